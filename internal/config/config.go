@@ -1,0 +1,137 @@
+// Package config is the one table of the server's settings.
+//
+// A setting has one name: webhook_timeout_ms in a TOML file and in CONFIG,
+// LATLNG_WEBHOOK_TIMEOUT_MS in the environment and --webhook-timeout-ms as a flag.
+// Every source is turned into text and goes through that setting's one parser.
+// [Load] gives a [Store], which publishes immutable [Config] values: a reader
+// pays one atomic load, and CONFIG SET swaps in a changed copy.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"strings"
+	"time"
+
+	"latlng/internal/access"
+)
+
+// The values of the settings that are a choice.
+const (
+	StorageAOF    = "aof"
+	StorageMemory = "memory"
+	FsyncAlways   = "always"
+	FsyncEverysec = "everysec"
+	LogText       = "text"
+	LogJSON       = "json"
+)
+
+// Config is the value of every setting; the table in settings.go describes each. Sizes are bytes.
+// One that a [Store] has published is never modified.
+type Config struct {
+	Listen      string
+	AdminListen string // empty: no HTTP port
+	Keepalive   time.Duration
+	LogLevel    slog.Level
+	LogFormat   string
+
+	Dir                     string
+	Storage                 string
+	Fsync                   string
+	CompactionMinSize       int64
+	CompactionGrowthPercent int // 0: compact only on demand
+
+	RequirePass     string
+	AdminToken      string
+	Users           []access.Login
+	ProtectedMode   bool
+	TLSCertFile     string
+	TLSKeyFile      string
+	TLSClientCAFile string
+
+	WebhookQueuePath           string
+	WebhookTimeout             time.Duration
+	WebhookConcurrencyLimit    int
+	WebhookRetryCount          int
+	WebhookRetryInitialBackoff time.Duration
+	WebhookRetryMaxBackoff     time.Duration
+	WebhookLease               time.Duration
+	WebhookMaxQueueDepth       int
+	WebhookMaxDeadLetters      int
+	WebhookMaxResponseSize     int
+	WebhookSuccessCount        int
+	WebhookSuccessAge          time.Duration
+	WebhookCAFile              string
+	WebhookDenyNetworks        []netip.Prefix
+	WebhookAllowNetworks       []netip.Prefix
+
+	EnableAPIEventQueue          bool
+	SubscriptionConcurrencyLimit int
+	SubscriptionMaxQueueDepth    int
+	EventOwners                  map[string]string // event type -> strategy; the catalogue checks both
+
+	MaxMemory           int64 // 0: no limit
+	MaxConnections      int
+	MaxRequestSize      int
+	MaxArguments        int
+	MaxInlineSize       int
+	MaxReplyBuffer      int
+	MaxSubscriberBuffer int
+	MaxTransactionSize  int
+	ScriptTimeout       time.Duration
+	ScriptMaxMemory     int
+	HTTPMaxBodySize     int64
+	HTTPHeaderTimeout   time.Duration
+	HTTPBodyTimeout     time.Duration
+	ShutdownTimeout     time.Duration
+	AutoGC              time.Duration
+
+	// Access is derived from RequirePass, AdminToken and Users.
+	Access *access.Policy
+
+	// Tile38's settings that have no meaning here.
+	leaderAuth, logConfig, replicaPriority, replicaAnnounceIP string
+	replicaAnnouncePort                                       int
+}
+
+// Default gives every setting its default.
+func Default() Config {
+	var c Config
+	for _, s := range settings {
+		if err := s.field(&c).parse(s.fallback); err != nil {
+			panic(fmt.Sprintf("config: default of %s: %v", s.name, err))
+		}
+	}
+	return c
+}
+
+// complete checks the settings against each other, and derives Access.
+func (c *Config) complete() (err error) {
+	c.Access, err = access.NewPolicy(access.Credentials{Password: c.RequirePass, AdminToken: c.AdminToken, Logins: c.Users})
+	switch {
+	case err != nil:
+		return fmt.Errorf("users: %w", err)
+	case c.Dir == "":
+		return errors.New("dir is empty")
+	case (c.TLSCertFile == "") != (c.TLSKeyFile == ""):
+		return errors.New("tls_cert_file and tls_key_file must be set together")
+	case c.TLSClientCAFile != "" && c.TLSCertFile == "":
+		return errors.New("tls_client_ca_file needs tls_cert_file and tls_key_file")
+	case c.exposes(access.RESP, c.Listen):
+		return fmt.Errorf("listen %s is beyond loopback and has no credential: set requirepass or users, or turn protected_mode off", c.Listen)
+	case c.AdminListen != "" && c.exposes(access.HTTP, c.AdminListen):
+		return fmt.Errorf("admin_listen %s is beyond loopback and has no credential: set admin_token, requirepass or users, or turn protected_mode off", c.AdminListen)
+	}
+	return nil
+}
+
+// exposes reports whether protected mode forbids the port to listen at addr.
+// No name but localhost counts as loopback, since what a name resolves to can change.
+func (c *Config) exposes(port access.Port, addr string) bool {
+	host, _, _ := net.SplitHostPort(addr)
+	ip, _ := netip.ParseAddr(host)
+	return c.ProtectedMode && !c.Access.Guards(port) && !ip.IsLoopback() && !strings.EqualFold(host, "localhost")
+}

@@ -1,0 +1,183 @@
+package config
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// A setting is one row of the table.
+type setting struct {
+	name     string
+	fallback string // the default, as a user would write it
+	traits   trait
+	field    func(*Config) value
+	doc      string
+}
+
+type trait uint8
+
+const (
+	fixed  trait = 0         // read once, at the start
+	live   trait = 1 << iota // CONFIG SET may change it
+	secret                   // its value is never shown
+	hyphen                   // Tile38 spells it with hyphens, so CONFIG GET lists that spelling too
+	inert                    // accepted for Tile38's sake, and left out of --help
+)
+
+func (s *setting) is(t trait) bool { return s.traits&t != 0 }
+func (s *setting) kind() string    { return s.field(new(Config)).kind }
+func (s *setting) flag() string    { return strings.ReplaceAll(s.name, "_", "-") }
+
+// find returns the setting with a name, or nil.
+func find(name string) *setting {
+	if i := slices.IndexFunc(settings, func(s setting) bool { return s.name == name }); i >= 0 {
+		return &settings[i]
+	}
+	return nil
+}
+
+const (
+	ms = time.Millisecond
+
+	// Link-local ranges, then the metadata services that clouds keep outside them.
+	deniedNetworks = "169.254.0.0/16,fe80::/10,fd00:ec2::/32,fd20:ce::254/128,100.100.100.200/32,168.63.129.16/32,192.0.0.192/32"
+	noEffect       = "Accepted for Tile38's sake; it has no effect."
+)
+
+// A section is a group of settings, with its heading in the manual.
+type section struct {
+	title    string
+	settings []setting
+}
+
+var settings = func() (all []setting) {
+	for _, s := range sections {
+		all = append(all, s.settings...)
+	}
+	return all
+}()
+
+var sections = []section{
+	{"Ports and logging", []setting{
+		{"listen", "127.0.0.1:9851", fixed, func(c *Config) value { return address(&c.Listen) },
+			"Address of the RESP port. Port 0 picks a free one, which is logged."},
+		{"admin_listen", "127.0.0.1:9852", fixed, func(c *Config) value { return optional(&c.AdminListen, address(&c.AdminListen)) },
+			"Address of the HTTP port. Empty turns it off."},
+		{"keepalive", "300", live, func(c *Config) value { return duration(&c.Keepalive, time.Second, 0) },
+			"Seconds of silence before TCP probes a new RESP connection. 0 turns probes off."},
+		{"log_level", "info", live, func(c *Config) value { return level(&c.LogLevel) },
+			"`debug`, `info`, `warn` or `error`."},
+		{"log_format", LogText, fixed, func(c *Config) value { return choice(&c.LogFormat, LogText, LogJSON) },
+			"`text` or `json`, on standard error."},
+		{"shutdown_timeout_ms", "5000", live, func(c *Config) value { return duration(&c.ShutdownTimeout, ms, 0) },
+			"How long a stopping server waits for its clients, and then for webhook attempts, before it abandons them."},
+	}},
+	{"Storage", []setting{
+		{"dir", "./data", fixed, func(c *Config) value { return text(&c.Dir) },
+			"The data directory. It is made if it is missing."},
+		{"storage", StorageAOF, fixed, func(c *Config) value { return choice(&c.Storage, StorageAOF, StorageMemory) },
+			"`aof` logs every write. `memory` writes no file and recovers nothing."},
+		{"fsync", FsyncAlways, fixed, func(c *Config) value { return choice(&c.Fsync, FsyncAlways, FsyncEverysec) },
+			"`always` syncs a write before its reply. With `everysec` a power cut can lose the last second."},
+		{"compaction_min_size", "64mb", fixed, func(c *Config) value { return size(&c.CompactionMinSize, 0) },
+			"A log smaller than this is not compacted automatically."},
+		{"compaction_growth_percent", "100", fixed, func(c *Config) value { return count(&c.CompactionGrowthPercent, 0) },
+			"Compact when the log has grown by this share of the last snapshot. 0 leaves it to `AOFSHRINK`."},
+	}},
+	{"Access", []setting{
+		{"requirepass", "", live | secret, func(c *Config) value { return text(&c.RequirePass) },
+			"The admin's password on both ports."},
+		{"admin_token", "", secret, func(c *Config) value { return text(&c.AdminToken) },
+			"The admin's bearer token on the HTTP port. It does not guard the RESP port."},
+		{"users", "", secret, func(c *Config) value { return users(&c.Users) },
+			"Named users, each with a password, a role and, optionally, collections and an account."},
+		{"protected_mode", "yes", live | hyphen, func(c *Config) value { return boolean(&c.ProtectedMode) },
+			"Refuse to listen beyond loopback on a port that no credential guards."},
+		{"tls_cert_file", "", fixed, func(c *Config) value { return text(&c.TLSCertFile) },
+			"A PEM certificate chain. With it, both ports speak only TLS."},
+		{"tls_key_file", "", fixed, func(c *Config) value { return text(&c.TLSKeyFile) },
+			"The PEM private key of that certificate."},
+		{"tls_client_ca_file", "", fixed, func(c *Config) value { return text(&c.TLSClientCAFile) },
+			"PEM authorities. With it, every client must show a certificate that one of them signed."},
+	}},
+	{"Webhooks", []setting{
+		{"webhook_queue_path", "", fixed, func(c *Config) value { return text(&c.WebhookQueuePath) },
+			"The queue's SQLite file. Unset, it is `latlng.webhooks.sqlite` in the data directory or, with memory storage, in memory."},
+		{"webhook_timeout_ms", "5000", fixed, func(c *Config) value { return duration(&c.WebhookTimeout, ms, 1) },
+			"Time allowed for one attempt."},
+		{"webhook_concurrency_limit", "128", fixed, func(c *Config) value { return count(&c.WebhookConcurrencyLimit, 1) },
+			"Geofence attempts in flight."},
+		{"webhook_retry_count", "8", fixed, func(c *Config) value { return count(&c.WebhookRetryCount, 0) },
+			"Retries after the first attempt, before a job becomes a dead letter."},
+		{"webhook_retry_initial_backoff_ms", "200", fixed, func(c *Config) value { return duration(&c.WebhookRetryInitialBackoff, ms, 1) },
+			"Wait before the first retry. It doubles each time, less up to 10% of jitter."},
+		{"webhook_retry_max_backoff_ms", "30000", fixed, func(c *Config) value { return duration(&c.WebhookRetryMaxBackoff, ms, 1) },
+			"The longest wait between retries."},
+		{"webhook_lease_ms", "30000", fixed, func(c *Config) value { return duration(&c.WebhookLease, ms, 1) },
+			"An attempt that holds its job for longer is cancelled and counts as failed."},
+		{"webhook_max_queue_depth", "10000000", fixed, func(c *Config) value { return count(&c.WebhookMaxQueueDepth, 1) },
+			"Unresolved geofence jobs. A write that would add one more is refused."},
+		{"webhook_max_dead_letters", "2000000", fixed, func(c *Config) value { return count(&c.WebhookMaxDeadLetters, 1) },
+			"Dead letters kept."},
+		{"webhook_max_response_size", "64kb", fixed, func(c *Config) value { return size(&c.WebhookMaxResponseSize, 1) },
+			"How much of a receiver's reply is read."},
+		{"webhook_success_count", "10000", fixed, func(c *Config) value { return count(&c.WebhookSuccessCount, 0) },
+			"Delivered jobs kept for `JOBS` to show."},
+		{"webhook_success_age_ms", "3600000", fixed, func(c *Config) value { return duration(&c.WebhookSuccessAge, ms, 1) },
+			"How long a delivered job is kept."},
+		{"webhook_ca_file", "", fixed, func(c *Config) value { return text(&c.WebhookCAFile) },
+			"PEM authorities to trust for `https` endpoints, beside the system's."},
+		{"webhook_deny_networks", deniedNetworks, fixed, func(c *Config) value { return networks(&c.WebhookDenyNetworks) },
+			"Networks that no webhook may dial. The default is the link-local ranges and clouds' metadata addresses."},
+		{"webhook_allow_networks", "", fixed, func(c *Config) value { return networks(&c.WebhookAllowNetworks) },
+			"Loopback and private networks that hooks made by users other than admins may dial."},
+	}},
+	{"Subscriptions", []setting{
+		{"enable_api_event_queue", "no", live, func(c *Config) value { return boolean(&c.EnableAPIEventQueue) },
+			"Publish changes to subscriptions. Also read from plain `ENABLE_API_EVENT_QUEUE`."},
+		{"subscription_concurrency_limit", "32", fixed, func(c *Config) value { return count(&c.SubscriptionConcurrencyLimit, 1) },
+			"Subscription attempts in flight."},
+		{"subscription_max_queue_depth", "1000000", fixed, func(c *Config) value { return count(&c.SubscriptionMaxQueueDepth, 1) },
+			"Unresolved subscription jobs. Past it an event is skipped and counted, and its write succeeds."},
+		{"event_owners", "", fixed, func(c *Config) value { return pairs(&c.EventOwners) },
+			"How each type of event finds its account, as `type=strategy`: `collection`, `field:NAME`, `actor` or `none`."},
+	}},
+	{"Limits", []setting{
+		{"maxmemory", "", live, func(c *Config) value { return optional(&c.MaxMemory, size(&c.MaxMemory, 0)) },
+			"While the heap is larger, writes that add data are refused. Empty or 0 is no limit."},
+		{"autogc", "0", live, func(c *Config) value { return duration(&c.AutoGC, time.Second, 0) },
+			"Seconds between forced collections, which return free memory to the system. 0 leaves it to Go."},
+		{"max_connections", "10000", fixed, func(c *Config) value { return count(&c.MaxConnections, 1) },
+			"Open connections, on each port."},
+		{"max_request_size", "128mb", fixed, func(c *Config) value { return size(&c.MaxRequestSize, 1) },
+			"One RESP command."},
+		{"max_arguments", "1048576", fixed, func(c *Config) value { return count(&c.MaxArguments, 1) },
+			"Words in one command."},
+		{"max_inline_size", "64kb", fixed, func(c *Config) value { return size(&c.MaxInlineSize, 1) },
+			"One inline command."},
+		{"max_reply_buffer", "512mb", fixed, func(c *Config) value { return size(&c.MaxReplyBuffer, 1) },
+			"Replies held for one connection."},
+		{"max_subscriber_buffer", "32mb", fixed, func(c *Config) value { return size(&c.MaxSubscriberBuffer, 1) },
+			"Messages held for one subscriber. Past it the subscriber is disconnected and counted."},
+		{"max_transaction_size", "256mb", fixed, func(c *Config) value { return size(&c.MaxTransactionSize, 1) },
+			"Commands queued between `MULTI` and `EXEC`."},
+		{"script_timeout_ms", "5000", fixed, func(c *Config) value { return duration(&c.ScriptTimeout, ms, 1) },
+			"Time allowed for one Lua script."},
+		{"script_max_memory", "256mb", fixed, func(c *Config) value { return size(&c.ScriptMaxMemory, 1) },
+			"Memory allowed for one Lua script."},
+		{"http_max_body_size", "128mb", fixed, func(c *Config) value { return size(&c.HTTPMaxBodySize, 1) },
+			"The body of one HTTP request."},
+		{"http_header_timeout_ms", "10000", fixed, func(c *Config) value { return duration(&c.HTTPHeaderTimeout, ms, 1) },
+			"Time allowed for the headers of an HTTP request."},
+		{"http_body_timeout_ms", "60000", fixed, func(c *Config) value { return duration(&c.HTTPBodyTimeout, ms, 1) },
+			"Time allowed for a whole HTTP request to arrive, body included."},
+	}},
+	{"Left over from Tile38", []setting{
+		{"leaderauth", "", live | inert | secret, func(c *Config) value { return text(&c.leaderAuth) }, noEffect},
+		{"logconfig", "", live | inert, func(c *Config) value { return text(&c.logConfig) }, noEffect},
+		{"replica_priority", "", live | inert | hyphen, func(c *Config) value { return text(&c.replicaPriority) }, noEffect},
+		{"replica_announce_ip", "", live | inert, func(c *Config) value { return text(&c.replicaAnnounceIP) }, noEffect},
+		{"replica_announce_port", "0", live | inert, func(c *Config) value { return count(&c.replicaAnnouncePort, 0) }, noEffect},
+	}},
+}

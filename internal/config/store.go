@@ -1,0 +1,162 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"latlng/internal/glob"
+)
+
+// SavedFile is where, in the data directory, CONFIG REWRITE saves settings.
+// The operator's own file is never touched: it may be read-only, and it has comments.
+const SavedFile = "saved-settings.toml"
+
+// hidden stands for a secret that is set.
+const hidden = "(hidden)"
+
+// A Store holds the settings of a running server. It is safe for concurrent use.
+type Store struct {
+	current atomic.Pointer[Config]
+
+	mu       sync.Mutex        // orders changes; readers of current never take it
+	changed  map[string]string // by Set, in this run or in one that saved them
+	watchers []func(*Config)
+}
+
+// NewStore checks c and publishes it. Start from [Default].
+func NewStore(c Config) (*Store, error) {
+	if err := c.complete(); err != nil {
+		return nil, err
+	}
+	s := &Store{changed: map[string]string{}}
+	s.current.Store(&c)
+	return s, nil
+}
+
+// Current returns the settings in force, which the caller must not modify. It costs one atomic load.
+func (s *Store) Current() *Config { return s.current.Load() }
+
+// Watch calls f now and, before Set returns, after each change. f may call only Current.
+func (s *Store) Watch(f func(*Config)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watchers = append(s.watchers, f)
+	f(s.Current())
+}
+
+// An Entry is a setting as CONFIG GET shows it.
+type Entry struct{ Name, Value string }
+
+// Get lists the settings that match a glob, sorted by name, with secrets hidden.
+func (s *Store) Get(pattern string) []Entry {
+	c, pattern := s.Current(), strings.ToLower(pattern)
+	var list []Entry
+	for _, row := range settings {
+		text := row.field(c).format()
+		if row.is(secret) && text != "" {
+			text = hidden
+		}
+		if glob.Match(pattern, row.name) {
+			list = append(list, Entry{row.name, text})
+		}
+		if row.flag() != row.name && (row.flag() == pattern || row.is(hyphen) && glob.Match(pattern, row.flag())) {
+			list = append(list, Entry{row.flag(), text})
+		}
+	}
+	slices.SortFunc(list, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	return list
+}
+
+// Set changes a live setting, or nothing. Its errors begin as Tile38's do.
+//
+//nolint:staticcheck,revive // Clients match these errors, capitals included.
+func (s *Store) Set(name, text string) error {
+	row := find(strings.ReplaceAll(strings.ToLower(name), "-", "_"))
+	if row == nil {
+		return fmt.Errorf("Unsupported CONFIG parameter: %s", name)
+	}
+	if !row.is(live) {
+		return fmt.Errorf("Unsupported CONFIG parameter: %s is read only at the start", name)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	next := *s.Current()
+	err := row.field(&next).parse(text)
+	if err == nil && !utf8.ValidString(text) {
+		err = errors.New("want UTF-8 text") // a TOML file could not keep it
+	}
+	if err == nil {
+		err = next.complete()
+	}
+	if err != nil {
+		if row.is(secret) && text != "" {
+			text = hidden
+		}
+		return fmt.Errorf("Invalid argument '%s' for CONFIG SET '%s': %w", text, name, err)
+	}
+	s.changed[row.name] = text
+	s.current.Store(&next)
+	for _, f := range s.watchers {
+		f(&next)
+	}
+	return nil
+}
+
+// Changed names the settings that Set has changed. Right after [Load], they are those of [SavedFile].
+func (s *Store) Changed() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.changed))
+}
+
+// Rewrite durably saves what Set has changed, for the next start to read.
+func (s *Store) Rewrite() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.Current()
+	if c.Storage == StorageMemory {
+		return errors.New("memory storage writes no file, so settings cannot be saved")
+	}
+	data, err := toml.Marshal(s.changed)
+	if err != nil {
+		return err
+	}
+	const header = "# Written by CONFIG REWRITE. These win over the --config file; delete a line to undo it.\n"
+	if err := replaceFile(c.savedPath(), append([]byte(header), data...)); err != nil {
+		return fmt.Errorf("saving settings: %w", err)
+	}
+	return nil
+}
+
+func (c *Config) savedPath() string { return filepath.Join(c.Dir, SavedFile) }
+
+// replaceFile leaves the old contents or the new, whenever the machine stops.
+func replaceFile(path string, data []byte) error {
+	f, err := os.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(f.Name(), path); err != nil || runtime.GOOS == "windows" {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
