@@ -1,0 +1,183 @@
+package resp
+
+import (
+	"errors"
+	"io"
+	"net"
+	"sync/atomic"
+	"time"
+)
+
+// A Handler gives one connection's requests their meaning. Its methods are
+// called by the connection's goroutine.
+type Handler interface {
+	// Handle answers the first n requests, at least one, through the
+	// connection's Writer. It is called again with the rest. The requests are
+	// valid until it returns.
+	Handle(requests []Request) (n int)
+	// Authenticated reports whether the client may send requests of full size.
+	Authenticated() bool
+	// Close is called once, after the last Handle.
+	Close()
+}
+
+const (
+	// Replies that add up to this much are sent while their pipeline still runs.
+	sendSize = 256 << 10
+	// How long a client that is being refused is given to hear why.
+	lingerTime = time.Second
+)
+
+// A Conn is a client's connection. ID, the addresses, Handler, Subscriptions,
+// Push, PushStatus and Close are safe for concurrent use. The other methods are
+// for its Handler.
+type Conn struct {
+	id      int64
+	server  *Server
+	socket  net.Conn
+	raw     *rawSocket // nil unless the socket is plain TCP
+	handler Handler
+
+	// These belong to the connection's goroutine.
+	in       *inbox
+	replies  Writer
+	building *buffer // lends replies its memory; nil between pipelines
+	seq      uint64  // the highest that any reply so far depends on
+	quitting bool
+	holding  bool                   // out.held is set
+	topics   [2]map[string]struct{} // by Match
+
+	subscriptions [2]atomic.Int64 // the sizes of topics
+	out           outbox
+}
+
+// ID returns a number that no other connection to this server has had.
+func (c *Conn) ID() int64 { return c.id }
+
+// RemoteAddr returns the client's address.
+func (c *Conn) RemoteAddr() net.Addr { return c.socket.RemoteAddr() }
+
+// LocalAddr returns the address that the client connected to.
+func (c *Conn) LocalAddr() net.Addr { return c.socket.LocalAddr() }
+
+// Handler returns the connection's handler.
+func (c *Conn) Handler() Handler { return c.handler }
+
+// Writer returns the writer of the connection's replies.
+func (c *Conn) Writer() *Writer { return &c.replies }
+
+// SetFormat changes the rendering of replies and pushes. A reply that has been
+// begun is begun again, in the new format.
+func (c *Conn) SetFormat(format Format) {
+	w := &c.replies
+	begun := w.abandon()
+	w.format = format
+	c.out.mu.Lock()
+	c.out.format = format
+	c.out.mu.Unlock()
+	if begun {
+		w.Begin()
+	}
+}
+
+// DependOn holds back the replies until the gate lets seq through.
+func (c *Conn) DependOn(seq uint64) { c.seq = max(c.seq, seq) }
+
+// Seq returns the highest number given to DependOn.
+func (c *Conn) Seq() uint64 { return c.seq }
+
+// Quit closes the connection once the replies so far have been sent.
+func (c *Conn) Quit() { c.quitting = true }
+
+// Close closes the connection at once, and discards what it has not sent.
+func (c *Conn) Close() {
+	c.out.mu.Lock()
+	defer c.out.mu.Unlock()
+	c.closeLocked()
+}
+
+func (c *Conn) serve() {
+	var refusal error
+	idle := false // the last read found nothing, so there is nothing to linger for
+	for refusal == nil && c.active() {
+		if idle = c.read() != nil; idle {
+			break
+		}
+		refusal = c.runPipeline()
+		// After a full buffer more is on its way, and need not wait for the gate.
+		c.send(!c.in.filled())
+	}
+	c.UnsubscribeAll()
+	c.handler.Close()
+	if refusal != nil {
+		c.server.protocolErrors.Add(1)
+		if !errors.Is(refusal, errHTTP) {
+			c.borrow()
+			c.replies.buf = appendError(c.replies.buf, "Protocol error: "+refusal.Error())
+			c.send(true)
+		}
+	}
+	if c.awaitBacklog(0) && !idle {
+		linger(c.socket)
+	}
+	c.Close()
+	c.out.senders.Wait()
+}
+
+func (c *Conn) active() bool {
+	return !c.quitting && !c.out.closed.Load() && !c.server.stopping.Load()
+}
+
+func (c *Conn) read() error {
+	if c.raw != nil {
+		return c.raw.read(&c.in)
+	}
+	if c.in == nil {
+		c.in = newInbox(recordSize)
+	}
+	n, err := c.socket.Read(c.in.room(recordSize))
+	c.in.received(n)
+	if n > 0 {
+		return nil // the next read fails again
+	}
+	return err
+}
+
+// runPipeline runs the requests that have arrived, up to a malformed one.
+func (c *Conn) runPipeline() error {
+	for c.active() {
+		requests, err := c.in.parse(c.limits())
+		if len(requests) == 0 {
+			return err
+		}
+		for len(requests) > 0 && c.active() {
+			c.borrow()
+			requests = requests[c.handler.Handle(requests):]
+			if c.holding {
+				c.releasePushes()
+			}
+			if len(c.replies.buf) >= sendSize {
+				c.send(false)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Conn) limits() requestLimits {
+	l := c.server.config.Limits
+	if c.handler.Authenticated() {
+		return requestLimits{bytes: l.RequestBytes, arguments: l.Arguments}
+	}
+	return requestLimits{min(l.RequestBytes, strangerRequestBytes), min(l.Arguments, strangerArguments), true}
+}
+
+// linger ends the output and reads what the client is still sending. Closing a
+// socket with unread input resets it, which can cost the client its last replies.
+func linger(socket net.Conn) {
+	half, ok := socket.(interface{ CloseWrite() error })
+	if !ok || socket.SetDeadline(time.Now().Add(lingerTime)) != nil || half.CloseWrite() != nil {
+		return
+	}
+	_, _ = io.Copy(io.Discard, socket)
+}

@@ -1,0 +1,152 @@
+package resp
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/tidwall/redcon"
+)
+
+// A Request is a command's name and arguments. It has at least one word.
+type Request = [][]byte
+
+const (
+	maxInline = 64 << 10
+
+	// Enough for HELLO with a name and a password, and little enough that a
+	// stranger cannot make the server hold memory.
+	strangerRequestBytes = 16 << 10
+	strangerArguments    = 16
+
+	// A type byte, the digits of any length within the limits, and CRLF.
+	maxHeader = 1 + 18 + 2
+)
+
+var (
+	errArrayLength = errors.New("invalid multibulk length")
+	errBulkLength  = errors.New("invalid bulk length")
+	errHTTP        = errors.New("HTTP on the RESP port")
+)
+
+type requestLimits struct {
+	bytes, arguments int
+	stranger         bool // lowered until the client authenticates
+}
+
+func (l requestLimits) exceeded(what string, limit int) error {
+	if l.stranger {
+		return fmt.Errorf("authentication required for a request of more than %d %s", limit, what)
+	}
+	return fmt.Errorf("the request has more than the limit of %d %s", limit, what)
+}
+
+// A framer finds where a request ends, so that redcon, which trusts lengths and
+// starts afresh on every call, is given only whole requests within the limits.
+// It resumes where it stopped: a request costs the same however it is split.
+type framer struct {
+	checked int // bytes of the current request that need no second look
+	missing int // arguments that follow them; 0 until an array's header is read
+}
+
+// next appends the words of the request at the start of data, and returns its
+// size, which is 0 if it is incomplete. The next call must then be given the
+// same bytes and more. After an error it may be tried again with other limits.
+func (f *framer) next(data []byte, words [][]byte, limits requestLimits) (_ [][]byte, size int, err error) {
+	if len(data) == 0 {
+		return words, 0, nil
+	}
+	if data[0] != '*' {
+		return f.inline(data, words, limits)
+	}
+	if size, err = f.array(data, limits); size == 0 {
+		return words, 0, err
+	}
+	*f = framer{}
+	// The request's words land in the spare capacity of words, if they fit.
+	_, request, _, _, err := redcon.ReadNextCommand(data[:size], words[len(words):])
+	return append(words, request...), size, err
+}
+
+func (f *framer) array(data []byte, limits requestLimits) (size int, err error) {
+	if f.checked == 0 {
+		n, width, ok := header(data)
+		switch {
+		case !ok:
+			return 0, errArrayLength
+		case width == 0:
+			return 0, nil
+		case n > int64(limits.arguments):
+			return 0, limits.exceeded("arguments", limits.arguments)
+		}
+		f.checked, f.missing = width, int(n)
+	}
+	for ; f.missing > 0; f.missing-- {
+		rest := data[f.checked:]
+		if len(rest) > 0 && rest[0] != '$' {
+			return 0, fmt.Errorf("expected '$', got %q", rest[0])
+		}
+		n, width, ok := header(rest)
+		switch {
+		case !ok:
+			return 0, errBulkLength
+		case width == 0:
+			return 0, nil
+		case n > int64(limits.bytes-f.checked-width-2):
+			return 0, limits.exceeded("bytes", limits.bytes)
+		}
+		end := width + int(n) + 2
+		if len(rest) < end {
+			return 0, nil
+		}
+		if rest[end-2] != '\r' || rest[end-1] != '\n' {
+			return 0, errBulkLength
+		}
+		f.checked += end
+	}
+	return f.checked, nil
+}
+
+// header reads a type byte, a length and CRLF. Its width is 0 if more is needed.
+func header(data []byte) (n int64, width int, ok bool) {
+	for i := 1; i < len(data); i++ {
+		switch c := data[i]; {
+		case '0' <= c && c <= '9' && i < maxHeader-2:
+			n = n*10 + int64(c-'0')
+		case c != '\r' || i == 1:
+			return 0, 0, false
+		case i+1 == len(data):
+			return 0, 0, true
+		default:
+			return n, i + 2, data[i+1] == '\n'
+		}
+	}
+	return 0, 0, true
+}
+
+func (f *framer) inline(data []byte, words [][]byte, limits requestLimits) (_ [][]byte, size int, err error) {
+	limit := min(maxInline, limits.bytes)
+	window := data[:min(len(data), limit)]
+	i := bytes.IndexByte(window[f.checked:], '\n')
+	if i < 0 {
+		if len(window) == limit {
+			return words, 0, limits.exceeded("bytes on a line", limit)
+		}
+		f.checked = len(window)
+		return words, 0, nil
+	}
+	size = f.checked + i + 1
+	line := bytes.TrimSuffix(data[:size-1], []byte("\r"))
+	if isHTTP(line) {
+		return words, 0, errHTTP
+	}
+	all, err := splitInline(words, line)
+	if err == nil && len(all)-len(words) > limits.arguments {
+		err = limits.exceeded("arguments", limits.arguments)
+	}
+	if err != nil {
+		return words, 0, err
+	}
+	*f = framer{}
+	return all, size, nil
+}

@@ -1,0 +1,294 @@
+package resp
+
+import (
+	"crypto/tls"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/redcon"
+)
+
+const (
+	maxPooled = 1 << 20
+	// A long write is made in steps of this size, so that progress shows.
+	writeStep = 1 << 20
+	// A client that has to be waited for, and takes nothing for this long, is
+	// not reading.
+	stallTime = 10 * time.Second
+)
+
+// A buffer is output, and what it waits for.
+type buffer struct {
+	data   []byte
+	seq    uint64
+	pushed int // how many of its bytes are pushes
+}
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+func (b *buffer) release() {
+	if cap(b.data) <= maxPooled {
+		*b = buffer{data: b.data[:0]}
+		buffers.Put(b)
+	}
+}
+
+// An outbox is a connection's output, in the order in which it will be sent.
+type outbox struct {
+	closed   atomic.Bool    // written under mu
+	progress chan struct{}  // signalled when backlog falls or closed is set
+	senders  sync.WaitGroup // added to under mu, and never once closed
+
+	mu      sync.Mutex
+	format  Format    // of pushes
+	queue   []*buffer // small additions join the last, so it is seldom longer than one
+	held    *buffer   // takes the pushes, between HoldPushes and the end of Handle
+	sending bool      // one goroutine at a time empties queue
+	backlog int       // bytes queued or being written
+	pushed  int       // the part of backlog that is pushes
+}
+
+// borrow gives the Writer memory, unless it has some.
+func (c *Conn) borrow() {
+	if c.building == nil {
+		c.building = buffers.Get().(*buffer)
+		c.replies.buf = c.building.data
+	}
+}
+
+// enqueueReplies moves the finished replies to the outbox, whose lock is held.
+func (c *Conn) enqueueReplies() {
+	b, o := c.building, &c.out
+	if b == nil {
+		return
+	}
+	b.data, b.seq = c.replies.buf, c.seq
+	c.building, c.replies.buf = nil, nil
+	if len(b.data) == 0 || o.closed.Load() {
+		b.release()
+		return
+	}
+	o.backlog += len(b.data)
+	if last := o.last(len(b.data)); last != nil {
+		last.data, last.seq = append(last.data, b.data...), max(last.seq, b.seq)
+		b.release()
+	} else {
+		o.queue = append(o.queue, b)
+	}
+}
+
+// last returns the last buffer in the queue, if n more bytes should join it.
+func (o *outbox) last(n int) *buffer {
+	if i := len(o.queue) - 1; i >= 0 && len(o.queue[i].data)+n <= maxPooled/2 {
+		return o.queue[i]
+	}
+	return nil
+}
+
+// send sends the finished replies. If the client is presumed to be waiting for
+// them, it waits at the gate and writes by itself, which saves a goroutine.
+func (c *Conn) send(awaited bool) {
+	o := &c.out
+	o.mu.Lock()
+	c.enqueueReplies()
+	if awaited && c.raw != nil && !o.sending && len(o.queue) == 1 {
+		c.sendDirectly()
+	}
+	c.startSender()
+	full := o.backlog > c.server.config.Limits.ReplyBytes
+	o.mu.Unlock()
+	if full {
+		c.awaitBacklog(c.server.config.Limits.ReplyBytes)
+	}
+}
+
+// sendDirectly writes what the socket will take of the one queued buffer. It
+// releases the lock meanwhile.
+func (c *Conn) sendDirectly() {
+	o := &c.out
+	b := o.take()
+	o.sending = true
+	o.mu.Unlock()
+	var rest []byte
+	if c.server.config.Gate(b.seq) == nil {
+		rest = c.raw.offer(b.data)
+	} else {
+		rest = b.data // for the sender, which meets the same failure
+	}
+	o.mu.Lock()
+	o.sending = false
+	o.backlog -= len(b.data) - len(rest)
+	if len(rest) > 0 && !o.closed.Load() {
+		b.data = rest
+		o.queue = append([]*buffer{b}, o.queue...)
+		return
+	}
+	o.pushed -= b.pushed
+	b.release()
+}
+
+func (o *outbox) take() *buffer {
+	b := o.queue[0]
+	n := copy(o.queue, o.queue[1:])
+	o.queue[n], o.queue = nil, o.queue[:n]
+	return b
+}
+
+// startSender makes sure that the queue will be emptied. The lock is held.
+func (c *Conn) startSender() {
+	if o := &c.out; !o.sending && len(o.queue) > 0 {
+		o.sending = true
+		o.senders.Go(c.drain)
+	}
+}
+
+func (c *Conn) drain() {
+	o := &c.out
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for len(o.queue) > 0 {
+		b := o.take()
+		o.mu.Unlock()
+		err := c.write(b)
+		o.mu.Lock()
+		if err != nil {
+			c.closeLocked()
+		}
+		o.pushed -= b.pushed
+		b.release()
+	}
+	o.sending = false
+}
+
+func (c *Conn) write(b *buffer) error {
+	if err := c.server.config.Gate(b.seq); err != nil {
+		_ = c.socket.SetWriteDeadline(time.Now().Add(lingerTime))
+		_, _ = c.socket.Write(appendError(nil, "the outcome of every unanswered command is unknown: "+err.Error()))
+		return err
+	}
+	for data := b.data; len(data) > 0; {
+		n, err := c.socket.Write(data[:min(len(data), writeStep)])
+		if err != nil {
+			return err
+		}
+		data = data[n:]
+		c.out.mu.Lock()
+		c.out.backlog -= n
+		c.out.mu.Unlock()
+		c.out.signal()
+	}
+	return nil
+}
+
+func (o *outbox) signal() {
+	select {
+	case o.progress <- struct{}{}:
+	default:
+	}
+}
+
+// awaitBacklog waits until at most limit bytes are unsent, and reports whether
+// the connection is still open. It closes that of a client that has stalled.
+func (c *Conn) awaitBacklog(limit int) bool {
+	o := &c.out
+	for !o.closed.Load() {
+		o.mu.Lock()
+		backlog := o.backlog
+		o.mu.Unlock()
+		if backlog <= limit {
+			return true
+		}
+		_ = c.server.config.Gate(c.seq) // a slow sync is not the client's fault
+		select {
+		case <-o.progress:
+		case <-time.After(stallTime):
+			c.server.slowClients.Add(1)
+			c.Close()
+		}
+	}
+	return false
+}
+
+func (c *Conn) closeLocked() {
+	if o := &c.out; !o.closed.Swap(true) {
+		o.queue = nil
+		o.signal()
+		// Closing waits for calls in progress, which a publisher must not.
+		o.senders.Go(func() { _ = transport(c.socket).Close() })
+	}
+}
+
+// transport returns the connection beneath TLS.
+func transport(socket net.Conn) net.Conn {
+	if secure, ok := socket.(*tls.Conn); ok {
+		return secure.NetConn()
+	}
+	return socket
+}
+
+// Push sends a string that answers no request, once the gate lets seq through.
+// It never blocks: a client that falls too far behind is disconnected.
+func (c *Conn) Push(body []byte, seq uint64) {
+	c.push(seq, len(body), func(dst []byte, _ Format) []byte { return redcon.AppendBulk(dst, body) })
+}
+
+// PushStatus is Push for a line of text.
+func (c *Conn) PushStatus(line string, seq uint64) {
+	c.push(seq, len(line), func(dst []byte, _ Format) []byte { return redcon.AppendString(dst, line) })
+}
+
+// HoldPushes keeps later pushes behind the replies of the current call of
+// Handle. A handler calls it before it registers with a source of pushes, so
+// that the reply which announces them comes first.
+func (c *Conn) HoldPushes() {
+	c.out.mu.Lock()
+	defer c.out.mu.Unlock()
+	if !c.holding {
+		c.holding, c.out.held = true, buffers.Get().(*buffer)
+	}
+}
+
+func (c *Conn) releasePushes() {
+	o := &c.out
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	c.enqueueReplies()
+	if len(o.held.data) > 0 && !o.closed.Load() {
+		o.queue = append(o.queue, o.held)
+	} else {
+		o.held.release()
+	}
+	c.holding, o.held = false, nil
+}
+
+func (c *Conn) push(seq uint64, size int, render func([]byte, Format) []byte) {
+	o := &c.out
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.closed.Load() {
+		return
+	}
+	// One message always fits, so a large one is not mistaken for a slow client.
+	if o.pushed > 0 && o.pushed+size > c.server.config.Limits.SubscriberBytes {
+		c.server.slowSubscribers.Add(1)
+		c.closeLocked()
+		return
+	}
+	b := o.held
+	if b == nil {
+		b = o.last(size)
+	}
+	if b == nil {
+		b = buffers.Get().(*buffer)
+		o.queue = append(o.queue, b)
+	}
+	before := len(b.data)
+	b.data, b.seq = render(b.data, o.format), max(b.seq, seq)
+	size = len(b.data) - before
+	b.pushed += size
+	o.pushed += size
+	o.backlog += size
+	c.startSender()
+}
