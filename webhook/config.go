@@ -1,0 +1,102 @@
+package webhook
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"time"
+
+	"latlng/aof"
+	"latlng/internal/record"
+	"latlng/internal/sender"
+)
+
+// Config sets up an Outbox. Begin with DefaultConfig: a zero field means zero, not a default.
+type Config struct {
+	Log aof.Log
+
+	// Path is the SQLite file; empty keeps the queue in memory. If the log has a history, whatever
+	// is there is replaced. If it has none, the file is kept and its jobs are resumed.
+	Path string
+
+	// The defaults of geofence hooks. Subscriptions have their own timeout and schedule.
+	Timeout        time.Duration
+	Retries        int // after the first attempt
+	InitialBackoff time.Duration
+	MaxBackoff     time.Duration
+
+	// Lease is the longest that any attempt may run, whatever its timeout.
+	Lease time.Duration
+
+	Geofence, Subscription LaneLimits
+
+	// The ledger keeps this many successes, for this long, in memory.
+	KeepSuccesses    int
+	KeepSuccessesFor time.Duration
+
+	MaxReplyBytes int            // read of a receiver's reply
+	DenyNetworks  []netip.Prefix // closed to every hook
+	AllowNetworks []netip.Prefix // loopback or private networks that are open to restricted hooks
+	RootCAs       *x509.CertPool // nil means the system's
+
+	// Dial, if set, replaces the network, and with it the check of denied networks.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
+	// ObserveAttempt is told how long each attempt took, and ObserveDelivery how long each job took
+	// from enqueue to success. Either may be nil; neither may block.
+	ObserveAttempt, ObserveDelivery func(record.Lane, time.Duration)
+
+	Logger *slog.Logger // nil is silent
+}
+
+// LaneLimits bound one lane. At Depth or DeadLetters the lane has no room; it never drops a job.
+type LaneLimits struct {
+	Concurrency int // attempts in flight
+	Depth       int // unresolved jobs
+	DeadLetters int
+}
+
+// DefaultConfig returns the default settings, with no Log.
+func DefaultConfig() Config {
+	return Config{
+		Timeout:          5 * time.Second,
+		Retries:          8,
+		InitialBackoff:   200 * time.Millisecond,
+		MaxBackoff:       30 * time.Second,
+		Lease:            30 * time.Second,
+		Geofence:         LaneLimits{Concurrency: 128, Depth: 10_000_000, DeadLetters: 5_000_000},
+		Subscription:     LaneLimits{Concurrency: 64, Depth: 5_000_000, DeadLetters: 2_000_000},
+		KeepSuccesses:    10_000,
+		KeepSuccessesFor: 24 * time.Hour,
+		MaxReplyBytes:    64 << 10,
+		DenyNetworks:     sender.DefaultDeny(),
+	}
+}
+
+func (c *Config) limits(l record.Lane) LaneLimits {
+	if l == record.LaneSubscription {
+		return c.Subscription
+	}
+	return c.Geofence
+}
+
+func (c *Config) check() error {
+	switch {
+	case c.Log == nil:
+		return errors.New("no log is given")
+	case min(c.Timeout, c.Lease) <= 0:
+		return errors.New("the timeout and the lease must be positive")
+	case min(c.InitialBackoff, c.MaxBackoff, c.KeepSuccessesFor) < 0 || min(c.Retries, c.KeepSuccesses, c.MaxReplyBytes) < 0:
+		return errors.New("no setting may be negative")
+	}
+	for l := range record.Lane(record.Lanes) {
+		if limits := c.limits(l); min(limits.Concurrency, limits.Depth, limits.DeadLetters) <= 0 {
+			return fmt.Errorf("the limits of the %v lane must be positive", l)
+		}
+	}
+	return nil
+}
