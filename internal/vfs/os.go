@@ -48,6 +48,9 @@ func (OS) List(dir string) ([]string, error) {
 // SyncDir implements [FS].
 func (OS) SyncDir(dir string) error { return syncDir(dir) }
 
+// Free implements [FS].
+func (OS) Free(dir string) (int64, error) { return free(dir) }
+
 // Lock implements [FS].
 func (OS) Lock(path string) (io.Closer, error) {
 	lock := flock.New(path, flock.SetPermissions(fileMode))

@@ -4,6 +4,7 @@ package vfs
 
 import (
 	"errors"
+	"math"
 	"os"
 	"syscall"
 )
@@ -14,6 +15,17 @@ func syncDir(dir string) error {
 		return err
 	}
 	return errors.Join(f.Sync(), f.Close())
+}
+
+func free(dir string) (int64, error) {
+	var s syscall.Statfs_t
+	if err := syscall.Statfs(dir, &s); err != nil {
+		return 0, &os.PathError{Op: "statfs", Path: dir, Err: err}
+	}
+	if s.Blocks == 0 { // a file system with no fixed size
+		return math.MaxInt64, nil
+	}
+	return int64(min(s.Bavail*uint64(s.Bsize), math.MaxInt64)), nil
 }
 
 // isFull counts the process's limit on the size of a file as a quota.

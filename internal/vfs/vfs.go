@@ -31,6 +31,8 @@ type FS interface {
 	List(dir string) ([]string, error)
 	// SyncDir makes the names in a directory durable.
 	SyncDir(dir string) error
+	// Free returns the bytes that the disk under a directory can still take.
+	Free(dir string) (int64, error)
 	// Lock takes an exclusive lock, which lasts until it is closed or the
 	// process ends. It fails with ErrLocked rather than wait.
 	Lock(path string) (io.Closer, error)

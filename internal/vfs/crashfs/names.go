@@ -50,6 +50,13 @@ func (f *FS) SyncDir(dir string) error {
 	return nil
 }
 
+// Free implements [vfs.FS].
+func (f *FS) Free(dir string) (int64, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return max(f.capacity-f.used(), 0), f.begin("statfs", dir)
+}
+
 // Lock implements [vfs.FS]. It makes no file.
 func (f *FS) Lock(path string) (io.Closer, error) {
 	f.mu.Lock()

@@ -1,0 +1,213 @@
+package aof
+
+import (
+	"errors"
+	"fmt"
+
+	"latlng/internal/logfile"
+	"latlng/internal/vfs"
+)
+
+// slack is room that is never promised. It pays for the framing of batches that
+// are reserved and not yet appended, and for the mark after them.
+const slack = 8 * logfile.BatchOverhead
+
+// zeros is the unit of filling.
+var zeros [64 << 10]byte
+
+// space is the account of the reserve: the zeros at the end of the active file.
+// The filler's goroutine extends it in numbered attempts.
+type space struct {
+	promised int64 // reserved and not yet appended
+
+	wanted, wantedUrgent int64 // the largest requests waiting for the next attempt
+	begun, ended         uint64
+	short                bool // the last attempt got less than it was after
+	lent                 bool // a compaction has its half of the headroom, and all free space
+}
+
+// room returns the bytes that can still be promised. mu must be held.
+func (l *fileLog) room() int64 {
+	return l.active.allocated - l.active.taken - int64(l.pending.Len()) - l.space.promised - slack
+}
+
+// untouchable returns the room that a batch must leave. mu must be held.
+func (l *fileLog) untouchable(urgent bool) int64 {
+	switch {
+	case !urgent:
+		return l.opts.Headroom
+	case l.space.lent:
+		return 0
+	}
+	return l.opts.Headroom / 2
+}
+
+// Reserve waits only if appends outrun the writes or the filler. It refuses only
+// after a fresh attempt, so the first request after room appears succeeds.
+func (l *fileLog) Reserve(n int, urgent bool) error {
+	if n > logfile.MaxBatch {
+		return fmt.Errorf("a write of %d bytes exceeds the log's limit of %d", n, logfile.MaxBatch)
+	}
+	size := int64(n)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for asked := false; l.stopped() == nil; {
+		switch left := l.room() - size; {
+		case l.pending.Len() >= bufferLimit:
+			l.flusher.Reset(0)
+			l.changed.Wait()
+		case left >= l.untouchable(urgent):
+			l.space.promised += size
+			if left < l.opts.Headroom+l.opts.ReserveStep {
+				l.seekRoom()
+			}
+			return nil
+		case asked && l.space.short:
+			return ErrFull
+		default:
+			if urgent {
+				l.space.wantedUrgent = max(l.space.wantedUrgent, size)
+			} else {
+				l.space.wanted = max(l.space.wanted, size)
+			}
+			l.awaitAttempt()
+			asked = true
+		}
+	}
+	return l.stopped()
+}
+
+func (l *fileLog) seekRoom() {
+	select {
+	case l.wakeFiller <- struct{}{}:
+	default:
+	}
+}
+
+// awaitAttempt waits out an attempt that begins after the call. mu must be held.
+func (l *fileLog) awaitAttempt() {
+	l.seekRoom()
+	for next := l.space.begun + 1; l.space.ended < next && l.stopped() == nil; {
+		l.changed.Wait()
+	}
+}
+
+func (l *fileLog) keepFilling() {
+	for {
+		select {
+		case <-l.stop:
+			return
+		case <-l.wakeFiller:
+			l.attempt()
+		}
+	}
+}
+
+// attempt extends the reserve if it is low, as far as the disk allows.
+func (l *fileLog) attempt() {
+	l.mu.Lock()
+	s, asked, room := l.active, l.space, l.room()
+	from, spared := s.allocated, l.snapshotSize
+	if l.compacting {
+		spared = 0 // it is being put to its use
+	}
+	l.space.wanted, l.space.wantedUrgent = 0, 0
+	l.space.begun++
+	idle := l.err != nil || asked.lent
+	l.mu.Unlock()
+
+	short := idle
+	low := room < l.opts.Headroom+max(l.opts.ReserveStep, asked.wanted, asked.wantedUrgent)
+	if low && !idle {
+		free, err := l.opts.FS.Free(l.dir.Path)
+		if err == nil {
+			var more int64
+			more, short = l.growth(asked, room, free-spared)
+			err = l.extend(s, from+more)
+		}
+		if errors.Is(err, vfs.ErrFull) {
+			short = true
+		} else if err != nil {
+			_ = l.fail("reserve space", err) // reported through Failed
+		}
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.space.short = short
+	l.space.ended++
+	l.changed.Broadcast()
+}
+
+// growth says how much to add to the room, and whether that falls short. Ordinary
+// batches may have only what is available, which leaves enough of the disk for
+// another snapshot like the last. Urgent ones may have all of it.
+func (l *fileLog) growth(asked space, room, available int64) (more int64, short bool) {
+	headroom := l.opts.Headroom - room
+	more = headroom + 2*l.opts.ReserveStep
+	short = max(more, headroom+asked.wanted) > available
+	if headroom+asked.wanted <= available {
+		more = max(more, headroom+asked.wanted)
+	}
+	return max(min(more, available), headroom, headroom-l.opts.Headroom/2+asked.wantedUrgent), short
+}
+
+// extend fills s with zeros up to a size, for as long as it is the active file.
+// The next sync takes them along.
+func (l *fileLog) extend(s *segment, size int64) error {
+	for {
+		if done, err := l.extendOnce(s, size); done || err != nil {
+			return err
+		}
+	}
+}
+
+func (l *fileLog) extendOnce(s *segment, size int64) (done bool, err error) {
+	l.fillMu.Lock()
+	defer l.fillMu.Unlock()
+	l.mu.Lock()
+	done = s != l.active || s.allocated >= size || l.space.lent || l.stopped() != nil
+	l.mu.Unlock()
+	if done {
+		return true, nil
+	}
+	n, err := writeZeros(s.file, s.allocated, size)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.allocated += n
+	s.grown = true
+	return false, err
+}
+
+// writeZeros writes one unit of zeros, or less, at from and short of to.
+func writeZeros(f vfs.File, from, to int64) (int64, error) {
+	n, err := f.WriteAt(zeros[:min(to-from, int64(len(zeros)))], from)
+	return int64(n), err
+}
+
+// claim moves the filler past frames that overrun the reserve, as they can if a
+// caller appends more than it reserved.
+func (l *fileLog) claim(s *segment, end int64) {
+	l.fillMu.Lock()
+	defer l.fillMu.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.allocated = max(s.allocated, end)
+}
+
+// lend frees the compaction's half of the headroom, and stops the filler from
+// taking it back until the compaction ends.
+func (l *fileLog) lend() error {
+	l.fillMu.Lock()
+	defer l.fillMu.Unlock()
+	l.mu.Lock()
+	s, err := l.active, l.stopped()
+	share := min(l.opts.Headroom/2, max(l.room(), 0))
+	s.allocated -= share
+	l.space.lent = true
+	l.mu.Unlock()
+	if err != nil || share == 0 {
+		return err
+	}
+	return s.file.Truncate(s.allocated)
+}
