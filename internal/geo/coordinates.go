@@ -1,0 +1,125 @@
+package geo
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// coordinates reads the nested arrays of a geometry in one pass. The text is
+// known to be valid JSON, so only its shape is checked, and no read can overrun.
+type coordinates struct {
+	text   string // what is left
+	maxLon float64
+	points []Point // backs all the paths
+	err    error   // the first; after it, no array has more items
+}
+
+func parseCoordinates(k kind, text string) (node, error) {
+	// No position is shorter than [0,0], and each has a bracket.
+	c := coordinates{text: text, maxLon: 360, points: make([]Point, 0, min(strings.Count(text, "["), len(text)/5))}
+	if k == kindPoint {
+		c.maxLon = 180
+	}
+	n := node{kind: k}
+	if n.simple() {
+		c.part(&n)
+		return n, c.err
+	}
+	for c.open(); c.more(); {
+		child := node{kind: k - multi}
+		c.part(&child)
+		n.children = append(n.children, child)
+	}
+	return n, c.err
+}
+
+func (c *coordinates) require(ok bool) {
+	if !ok && c.err == nil {
+		c.err = errCoordinates
+	}
+}
+
+// open enters an array.
+func (c *coordinates) open() {
+	c.require(c.text[0] == '[')
+	c.text = c.text[1:]
+}
+
+// more moves to the array's next item, or else leaves the array.
+func (c *coordinates) more() bool {
+	if c.err != nil {
+		return false
+	}
+	for c.text[0] <= ' ' || c.text[0] == ',' {
+		c.text = c.text[1:]
+	}
+	if c.text[0] == ']' {
+		c.text = c.text[1:]
+		return false
+	}
+	return true
+}
+
+func (c *coordinates) number() float64 {
+	end := 0
+	for c.text[end] > ' ' && c.text[end] != ',' && c.text[end] != ']' {
+		end++
+	}
+	x, err := strconv.ParseFloat(c.text[:end], 64)
+	c.require(err == nil)
+	c.text = c.text[end:]
+	return x
+}
+
+// part reads a point, a line or a polygon.
+func (c *coordinates) part(n *node) {
+	switch n.kind {
+	case kindPoint:
+		start := len(c.points)
+		c.position(n, true)
+		n.paths = append(n.paths, slices.Clip(c.points[start:]))
+	case kindLineString:
+		c.require(len(c.path(n)) >= 2)
+	default:
+		for c.open(); c.more(); {
+			ring := c.path(n)
+			c.require(len(ring) >= 4 && ring[0] == ring[len(ring)-1])
+		}
+		c.require(len(n.paths) > 0)
+	}
+}
+
+func (c *coordinates) path(n *node) []Point {
+	start := len(c.points)
+	for c.open(); c.more(); {
+		c.position(n, len(n.paths) == 0 && len(c.points) == start)
+	}
+	path := slices.Clip(c.points[start:])
+	n.paths = append(n.paths, path)
+	return path
+}
+
+// position keeps up to four values. A part's first position decides how many:
+// later ones are padded with zeros or cut, but a flat part cannot gain a height.
+func (c *coordinates) position(n *node, first bool) {
+	var values [4]float64
+	count := 0
+	for c.open(); c.more(); {
+		if x := c.number(); count < len(values) {
+			values[count] = x
+			count++
+		}
+	}
+	c.require(count >= 2 && (first || count == 2 || n.extras > 0))
+	if c.err != nil {
+		return
+	}
+	if first {
+		n.extras = uint8(count - 2)
+	}
+	var p Point
+	p, c.err = Point{values[0], values[1]}.validated(c.maxLon)
+	c.points = append(c.points, p)
+	n.extra = append(n.extra, values[2:2+n.extras]...)
+}

@@ -1,0 +1,85 @@
+package geo
+
+import "strconv"
+
+// AppendNumber appends the shortest decimal that reads back as x, with no exponent.
+func AppendNumber(dst []byte, x float64) []byte { return strconv.AppendFloat(dst, x, 'f', -1, 64) }
+
+// AppendJSON appends the normal form: minified, with the type first, then the
+// content, then the other members as given. Parsing it gives g again. The zero
+// value appears as an empty GeometryCollection.
+func (g Geometry) AppendJSON(dst []byte) []byte {
+	switch {
+	case g.shape != nil:
+		return g.shape.root.appendJSON(dst)
+	case !g.bare:
+		return (&node{kind: kindGeometryCollection}).appendJSON(dst)
+	}
+	var extra []float64
+	if g.hasZ {
+		extra = []float64{g.z}
+	}
+	dst = append(dst, `{"type":"Point","coordinates":`...)
+	return append(appendPosition(dst, g.point, extra), '}')
+}
+
+func (n *node) appendJSON(dst []byte) []byte {
+	dst = append(dst, `{"type":"`...)
+	dst = append(dst, kinds[n.kind].name...)
+	dst = append(dst, `","`...)
+	dst = append(dst, kinds[n.kind].content...)
+	dst = n.appendContent(append(dst, `":`...))
+	if n.members == "" {
+		return append(dst, '}')
+	}
+	return append(append(dst, ','), n.members[1:]...)
+}
+
+func (n *node) appendContent(dst []byte) []byte {
+	switch {
+	case n.kind == kindPoint:
+		return appendPosition(dst, n.paths[0][0], n.extra)
+	case n.kind == kindLineString:
+		return appendPath(dst, n.paths[0], n.extra, int(n.extras))
+	case n.kind == kindPolygon:
+		extra := n.extra
+		return appendArray(dst, len(n.paths), func(dst []byte, i int) []byte {
+			dst = appendPath(dst, n.paths[i], extra, int(n.extras))
+			extra = extra[len(n.paths[i])*int(n.extras):]
+			return dst
+		})
+	case n.kind <= kindMultiPolygon:
+		return appendArray(dst, len(n.children), func(dst []byte, i int) []byte { return n.children[i].appendContent(dst) })
+	case n.kind != kindFeature:
+		return appendArray(dst, len(n.children), func(dst []byte, i int) []byte { return n.children[i].appendJSON(dst) })
+	case len(n.children) == 0:
+		return append(dst, "null"...)
+	}
+	return n.children[0].appendJSON(dst)
+}
+
+func appendPath(dst []byte, path []Point, extra []float64, extras int) []byte {
+	return appendArray(dst, len(path), func(dst []byte, i int) []byte {
+		return appendPosition(dst, path[i], extra[i*extras:][:extras])
+	})
+}
+
+func appendPosition(dst []byte, p Point, extra []float64) []byte {
+	dst = AppendNumber(append(dst, '['), p.Lon)
+	dst = AppendNumber(append(dst, ','), p.Lat)
+	for _, x := range extra {
+		dst = AppendNumber(append(dst, ','), x)
+	}
+	return append(dst, ']')
+}
+
+func appendArray(dst []byte, length int, appendItem func(dst []byte, i int) []byte) []byte {
+	dst = append(dst, '[')
+	for i := range length {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendItem(dst, i)
+	}
+	return append(dst, ']')
+}
