@@ -68,7 +68,7 @@ func (f Fields) Get(name []byte) (Value, bool) {
 func (f Fields) Lookup(name []byte) (Value, bool) {
 	if head, path, dotted := bytes.Cut(name, []byte(".")); dotted {
 		if parent, _ := f.Get(head); parent.kind == JSON {
-			if v, ok := valueAt(string(parent.text), string(path)); ok {
+			if v, ok := valueAt(view(parent.text), view(path)); ok {
 				return v, true
 			}
 		}
@@ -106,7 +106,7 @@ func (f Fields) AppendJSON(dst []byte) []byte {
 		if len(dst) > start {
 			dst = append(dst, ',')
 		}
-		dst = append(gjson.AppendJSONString(dst, string(name)), ':')
+		dst = append(gjson.AppendJSONString(dst, view(name)), ':')
 		dst = v.AppendJSON(dst)
 	}
 	return append(dst, '}')

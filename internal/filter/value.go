@@ -12,7 +12,9 @@ import (
 	"encoding/json"
 	"math"
 	"strconv"
+	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
@@ -116,15 +118,34 @@ func specialNumber(text []byte) []byte {
 
 // valueAt returns the value that a dotted path leads to in a JSON document.
 func valueAt(document, path string) (Value, bool) {
-	found := gjson.Get(document, path)
-	switch {
-	case !found.Exists():
-		return Value{}, false
-	case found.Type == gjson.JSON:
+	var found gjson.Result
+	for name := range strings.SplitSeq(path, ".") {
+		if found = member(document, name); !found.Exists() {
+			return Value{}, false
+		}
+		document = found.Raw
+	}
+	if found.Type == gjson.JSON {
 		return Value{JSON, []byte(found.Raw)}, true
 	}
 	return parseScalar([]byte(found.Raw)), true
 }
+
+// member returns one member or element of a JSON document, or for "#" the
+// length of an array. The rest of gjson's path language can build documents of
+// any size, so it is escaped.
+func member(document, name string) gjson.Result {
+	if document == "" || document[0] != '{' && document[0] != '[' {
+		return gjson.Result{}
+	}
+	if name != "#" {
+		name = gjson.Escape(name)
+	}
+	return gjson.Get(document, name)
+}
+
+// view reads bytes as a string, for as long as they do not change.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // Kind returns the value's type.
 func (v Value) Kind() Kind { return v.kind }
@@ -143,7 +164,7 @@ func (v Value) Number() (float64, bool) {
 		return 0, false
 	}
 	// The text is a number, so the only error is an overflow, which gives the right infinity.
-	n, _ := strconv.ParseFloat(string(v.Text()), 64)
+	n, _ := strconv.ParseFloat(view(v.Text()), 64)
 	return n, true
 }
 
@@ -154,28 +175,41 @@ func (v Value) IsZero() bool { return v.kind == Number && string(v.Text()) == "0
 func (v Value) AppendJSON(dst []byte) []byte {
 	text := v.Text()
 	if v.kind == String || v.kind == Number && text[len(text)-1] > '9' {
-		return gjson.AppendJSONString(dst, string(text))
+		return gjson.AppendJSONString(dst, view(text))
 	}
 	return append(dst, text...)
 }
 
 // Compare orders values: null, false, numbers (NaN first), strings, true, JSON.
 // Strings compare ignoring the case of ASCII letters.
-func (v Value) Compare(w Value) int {
-	switch {
-	case v.kind != w.kind:
-		return cmp.Compare(rank[v.kind], rank[w.kind])
-	case v.kind == Number:
-		a, _ := v.Number()
-		b, _ := w.Number()
-		return cmp.Compare(a, b)
-	case v.kind == String:
-		return compareFolded(v.text, w.text)
-	}
-	return bytes.Compare(v.text, w.text)
+func (v Value) Compare(w Value) int { return v.comparand().compare(w.comparand()) }
+
+// comparand is a Value with its number parsed, to be compared many times.
+type comparand struct {
+	kind   Kind
+	number float64
+	text   string
 }
 
-func compareFolded[T string | []byte](a, b T) int {
+func (v Value) comparand() comparand {
+	n, _ := v.Number()
+	return comparand{v.kind, n, view(v.text)}
+}
+
+// compare returns -1, 0 or 1.
+func (a comparand) compare(b comparand) int {
+	switch {
+	case a.kind != b.kind:
+		return cmp.Compare(rank[a.kind], rank[b.kind])
+	case a.kind == Number:
+		return cmp.Compare(a.number, b.number)
+	case a.kind == String:
+		return compareFolded(a.text, b.text)
+	}
+	return strings.Compare(a.text, b.text)
+}
+
+func compareFolded(a, b string) int {
 	for i := range min(len(a), len(b)) {
 		if order := cmp.Compare(lower(a[i]), lower(b[i])); order != 0 {
 			return order

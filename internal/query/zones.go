@@ -1,0 +1,70 @@
+package query
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"latlng/internal/geo"
+)
+
+// Zone is one named area of a fence.
+type Zone struct {
+	Name     string
+	Geometry geo.Geometry // the Feature, with its properties
+}
+
+// ParseZone reads one zone, as SETZONE gives it.
+func ParseZone(name string, geojson []byte) (Zone, error) {
+	if name == "" {
+		return Zone{}, errors.New("a zone needs a name")
+	}
+	g, err := geo.Parse(geojson)
+	return Zone{Name: name, Geometry: g}, err
+}
+
+func parseZones(text []byte) ([]Zone, error) {
+	if !json.Valid(text) {
+		return nil, errors.New("ZONES takes a FeatureCollection, and this is not valid JSON")
+	}
+	document := gjson.ParseBytes(text)
+	features := document.Get("features")
+	if document.Get("type").Str != "FeatureCollection" || !features.IsArray() {
+		return nil, errors.New("ZONES takes a FeatureCollection")
+	}
+	var zones []Zone
+	positions := map[string]int{}
+	for _, feature := range features.ForEach {
+		zone, err := featureZone(feature)
+		if earlier, repeated := positions[zone.Name]; repeated && err == nil {
+			err = fmt.Errorf("the name '%.128s' is repeated from features[%d]", zone.Name, earlier)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("ZONES features[%d]: %w", len(zones), err)
+		}
+		positions[zone.Name] = len(zones)
+		zones = append(zones, zone)
+	}
+	return zones, nil
+}
+
+func featureZone(feature gjson.Result) (Zone, error) {
+	if feature.Get("type").Str != "Feature" {
+		return Zone{}, errors.New("not a Feature")
+	}
+	for _, path := range []string{"id", "properties.id", "properties.name"} {
+		found := feature.Get(path)
+		name := found.Str
+		if found.Type == gjson.Number {
+			name = found.Raw
+		}
+		if name != "" {
+			// A substring would keep the whole document alive.
+			return ParseZone(strings.Clone(name), []byte(feature.Raw))
+		}
+	}
+	return Zone{}, errors.New("the name is missing: give the Feature an id, properties.id or properties.name")
+}

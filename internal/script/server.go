@@ -1,0 +1,68 @@
+package script
+
+import (
+	"errors"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"latlng/internal/geo"
+)
+
+var errNoCalls = errors.New("commands are not supported in WHEREEVAL")
+
+// serverLibrary is tile38, which is also called redis.
+func (m *machine) serverLibrary() *lua.LTable {
+	tag := func(name string) lua.LGFunction {
+		return func(state *lua.LState) int {
+			state.Push(m.tagged(name, state.CheckString(1)))
+			return 1
+		}
+	}
+	return m.state.SetFuncs(m.state.NewTable(), map[string]lua.LGFunction{
+		"call": func(state *lua.LState) int {
+			reply, err := m.call()
+			if err != nil {
+				state.RaiseError("%v", err)
+			}
+			state.Push(m.fromReply(reply))
+			return 1
+		},
+		"pcall": func(state *lua.LState) int {
+			reply, err := m.call()
+			if err != nil {
+				reply = Value{Kind: Error, Text: err.Error()}
+			}
+			state.Push(m.fromReply(reply))
+			return 1
+		},
+		"status_reply": tag("ok"),
+		"error_reply":  tag("err"),
+		"sha1hex": func(state *lua.LState) int {
+			state.Push(m.newString([]byte(SHA(state.CheckString(1)))))
+			return 1
+		},
+		"distance_to": func(state *lua.LState) int {
+			point := func(arg int) geo.Point {
+				return geo.Point{Lat: float64(state.CheckNumber(arg)), Lon: float64(state.CheckNumber(arg + 1))}
+			}
+			state.Push(lua.LNumber(geo.Meters(point(1), point(3))))
+			return 1
+		},
+	})
+}
+
+// call runs the command that is on the stack. Its words are paid for, which
+// bounds what one script can add to the log.
+func (m *machine) call() (Value, error) {
+	if m.caller == nil {
+		return Value{}, errNoCalls
+	}
+	m.state.CheckAny(1)
+	words := make([][]byte, m.state.GetTop())
+	for i := range words {
+		word := m.state.CheckString(i + 1)
+		m.pay(slotCost + len(word))
+		words[i] = []byte(word)
+	}
+	return m.caller(words)
+}
