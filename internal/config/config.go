@@ -77,7 +77,6 @@ type Config struct {
 	MaxConnections      int
 	MaxRequestSize      int
 	MaxArguments        int
-	MaxInlineSize       int
 	MaxReplyBuffer      int
 	MaxSubscriberBuffer int
 	MaxTransactionSize  int

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"latlng/internal/sender"
 )
 
 // A setting is one row of the table.
@@ -38,11 +40,8 @@ func find(name string) *setting {
 }
 
 const (
-	ms = time.Millisecond
-
-	// Link-local ranges, then the metadata services that clouds keep outside them.
-	deniedNetworks = "169.254.0.0/16,fe80::/10,fd00:ec2::/32,fd20:ce::254/128,100.100.100.200/32,168.63.129.16/32,192.0.0.192/32"
-	noEffect       = "Accepted for Tile38's sake; it has no effect."
+	ms       = time.Millisecond
+	noEffect = "Accepted for Tile38's sake; it has no effect."
 )
 
 // A section is a group of settings, with its heading in the manual.
@@ -65,7 +64,7 @@ var sections = []section{
 		{"admin_listen", "127.0.0.1:9852", fixed, func(c *Config) value { return optional(&c.AdminListen, address(&c.AdminListen)) },
 			"Address of the HTTP port. Empty turns it off."},
 		{"keepalive", "300", live, func(c *Config) value { return duration(&c.Keepalive, time.Second, 0) },
-			"Seconds of silence before TCP probes a new RESP connection. 0 turns probes off."},
+			"Seconds of silence before TCP probes a RESP connection. 0 turns probes off."},
 		{"log_level", "info", live, func(c *Config) value { return level(&c.LogLevel) },
 			"`debug`, `info`, `warn` or `error`."},
 		{"log_format", LogText, fixed, func(c *Config) value { return choice(&c.LogFormat, LogText, LogJSON) },
@@ -118,17 +117,17 @@ var sections = []section{
 			"An attempt that holds its job for longer is cancelled and counts as failed."},
 		{"webhook_max_queue_depth", "10000000", fixed, func(c *Config) value { return count(&c.WebhookMaxQueueDepth, 1) },
 			"Unresolved geofence jobs. A write that would add one more is refused."},
-		{"webhook_max_dead_letters", "2000000", fixed, func(c *Config) value { return count(&c.WebhookMaxDeadLetters, 1) },
-			"Dead letters kept."},
+		{"webhook_max_dead_letters", "5000000", fixed, func(c *Config) value { return count(&c.WebhookMaxDeadLetters, 1) },
+			"Dead letters in each lane. At this number the lane is full until some are redriven or purged."},
 		{"webhook_max_response_size", "64kb", fixed, func(c *Config) value { return size(&c.WebhookMaxResponseSize, 1) },
 			"How much of a receiver's reply is read."},
 		{"webhook_success_count", "10000", fixed, func(c *Config) value { return count(&c.WebhookSuccessCount, 0) },
 			"Delivered jobs kept for `JOBS` to show."},
-		{"webhook_success_age_ms", "3600000", fixed, func(c *Config) value { return duration(&c.WebhookSuccessAge, ms, 1) },
+		{"webhook_success_age_ms", "86400000", fixed, func(c *Config) value { return duration(&c.WebhookSuccessAge, ms, 1) },
 			"How long a delivered job is kept."},
 		{"webhook_ca_file", "", fixed, func(c *Config) value { return text(&c.WebhookCAFile) },
 			"PEM authorities to trust for `https` endpoints, beside the system's."},
-		{"webhook_deny_networks", deniedNetworks, fixed, func(c *Config) value { return networks(&c.WebhookDenyNetworks) },
+		{"webhook_deny_networks", joinNetworks(sender.DefaultDeny()), fixed, func(c *Config) value { return networks(&c.WebhookDenyNetworks) },
 			"Networks that no webhook may dial. The default is the link-local ranges and clouds' metadata addresses."},
 		{"webhook_allow_networks", "", fixed, func(c *Config) value { return networks(&c.WebhookAllowNetworks) },
 			"Loopback and private networks that hooks made by users other than admins may dial."},
@@ -136,9 +135,9 @@ var sections = []section{
 	{"Subscriptions", []setting{
 		{"enable_api_event_queue", "no", live, func(c *Config) value { return boolean(&c.EnableAPIEventQueue) },
 			"Publish changes to subscriptions. Also read from plain `ENABLE_API_EVENT_QUEUE`."},
-		{"subscription_concurrency_limit", "32", fixed, func(c *Config) value { return count(&c.SubscriptionConcurrencyLimit, 1) },
+		{"subscription_concurrency_limit", "64", fixed, func(c *Config) value { return count(&c.SubscriptionConcurrencyLimit, 1) },
 			"Subscription attempts in flight."},
-		{"subscription_max_queue_depth", "1000000", fixed, func(c *Config) value { return count(&c.SubscriptionMaxQueueDepth, 1) },
+		{"subscription_max_queue_depth", "5000000", fixed, func(c *Config) value { return count(&c.SubscriptionMaxQueueDepth, 1) },
 			"Unresolved subscription jobs. Past it an event is skipped and counted, and its write succeeds."},
 		{"event_owners", "", fixed, func(c *Config) value { return pairs(&c.EventOwners) },
 			"How each type of event finds its account, as `type=strategy`: `collection`, `field:NAME`, `actor` or `none`."},
@@ -149,15 +148,13 @@ var sections = []section{
 		{"autogc", "0", live, func(c *Config) value { return duration(&c.AutoGC, time.Second, 0) },
 			"Seconds between forced collections, which return free memory to the system. 0 leaves it to Go."},
 		{"max_connections", "10000", fixed, func(c *Config) value { return count(&c.MaxConnections, 1) },
-			"Open connections, on each port."},
+			"Open RESP connections. One more is told so and closed."},
 		{"max_request_size", "128mb", fixed, func(c *Config) value { return size(&c.MaxRequestSize, 1) },
 			"One RESP command."},
 		{"max_arguments", "1048576", fixed, func(c *Config) value { return count(&c.MaxArguments, 1) },
 			"Words in one command."},
-		{"max_inline_size", "64kb", fixed, func(c *Config) value { return size(&c.MaxInlineSize, 1) },
-			"One inline command."},
 		{"max_reply_buffer", "512mb", fixed, func(c *Config) value { return size(&c.MaxReplyBuffer, 1) },
-			"Replies held for one connection."},
+			"One reply, which is an error if it is larger. A client with more than this unread is disconnected once it reads nothing for ten seconds."},
 		{"max_subscriber_buffer", "32mb", fixed, func(c *Config) value { return size(&c.MaxSubscriberBuffer, 1) },
 			"Messages held for one subscriber. Past it the subscriber is disconnected and counted."},
 		{"max_transaction_size", "256mb", fixed, func(c *Config) value { return size(&c.MaxTransactionSize, 1) },

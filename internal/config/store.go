@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"latlng/internal/glob"
+	"latlng/internal/vfs"
 )
 
 // SavedFile is where, in the data directory, CONFIG REWRITE saves settings.
@@ -143,20 +142,17 @@ func (c *Config) savedPath() string { return filepath.Join(c.Dir, SavedFile) }
 
 // replaceFile leaves the old contents or the new, whenever the machine stops.
 func replaceFile(path string, data []byte) error {
-	f, err := os.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	disk, draft := vfs.OS{}, path+".tmp"
+	f, err := disk.Create(draft)
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(data)
+	_, err = f.WriteAt(data, 0)
 	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(f.Name(), path); err != nil || runtime.GOOS == "windows" {
+	if err := disk.Rename(draft, path); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return disk.SyncDir(filepath.Dir(path))
 }

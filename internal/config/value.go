@@ -154,15 +154,10 @@ func size[T int | int64](p *T, least T) value {
 	}}
 }
 
-// items splits a list at commas and white space.
-func items(s string) []string {
-	return strings.FieldsFunc(s, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-}
-
 func networks(p *[]netip.Prefix) value {
 	return value{kindNetworks, func(s string) error {
 		var list []netip.Prefix
-		for _, item := range items(s) {
+		for item := range strings.FieldsSeq(strings.ReplaceAll(s, ",", " ")) {
 			prefix, err := netip.ParsePrefix(item)
 			if err != nil {
 				return fmt.Errorf("%q is not a network such as 10.0.0.0/8 or 10.1.2.3/32", item)
@@ -171,13 +166,15 @@ func networks(p *[]netip.Prefix) value {
 		}
 		*p = list
 		return nil
-	}, func() string {
-		var list []string
-		for _, prefix := range *p {
-			list = append(list, prefix.String())
-		}
-		return strings.Join(list, ",")
-	}}
+	}, func() string { return joinNetworks(*p) }}
+}
+
+func joinNetworks(prefixes []netip.Prefix) string {
+	var list []string
+	for _, prefix := range prefixes {
+		list = append(list, prefix.String())
+	}
+	return strings.Join(list, ",")
 }
 
 func pairs(p *map[string]string) value {
