@@ -15,6 +15,7 @@ package query
 import (
 	"latlng/internal/filter"
 	"latlng/internal/geo"
+	"latlng/internal/script"
 )
 
 // Verb is the kind of a search.
@@ -94,6 +95,7 @@ type Query struct {
 	clipBy []geo.Rect
 	clip   []geo.Rect // what CLIP trims each result to
 	tile   tile
+	limits script.Limits // of its WHEREEVALs
 }
 
 // Resolve gives a search with a GET area the geometry of q.Stored.

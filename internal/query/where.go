@@ -104,9 +104,10 @@ func (p *parser) addScripts() {
 	if len(p.evals) > maxScripts {
 		p.Fail(fmt.Errorf("WHEREEVAL is given more than %d times", maxScripts))
 	}
-	limits := p.options.Limits
+	limits := &p.query.limits
+	*limits = p.options.Limits
 	if p.fenced() {
-		limits = fenceLimits
+		*limits = fenceLimits
 	}
 	for _, e := range p.evals {
 		if p.Err() != nil {

@@ -10,14 +10,15 @@ import (
 	"latlng/internal/geo"
 )
 
-// Condition returns the program as a WHEREEVAL. Each object is a run of its own, under limits.
-func (p *Program) Condition(args [][]byte, limits Limits) filter.Condition {
+// Condition returns the program as a WHEREEVAL. Each object is a run of its own,
+// under the limits as they are then.
+func (p *Program) Condition(args [][]byte, limits *Limits) filter.Condition {
 	argv := make([][]byte, len(args))
 	for i, arg := range args {
 		argv[i] = bytes.Clone(arg)
 	}
 	return func(id []byte, g geo.Geometry, fields filter.Fields) (passes bool, err error) {
-		err = run(p, limits, func(m *machine) {
+		err = run(p, *limits, func(m *machine) {
 			m.input("ARGV", func() lua.LValue { return m.list(argv) })
 			m.input("ID", func() lua.LValue { return m.newString(id) })
 			m.input("FIELDS", func() lua.LValue { return m.fields(g, fields) })

@@ -2,6 +2,8 @@ package script
 
 import (
 	"errors"
+	"fmt"
+	"runtime/debug"
 
 	lua "github.com/yuin/gopher-lua"
 
@@ -9,6 +11,11 @@ import (
 )
 
 var errNoCalls = errors.New("commands are not supported in WHEREEVAL")
+
+// callerPanic ends a run whose Caller panicked. Run panics again with it.
+type callerPanic struct{ report string }
+
+func (p *callerPanic) Error() string { return p.report }
 
 // serverLibrary is tile38, which is also called redis.
 func (m *machine) serverLibrary() *lua.LTable {
@@ -64,5 +71,11 @@ func (m *machine) call() (Value, error) {
 		m.pay(slotCost + len(word))
 		words[i] = []byte(word)
 	}
+	defer func() {
+		// gopher-lua would hand a panic of the server to the script, as an error that it can catch.
+		if cause := recover(); cause != nil {
+			m.budget.err = &callerPanic{fmt.Sprintf("%v\n%s", cause, debug.Stack())}
+		}
+	}()
 	return m.caller(words)
 }
