@@ -1,0 +1,132 @@
+package hooks
+
+import (
+	"cmp"
+	"encoding/hex"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"latlng/collection"
+	"latlng/internal/geo"
+	"latlng/internal/query"
+	"latlng/internal/record"
+)
+
+// An Event is one message from one fence. It is valid as long as its Outcome is.
+type Event struct {
+	Hook *Hook
+
+	change *Change
+	detect query.Detect // zero for roam, del and drop
+	group  record.Group
+	zone   *zone
+	visit  *visit // set if the event reports how long the visit lasted
+	roam   []byte // the nearby or faraway member
+}
+
+func (e *Event) rank() int {
+	switch e.detect {
+	case query.Dwell:
+		return 0
+	case query.Exit:
+		return 2
+	case query.Outside:
+		return 3
+	case query.Enter:
+		return 4
+	case query.Inside:
+		return 5
+	default:
+		return 1
+	}
+}
+
+func (e *Event) zoneName() string {
+	if e.zone == nil {
+		return ""
+	}
+	return e.zone.name
+}
+
+// AppendJSON appends the event as a JSON object that is left open, for its ids to follow.
+func (e *Event) AppendJSON(b []byte) []byte {
+	c := e.change
+	switch {
+	case e.detect == query.Dwell:
+		// A dwell is about the stay so far, whichever write or timer noticed it.
+		return e.appendVisit(e.appendSighting(b, Set, c.Old))
+	case c.Command == Drop:
+		b = append(append(b, `{"command":"drop"`...), e.Hook.header...)
+		return appendTime(b, `,"time":`, c.Time)
+	case c.Command == Del:
+		b = append(append(b, `{"command":"del"`...), e.Hook.header...)
+		b = e.appendVisit(appendTime(appendString(b, `,"id":`, c.Old.ID), `,"time":`, c.Time))
+		if c.Expired {
+			b = append(b, `,"expired":true`...)
+		}
+		return b
+	}
+	b = e.appendVisit(append(e.appendSighting(b, c.Command, c.New), e.roam...))
+	if c.At != 0 {
+		b = appendTime(b, `,"at":`, c.At)
+	}
+	return b
+}
+
+func (e *Event) appendSighting(b []byte, command Command, o *collection.Object) []byte {
+	h, q := e.Hook, e.Hook.Query
+	b = append(append(b, `{"command":"`...), command.String()...)
+	b = hex.AppendEncode(append(b, `","group":"`...), e.group[:])
+	detect := "roam"
+	if e.detect != 0 {
+		detect = e.detect.String()
+	}
+	b = append(append(append(b, `","detect":"`...), detect...), '"')
+	b = appendTime(append(b, h.header...), `,"time":`, e.change.Time)
+	b = appendString(b, `,"id":`, o.ID)
+	if !h.Thin() && q.Output.Form != query.IDs && q.Output.Form != query.Count {
+		b = appendObject(b, o, q.Output, !q.NoFields)
+	}
+	if q.Distance && placed(o) {
+		var meters float64 // a roaming fence is centred on the mover
+		if q.Fence.Roam == nil {
+			meters = geo.Distance(q.Center, o.Geometry)
+		}
+		b = strconv.AppendFloat(append(b, `,"distance":`...), meters, 'f', -1, 64)
+	}
+	return b
+}
+
+func (e *Event) appendVisit(b []byte) []byte {
+	if e.zone != nil && e.Hook.Zoned() {
+		b = gjson.AppendJSONString(append(b, `,"zone":{"id":`...), e.zone.name)
+		b = append(append(append(b, `,"properties":`...), cmp.Or(e.zone.properties, "{}")...), '}')
+	}
+	if e.visit != nil {
+		lasted := e.visit.duration(e.change)
+		if e.detect == query.Dwell {
+			lasted = time.Duration(e.change.logicalTime() - e.visit.entered) // the timer's clock
+		}
+		b = strconv.AppendFloat(append(b, `,"duration":`...), float64(lasted.Milliseconds())/1000, 'f', -1, 64)
+	}
+	return b
+}
+
+func appendObject(b []byte, o *collection.Object, out query.Output, withFields bool) []byte {
+	b = query.AppendObjectJSON(append(b, ','), o, out)
+	if withFields && len(o.Fields) > 0 {
+		b = o.Fields.AppendJSON(append(b, `,"fields":`...))
+	}
+	return b
+}
+
+func appendString(b []byte, member string, text []byte) []byte {
+	return gjson.AppendJSONString(append(b, member...), string(text))
+}
+
+func appendTime(b []byte, member string, t int64) []byte {
+	b = append(append(b, member...), '"')
+	return append(time.Unix(0, t).UTC().AppendFormat(b, time.RFC3339Nano), '"')
+}

@@ -1,0 +1,93 @@
+package hooks
+
+import (
+	"latlng/internal/geo"
+	"latlng/internal/query"
+	"latlng/internal/record"
+)
+
+// An Outcome is what one change raises. The zero value is ready, and is meant to be reused.
+type Outcome struct {
+	Events   []Event // in the order in which to send them
+	Failures []Failure
+
+	change *Change
+	opened []*visit // each replaces any visit of its object to its zone
+	closed []*visit
+
+	// Scratch space.
+	boxes    []geo.Rect
+	handles  []uint32
+	setVisit record.SetVisit
+	endVisit record.EndVisit
+}
+
+// A Failure is a fence that could not be evaluated.
+type Failure struct {
+	Hook *Hook
+	Err  error
+}
+
+func (o *Outcome) reset(c *Change) {
+	o.change = c
+	o.rewind(outcomeMark{})
+	o.Failures = truncate(o.Failures, 0)
+}
+
+type outcomeMark struct{ events, opened, closed int }
+
+func (o *Outcome) mark() outcomeMark { return outcomeMark{len(o.Events), len(o.opened), len(o.closed)} }
+
+func (o *Outcome) rewind(m outcomeMark) {
+	o.Events = truncate(o.Events, m.events)
+	o.opened = truncate(o.opened, m.opened)
+	o.closed = truncate(o.closed, m.closed)
+}
+
+// truncate clears what it cuts off, so that scratch space keeps no deleted fence alive.
+func truncate[T any](s []T, n int) []T {
+	clear(s[n:])
+	return s[:n]
+}
+
+func (o *Outcome) add(e Event) {
+	e.change = o.change
+	o.Events = append(o.Events, e)
+}
+
+// dwell raises a visit's dwell event and, if the visit goes on, notes that it has had it.
+func (o *Outcome) dwell(v *visit, stays bool) {
+	o.add(Event{Hook: v.zone.owner.hook, detect: query.Dwell, group: v.group, zone: v.zone, visit: v})
+	if stays {
+		done := *v
+		done.dwelled = true
+		o.opened = append(o.opened, &done)
+	}
+}
+
+// AddRecords adds the visits that the change opens and closes to its batch.
+func (o *Outcome) AddRecords(batch *record.Batch) {
+	for _, v := range o.closed {
+		if h := v.zone.owner.hook; !h.live {
+			end := &o.endVisit
+			end.Hook, end.Zone, end.ID = h.ID, append(end.Zone[:0], v.zone.name...), append(end.ID[:0], v.id...)
+			batch.Add(end)
+		}
+	}
+	for _, v := range o.opened {
+		if h := v.zone.owner.hook; !h.live {
+			v.record(h.ID, &o.setVisit)
+			batch.Add(&o.setVisit)
+		}
+	}
+}
+
+// Apply opens and closes the visits of an outcome. Nothing may have changed since it was evaluated.
+func (r *Registry) Apply(o *Outcome) {
+	for _, v := range o.closed {
+		r.closeVisit(v)
+	}
+	for _, v := range o.opened {
+		r.openVisit(v)
+	}
+}

@@ -1,0 +1,182 @@
+package hooks
+
+import (
+	"slices"
+
+	"github.com/tidwall/btree"
+
+	"latlng/collection"
+	"latlng/internal/geo"
+	"latlng/internal/record"
+)
+
+// A Registry holds every definition, with its zones and visits.
+type Registry struct {
+	collections func(key string) *collection.View // for roaming; nil for a missing key
+
+	byID    map[uint64]*entry // live fences too
+	byName  map[string]*entry
+	byKey   map[string]*keyFences
+	counts  [3]int // by record.HookKind
+	catalog catalog
+	subs    subscriptions
+	timers  *btree.BTreeG[*entry] // each entry whose due is set, soonest first
+
+	groups groupSource
+	stamp  uint64 // counts evaluations, to mark the zones that the current one has seen
+}
+
+// An entry is a definition's place in the registry. It outlasts replacements of the definition.
+type entry struct {
+	hook *Hook
+	due  int64 // the earlier of the hook's deadline and its next dwell; 0 if neither
+
+	// Fences only.
+	key     *keyFences
+	zones   btree.Map[string, drawnZone] // a fence without ZONES has one, named ""
+	visits  *btree.BTreeG[*visit]        // by zone and object; nil until the first
+	waiting *btree.BTreeG[*visit]        // those that are owed a dwell event, oldest first
+}
+
+// NewRegistry returns an empty registry. The seed must differ at each start, to keep groups unique.
+func NewRegistry(seed uint64, collections func(key string) *collection.View) (*Registry, error) {
+	catalog, err := openCatalog()
+	if err != nil {
+		return nil, err
+	}
+	return &Registry{
+		collections: collections,
+		byID:        map[uint64]*entry{},
+		byName:      map[string]*entry{},
+		byKey:       map[string]*keyFences{},
+		catalog:     catalog,
+		timers:      newTree(dueBefore),
+		groups:      groupSource{seed: seed},
+	}, nil
+}
+
+func newTree[T any](less func(a, b T) bool) *btree.BTreeG[T] {
+	return btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})
+}
+
+// Close releases the registry.
+func (r *Registry) Close() error { return r.catalog.close() }
+
+// Lookup returns the definition of any kind that has this name, or nil.
+func (r *Registry) Lookup(name string) *Hook {
+	if e := r.byName[name]; e != nil {
+		return e.hook
+	}
+	return nil
+}
+
+// Count returns the number of definitions of one kind.
+func (r *Registry) Count(kind record.HookKind) int { return r.counts[kind] }
+
+// Fenced reports whether any fence watches the collection.
+func (r *Registry) Fenced(key []byte) bool { return r.byKey[string(key)] != nil }
+
+// Put adds a definition, or replaces the one with its ID. The zones of a ZONES fence come through SetZone.
+func (r *Registry) Put(h *Hook) {
+	e := r.byID[h.ID]
+	if e == nil {
+		e = &entry{}
+		r.byID[h.ID] = e
+	} else {
+		if !h.Inherits(e.hook) {
+			r.erase(e)
+		}
+		r.unlist(e)
+	}
+	e.hook = h
+	r.list(e)
+	if h.Query != nil && !h.Zoned() && h.Query.Fence.Roam == nil {
+		r.draw(e, "", h.Query.Area, geo.Geometry{})
+	}
+	e.requeueDwells()
+	r.reschedule(e)
+}
+
+// Inherits reports whether a new definition takes over the zones and visits of the old one.
+// A fence that remembers keeps its visits when it is redrawn, so as to report what they are owed.
+func (h *Hook) Inherits(old *Hook) bool {
+	if h.Query == nil || h.Key != old.Key || h.Zoned() != old.Zoned() {
+		return false
+	}
+	return h.remembers() || slices.Equal(h.Search, old.Search)
+}
+
+// Remove deletes a definition with its zones and visits.
+func (r *Registry) Remove(id uint64) {
+	e := r.byID[id]
+	if e == nil {
+		return
+	}
+	r.erase(e)
+	r.unlist(e)
+	r.setDue(e, 0)
+	delete(r.byID, id)
+}
+
+// Flush deletes every definition and visit. Live fences stay, since their connections do.
+func (r *Registry) Flush() {
+	for id, e := range r.byID {
+		if e.hook.live {
+			r.endVisits(e)
+		} else {
+			r.Remove(id)
+		}
+	}
+}
+
+// list enters e's definition in the indexes, and unlist takes it out. Zones are left alone.
+func (r *Registry) list(e *entry) {
+	h := e.hook
+	if !h.live {
+		r.byName[h.Name] = e
+		r.counts[h.Kind]++
+		r.catalog.add(h)
+	}
+	if h.Query == nil {
+		r.subs.add(h)
+		return
+	}
+	if e.key == nil {
+		e.key = r.byKey[h.Key]
+	}
+	if e.key == nil {
+		e.key = &keyFences{}
+	}
+	r.byKey[h.Key] = e.key
+	e.key.add(e)
+}
+
+func (r *Registry) unlist(e *entry) {
+	h := e.hook
+	if !h.live {
+		delete(r.byName, h.Name)
+		r.counts[h.Kind]--
+		r.catalog.remove(h)
+	}
+	if h.Query == nil {
+		r.subs.remove(h)
+		return
+	}
+	e.key.remove(e)
+	if len(e.key.all) == 0 {
+		delete(r.byKey, h.Key)
+	}
+	if e.zones.Len() == 0 {
+		e.key = nil
+	}
+}
+
+// erase removes e's zones, and with them its visits.
+func (r *Registry) erase(e *entry) {
+	r.endVisits(e)
+	e.zones.Scan(func(_ string, drawn drawnZone) bool {
+		e.key.unindex(drawn.zone)
+		return true
+	})
+	e.zones.Clear()
+}

@@ -1,0 +1,139 @@
+package hooks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tidwall/btree"
+
+	"latlng/internal/geo"
+	"latlng/internal/query"
+	"latlng/internal/record"
+)
+
+// A Snapshot is the registry's logged state at one moment. It can be read while the registry changes.
+type Snapshot struct{ entries []frozenEntry }
+
+type frozenEntry struct {
+	hook   *Hook
+	zones  *btree.Map[string, drawnZone] // nil without ZONES
+	visits *btree.BTreeG[*visit]         // nil if there are none
+}
+
+// Snapshot counts as a write: it marks the trees that it shares, so that writers copy what they change.
+func (r *Registry) Snapshot() *Snapshot {
+	s := &Snapshot{entries: make([]frozenEntry, 0, len(r.byName))}
+	for _, e := range r.byName {
+		frozen := frozenEntry{hook: e.hook}
+		if e.hook.Zoned() {
+			frozen.zones = e.zones.Copy()
+		}
+		if e.visits != nil && e.visits.Len() > 0 {
+			frozen.visits = e.visits.Copy()
+		}
+		s.entries = append(s.entries, frozen)
+	}
+	return s
+}
+
+// Each calls emit with the records that rebuild the snapshot, and stops at the first error.
+func (s *Snapshot) Each(emit func(record.Record) error) error {
+	slices.SortFunc(s.entries, func(a, b frozenEntry) int { return cmp.Compare(a.hook.ID, b.hook.ID) })
+	var (
+		zone  record.SetZone
+		visit record.SetVisit
+	)
+	for _, e := range s.entries {
+		err := emit(&record.SetHook{Hook: e.hook.Hook})
+		if err == nil && e.zones != nil {
+			e.zones.Scan(func(name string, drawn drawnZone) bool {
+				zone = record.SetZone{Hook: e.hook.ID, Zone: []byte(name), GeoJSON: drawn.feature.AppendJSON(zone.GeoJSON[:0])}
+				err = emit(&zone)
+				return err == nil
+			})
+		}
+		if err == nil && e.visits != nil {
+			err = e.emitVisits(&visit, emit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e frozenEntry) emitVisits(scratch *record.SetVisit, emit func(record.Record) error) (err error) {
+	e.visits.Scan(func(v *visit) bool {
+		v.record(e.hook.ID, scratch)
+		err = emit(scratch)
+		return err == nil
+	})
+	return err
+}
+
+// Restore applies a logged record about a definition, a zone or a visit, and ignores any other.
+func (r *Registry) Restore(rec record.Record) error {
+	switch rec := rec.(type) {
+	case *record.SetHook:
+		h, err := recompile(rec.Hook)
+		if err != nil {
+			return err
+		}
+		r.Put(h)
+	case *record.DeleteHook:
+		r.Remove(rec.Hook)
+	case *record.SetZone:
+		return r.restoreZone(rec)
+	case *record.DeleteZone:
+		h, err := r.zoned(rec.Hook)
+		if err != nil {
+			return err
+		}
+		r.DeleteZone(h, string(rec.Zone))
+	case *record.SetVisit:
+		z, err := r.zone(rec.Hook, rec.Zone)
+		if err != nil {
+			return err
+		}
+		r.openVisit(&visit{zone: z, id: string(rec.ID), entered: rec.Entered, at: rec.At, group: rec.Group, dwelled: rec.Dwelled})
+	case *record.EndVisit:
+		z, err := r.zone(rec.Hook, rec.Zone)
+		if err != nil {
+			return err
+		}
+		if v := z.owner.key.visitors[string(rec.ID)].in(z); v != nil {
+			r.closeVisit(v)
+		}
+	}
+	return nil
+}
+
+func (r *Registry) restoreZone(rec *record.SetZone) error {
+	h, err := r.zoned(rec.Hook)
+	if err != nil {
+		return err
+	}
+	feature, err := geo.Parse(rec.GeoJSON)
+	if err != nil {
+		return fmt.Errorf("zone %q of %q: %w", rec.Zone, h.Name, err)
+	}
+	r.SetZone(h, query.Zone{Name: string(rec.Zone), Geometry: feature})
+	return nil
+}
+
+func (r *Registry) zoned(id uint64) (*Hook, error) {
+	if e := r.byID[id]; e != nil && e.hook.Zoned() {
+		return e.hook, nil
+	}
+	return nil, fmt.Errorf("hook %d has no zones", id)
+}
+
+func (r *Registry) zone(id uint64, name []byte) (*zone, error) {
+	if e := r.byID[id]; e != nil {
+		if drawn, ok := e.zones.Get(string(name)); ok {
+			return drawn.zone, nil
+		}
+	}
+	return nil, fmt.Errorf("hook %d has no zone %q", id, name)
+}

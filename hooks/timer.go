@@ -1,0 +1,88 @@
+package hooks
+
+import "latlng/internal/query"
+
+func dueBefore(a, b *entry) bool {
+	if a.due != b.due {
+		return a.due < b.due
+	}
+	return a.hook.ID < b.hook.ID
+}
+
+// requeueDwells rebuilds the list of visits that are owed a dwell event, after the definition changed.
+func (e *entry) requeueDwells() {
+	e.waiting = nil
+	if !e.hook.detects(query.Dwell) {
+		return
+	}
+	e.waiting = newTree(byEntry)
+	e.visitsFrom("", "", func(v *visit) bool {
+		if !v.dwelled {
+			e.waiting.Set(v)
+		}
+		return true
+	})
+}
+
+// nextDwell returns the visit whose dwell event is due first, unless the hook expires before then.
+func (e *entry) nextDwell() *visit {
+	if e.waiting == nil {
+		return nil
+	}
+	v, ok := e.waiting.Min()
+	if !ok || e.hook.Deadline != 0 && e.hook.Deadline <= v.dwellDue() {
+		return nil
+	}
+	return v
+}
+
+func (r *Registry) reschedule(e *entry) {
+	if v := e.nextDwell(); v != nil {
+		r.setDue(e, v.dwellDue())
+	} else {
+		r.setDue(e, e.hook.Deadline)
+	}
+}
+
+func (r *Registry) setDue(e *entry, due int64) {
+	if due == e.due {
+		return
+	}
+	if e.due != 0 {
+		r.timers.Delete(e)
+	}
+	if e.due = due; due != 0 {
+		r.timers.Set(e)
+	}
+}
+
+// A Timer is something that a definition does at a set time: expire, or raise a dwell event.
+type Timer struct {
+	Due   int64
+	Hook  *Hook
+	Dwell bool
+	ID    string // the object that dwells
+}
+
+// NextTimer returns the timer that is due first.
+func (r *Registry) NextTimer() (Timer, bool) {
+	e, ok := r.timers.Min()
+	if !ok {
+		return Timer{}, false
+	}
+	t := Timer{Due: e.due, Hook: e.hook}
+	if v := e.nextDwell(); v != nil {
+		t.Dwell, t.ID = true, v.id
+	}
+	return t, true
+}
+
+// Postpone puts off a timer that cannot fire yet, so that it does not hold up the others.
+func (r *Registry) Postpone(t Timer, until int64) { r.setDue(r.byID[t.Hook.ID], until) }
+
+// EvaluateDwell is Evaluate for the dwell timer that NextTimer returned. The change is a Set with
+// the visitor as both Old and New.
+func (r *Registry) EvaluateDwell(t Timer, c *Change, out *Outcome) {
+	out.reset(c)
+	out.dwell(r.byID[t.Hook.ID].nextDwell(), true)
+}

@@ -1,0 +1,186 @@
+package hooks
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"latlng/internal/query"
+	"latlng/internal/record"
+)
+
+// A visit is one object's stay in one zone. Snapshots read it without a lock, so nothing in it
+// changes but next, which they leave alone.
+type visit struct {
+	zone    *zone
+	id      string
+	next    *visit // the object's next visit in this collection
+	entered int64
+	at      int64 // the device's time of entry, if it gave one
+	group   record.Group
+	dwelled bool
+}
+
+func byZoneAndID(a, b *visit) bool {
+	if a.zone != b.zone && a.zone.name != b.zone.name {
+		return a.zone.name < b.zone.name
+	}
+	return a.id < b.id
+}
+
+func byEntry(a, b *visit) bool {
+	if a.entered != b.entered {
+		return a.entered < b.entered
+	}
+	return byZoneAndID(a, b)
+}
+
+// in returns the visit to z among v and those that follow it.
+func (v *visit) in(z *zone) *visit {
+	for v != nil && v.zone != z {
+		v = v.next
+	}
+	return v
+}
+
+// duration is how long the visit had lasted at a change, by the device's clock if both ends have one.
+func (v *visit) duration(c *Change) time.Duration {
+	if v.at != 0 && c.At != 0 {
+		return time.Duration(max(0, c.At-v.at))
+	}
+	return time.Duration(max(0, c.logicalTime()-v.entered))
+}
+
+// dwellDue returns when the visit is owed a dwell event, or 0 if it never will be.
+func (v *visit) dwellDue() int64 {
+	h := v.zone.owner.hook
+	if v.dwelled || !h.detects(query.Dwell) {
+		return 0
+	}
+	return v.entered + int64(h.Query.Fence.Dwell)
+}
+
+func (v *visit) record(hook uint64, into *record.SetVisit) {
+	*into = record.SetVisit{
+		Hook: hook, Zone: append(into.Zone[:0], v.zone.name...), ID: append(into.ID[:0], v.id...),
+		Group: v.group, Entered: v.entered, At: v.at, Dwelled: v.dwelled,
+	}
+}
+
+// openVisit adds v, in place of any other visit of its object to its zone.
+func (r *Registry) openVisit(v *visit) {
+	e := v.zone.owner
+	if old := e.key.visitors[v.id].in(v.zone); old != nil {
+		r.closeVisit(old)
+	}
+	if e.key.visitors == nil {
+		e.key.visitors = map[string]*visit{}
+	}
+	v.next = e.key.visitors[v.id]
+	e.key.visitors[v.id] = v
+	if e.visits == nil {
+		e.visits = newTree(byZoneAndID)
+	}
+	e.visits.Set(v)
+	if v.dwellDue() != 0 {
+		e.waiting.Set(v)
+		r.reschedule(e)
+	}
+}
+
+func (r *Registry) closeVisit(v *visit) {
+	e := v.zone.owner
+	e.key.unlink(v)
+	e.visits.Delete(v)
+	if v.dwellDue() != 0 {
+		e.waiting.Delete(v)
+		r.reschedule(e)
+	}
+}
+
+func (k *keyFences) unlink(v *visit) {
+	first := k.visitors[v.id]
+	switch {
+	case first != v:
+		for first.next != v {
+			first = first.next
+		}
+		first.next = v.next
+	case v.next != nil:
+		k.visitors[v.id] = v.next
+	case len(k.visitors) > 1:
+		delete(k.visitors, v.id)
+	default:
+		k.visitors = nil // a map never gives memory back
+	}
+}
+
+// endVisits closes all the visits of one fence.
+func (r *Registry) endVisits(e *entry) {
+	e.visitsFrom("", "", func(v *visit) bool {
+		e.key.unlink(v)
+		return true
+	})
+	e.visits = nil
+	e.requeueDwells()
+	r.reschedule(e)
+}
+
+// visitsFrom yields e's visits in order, from the given zone and object on.
+func (e *entry) visitsFrom(zoneName, id string, yield func(*visit) bool) {
+	if e.visits != nil {
+		e.visits.Ascend(&visit{zone: &zone{name: zoneName}, id: id}, yield)
+	}
+}
+
+// ForgetObject closes the visits of an object that was deleted.
+func (r *Registry) ForgetObject(key, id []byte) {
+	k := r.byKey[string(key)]
+	if k == nil {
+		return
+	}
+	for v := k.visitors[string(id)]; v != nil; v = v.next {
+		r.closeVisit(v)
+	}
+}
+
+// ForgetCollection closes the visits of a collection that was dropped or renamed.
+func (r *Registry) ForgetCollection(key []byte) {
+	if k := r.byKey[string(key)]; k != nil {
+		for e := range k.all {
+			r.endVisits(e)
+		}
+	}
+}
+
+// An Occupant is an open visit.
+type Occupant struct {
+	Zone, ID string
+	Since    int64 // by the server's clock
+	At       int64 // by the device's, if it gave one
+}
+
+// Occupants yields a fence's open visits by zone and then by id, starting at the given pair.
+func (r *Registry) Occupants(h *Hook, fromZone, fromID string, yield func(Occupant) bool) {
+	r.byID[h.ID].visitsFrom(fromZone, fromID, func(v *visit) bool {
+		return yield(Occupant{Zone: v.zone.name, ID: v.id, Since: v.entered, At: v.at})
+	})
+}
+
+// A groupSource draws groups that no other visit, in this run or another, has had.
+type groupSource struct{ seed, count uint64 }
+
+func (s *groupSource) next() (g record.Group) {
+	s.count++
+	binary.BigEndian.PutUint32(g[:4], uint32(s.seed>>32))
+	binary.BigEndian.PutUint64(g[4:], s.seed*0x9e3779b97f4a7c15+s.count)
+	return g
+}
+
+// derivedGroup is the group of an event outside any visit. It is the same each time, and costs no state.
+func derivedGroup(h *Hook, id []byte) (g record.Group) {
+	binary.BigEndian.PutUint32(g[:4], uint32(h.ID))
+	binary.BigEndian.PutUint64(g[4:], xxhash.Sum64(id))
+	return g
+}

@@ -1,0 +1,165 @@
+package hooks
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"latlng/internal/args"
+	"latlng/internal/geo"
+	"latlng/internal/query"
+	"latlng/internal/rtree"
+)
+
+// A zone is one area that objects visit: a Feature of a ZONES fence, or another fence's whole area.
+// It outlasts being redrawn, so its visits stay attached. Snapshots read only its name.
+type zone struct {
+	owner      *entry
+	name       string
+	area       geo.Area
+	properties string // JSON, for events
+	handle     uint32 // in the index of its collection
+	seen       uint64 // the stamp of the last evaluation that considered it
+}
+
+// A drawnZone pairs a zone with its current definition, so that a copy of the map is a snapshot.
+type drawnZone struct {
+	zone    *zone
+	feature geo.Geometry // zero for a fence without ZONES
+}
+
+// keyFences is the fences of one collection.
+type keyFences struct {
+	all        map[*entry]struct{}
+	everywhere []*entry // those that the index cannot narrow down
+	crossers   int      // how many detect cross, which widens the search to the whole path
+	remembers  int      // how many go by their visits, which have to be looked up on every write
+
+	index    rtree.Tree
+	zones    []*zone // by handle
+	unused   []uint32
+	visitors map[string]*visit // the first of each object's visits
+}
+
+func (k *keyFences) add(e *entry) {
+	if k.all == nil {
+		k.all = map[*entry]struct{}{}
+	}
+	k.all[e] = struct{}{}
+	if e.hook.everywhere() {
+		k.everywhere = append(k.everywhere, e)
+	}
+	k.count(e.hook, 1)
+}
+
+func (k *keyFences) remove(e *entry) {
+	delete(k.all, e)
+	if e.hook.everywhere() {
+		i := slices.Index(k.everywhere, e)
+		k.everywhere = slices.Delete(k.everywhere, i, i+1)
+	}
+	k.count(e.hook, -1)
+}
+
+func (k *keyFences) count(h *Hook, n int) {
+	if h.detects(query.Cross) {
+		k.crossers += n
+	}
+	if h.remembers() {
+		k.remembers += n
+	}
+}
+
+func (k *keyFences) insert(z *zone) {
+	if n := len(k.unused); n > 0 {
+		z.handle, k.unused = k.unused[n-1], k.unused[:n-1]
+		k.zones[z.handle] = z
+	} else {
+		z.handle, k.zones = uint32(len(k.zones)), append(k.zones, z)
+	}
+	for _, box := range z.area.Boxes() {
+		k.index.Insert(box, z.handle)
+	}
+}
+
+func (k *keyFences) unindex(z *zone) {
+	for _, box := range z.area.Boxes() {
+		k.index.Delete(box, z.handle)
+	}
+	k.zones[z.handle] = nil
+	k.unused = append(k.unused, z.handle)
+}
+
+// draw creates or redraws one of e's zones.
+func (r *Registry) draw(e *entry, name string, area geo.Area, feature geo.Geometry) {
+	drawn, exists := e.zones.Get(name)
+	if exists {
+		e.key.unindex(drawn.zone)
+	} else {
+		drawn.zone = &zone{owner: e, name: name}
+	}
+	drawn.feature = feature
+	drawn.zone.area = area
+	drawn.zone.properties = gjson.Get(feature.Members(), "properties").Raw
+	e.key.insert(drawn.zone)
+	e.zones.Set(name, drawn)
+}
+
+// SetZone creates or redraws a zone of a ZONES fence. A redrawn zone keeps its visits.
+func (r *Registry) SetZone(h *Hook, z query.Zone) {
+	r.draw(r.byID[h.ID], z.Name, geo.AreaOf(z.Geometry), z.Geometry)
+}
+
+// DeleteZone removes a zone and its visits.
+func (r *Registry) DeleteZone(h *Hook, name string) {
+	e := r.byID[h.ID]
+	drawn, exists := e.zones.Delete(name)
+	if !exists {
+		return
+	}
+	var visits []*visit
+	e.visitsFrom(name, "", func(v *visit) bool {
+		if v.zone == drawn.zone {
+			visits = append(visits, v)
+		}
+		return v.zone == drawn.zone
+	})
+	for _, v := range visits {
+		r.closeVisit(v)
+	}
+	e.key.unindex(drawn.zone)
+}
+
+// Zone returns the Feature of one zone of a ZONES fence.
+func (r *Registry) Zone(h *Hook, name string) (geo.Geometry, bool) {
+	drawn, exists := r.byID[h.ID].zones.Get(name)
+	return drawn.feature, exists && h.Zoned()
+}
+
+// Zones yields the zones of a ZONES fence in order of name.
+func (r *Registry) Zones(h *Hook, yield func(query.Zone) bool) {
+	if !h.Zoned() {
+		return
+	}
+	r.byID[h.ID].zones.Scan(func(name string, drawn drawnZone) bool {
+		return yield(query.Zone{Name: name, Geometry: drawn.feature})
+	})
+}
+
+// Search returns the words that define a fence today: as it was typed, but with its current zones.
+func (r *Registry) Search(h *Hook) []string {
+	if !h.Zoned() {
+		return h.Search
+	}
+	text := []byte(`{"type":"FeatureCollection","features":[`)
+	r.Zones(h, func(z query.Zone) bool {
+		text = append(z.Geometry.AppendJSON(text), ',')
+		return true
+	})
+	words := slices.Clone(h.Search)
+	words[h.Query.Fence.ZonesAt] = string(bytes.TrimSuffix(text, []byte(","))) + "]}"
+	return words
+}
+
+func isZonesWord(word []byte) bool { return args.Is(word, "ZONES") }

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"latlng/aof"
+)
+
+const (
+	compactionCheck = time.Second
+	// compactionRetry spaces out compactions that failed, or that a full disk asked for.
+	compactionRetry = 30 * time.Second
+)
+
+func (e *Engine) compactionLoop() {
+	for wait := compactionCheck; ; {
+		select {
+		case <-e.closing.Done():
+			return
+		case <-e.log.Failed():
+			return
+		case <-time.After(wait):
+		}
+		wait = compactionCheck
+		full := e.diskFull.Swap(false)
+		if e.needsCompaction(full) && (e.Compact() != nil || full) {
+			wait = compactionRetry
+		}
+	}
+}
+
+func (e *Engine) needsCompaction(diskFull bool) bool {
+	snapshot, log := e.log.Size()
+	if e.config.CompactPercent == 0 || log == 0 {
+		return false
+	}
+	return diskFull || log >= e.config.CompactMinBytes && log >= snapshot/100*int64(e.config.CompactPercent)
+}
+
+// Compact replaces the log by a snapshot, beside writes, and returns when that is durable. With
+// memory storage there is nothing to do. Do not call it while holding a Reader or a Tx.
+func (e *Engine) Compact() error {
+	e.compacting.Lock()
+	defer e.compacting.Unlock()
+	e.counters.compacting.Store(true)
+	defer e.counters.compacting.Store(false)
+
+	began := time.Now()
+	switch err := e.compact(); {
+	case errors.Is(err, aof.ErrNoHistory):
+		return nil
+	case errors.Is(err, context.Canceled):
+		return aof.ErrClosed
+	case err != nil:
+		e.counters.failedCompactions.Add(1)
+		e.config.Logger.Error("compaction failed; the log is kept as it was", "error", err)
+		return fmt.Errorf("compact the log: %w", err)
+	}
+	took := time.Since(began)
+	e.counters.compactions.Add(1)
+	e.counters.lastCompaction.Store(int64(took))
+	size, _ := e.log.Size()
+	e.config.Logger.Info("compacted the log", "snapshot_bytes", size, "took", took.Round(time.Millisecond))
+	return nil
+}
+
+func (e *Engine) compact() error {
+	compaction, err := e.log.Compact()
+	if err != nil {
+		return err
+	}
+	defer compaction.Abort()
+	e.mu.Lock()
+	snap := e.mu.freeze(compaction.Seal())
+	e.mu.Unlock()
+	defer snap.release()
+	if err := snap.write(e.closing, compaction.Write); err != nil {
+		return err
+	}
+	return compaction.Commit()
+}
+
+// Backup writes the whole database as of now, unresolved jobs included, in the format of a
+// snapshot. It fails with aof.ErrNoHistory, before writing anything, if storage is memory.
+func (e *Engine) Backup(ctx context.Context, w io.Writer) error {
+	e.mu.Lock()
+	history, err := e.log.History()
+	if err != nil {
+		e.mu.Unlock()
+		return err
+	}
+	snap := e.mu.freeze(history)
+	e.mu.Unlock()
+	defer history.Close()
+	defer snap.release()
+
+	// A backup carries jobs that a restore would deliver, so like a webhook it waits for the sync.
+	if err := e.log.WaitSynced(history.Seq()); err != nil {
+		return err
+	}
+	backup := aof.NewBackupWriter(w, history.Seq())
+	if err := snap.write(ctx, backup.Write); err != nil {
+		return err
+	}
+	return backup.Close()
+}

@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"bytes"
+	"errors"
+
+	"latlng/collection"
+	"latlng/hooks"
+	"latlng/internal/glob"
+	"latlng/internal/record"
+)
+
+// The reasons why a collection cannot be renamed. Its fences would not follow it.
+var (
+	ErrKeyHasHooks    = errors.New("key has hooks set")
+	ErrKeyHasChannels = errors.New("key has channels set")
+)
+
+// Delete removes an object, or fails with ErrKeyNotFound or ErrIDNotFound.
+func (tx *Tx) Delete(key, id []byte) error {
+	c, err := tx.mustLoad(key, id)
+	if err != nil {
+		return err
+	}
+	m := tx.mark()
+	tx.stageDelete(key, &tx.old, hooks.ObjectDeleted)
+	if err := tx.admit(m, freesSpace); err != nil {
+		return err
+	}
+	tx.applyDelete(c, key, id)
+	return nil
+}
+
+// expire deletes tx.old because its deadline has passed. It leaves the log's headroom to operators.
+func (tx *Tx) expire(c *keyed, key []byte) error {
+	m, actor := tx.mark(), tx.actor
+	tx.actor = "" // whoever happens to be writing did not cause it
+	tx.stageDelete(key, &tx.old, hooks.ObjectExpired)
+	tx.actor = actor
+	if err := tx.admit(m, ordinary); err != nil {
+		return err
+	}
+	tx.text = append(tx.text[:0], tx.old.ID...) // the collection's own copy goes with the object
+	tx.applyDelete(c, key, tx.text)
+	tx.e.counters.expiredObjects.Add(1)
+	return nil
+}
+
+func (tx *Tx) stageDelete(key []byte, o *collection.Object, published hooks.Type) {
+	tx.records.deleteObject = record.DeleteObject{Key: key, ID: o.ID}
+	tx.batch.Add(&tx.records.deleteObject)
+	tx.change = hooks.Change{Command: hooks.Del, Key: key, Old: o, Expired: published == hooks.ObjectExpired}
+	tx.stageFences()
+	if tx.listens(published) {
+		tx.publish(hooks.Notice{Type: published, Key: key, Object: o})
+	}
+}
+
+func (tx *Tx) applyDelete(c *keyed, key, id []byte) {
+	tx.e.mu.delete(c, key, id)
+	tx.touch(c)
+}
+
+// DeleteMatching removes the objects whose ids match a glob, all or none, and counts them.
+func (tx *Tx) DeleteMatching(key []byte, pattern string) (int, error) {
+	c := tx.find(key)
+	if c == nil {
+		return 0, nil
+	}
+	m, prefix := tx.mark(), []byte(glob.Prefix(pattern))
+	var ids [][]byte
+	c.View().Scan(collection.Range{From: prefix}, func(o *collection.Object) bool {
+		if !bytes.HasPrefix(o.ID, prefix) {
+			return false
+		}
+		if glob.Match(pattern, o.ID) {
+			tx.stageDelete(key, o, hooks.ObjectDeleted)
+			ids = append(ids, bytes.Clone(o.ID))
+		}
+		return tx.batch.Len() <= maxBatch
+	})
+	if len(ids) == 0 {
+		return 0, nil
+	}
+	if err := tx.admit(m, freesSpace); err != nil {
+		return 0, err
+	}
+	for _, id := range ids {
+		tx.applyDelete(c, key, id)
+	}
+	return len(ids), nil
+}
+
+// Drop removes a collection, and reports whether there was one.
+func (tx *Tx) Drop(key []byte) (bool, error) {
+	c := tx.find(key)
+	if c == nil {
+		return false, nil
+	}
+	m := tx.mark()
+	tx.batch.Add(&record.DropCollection{Key: key})
+	tx.change = hooks.Change{Command: hooks.Drop, Key: key}
+	tx.stageFences()
+	if tx.listens(hooks.CollectionDropped) {
+		tx.publish(hooks.Notice{Type: hooks.CollectionDropped, Key: key})
+	}
+	if err := tx.admit(m, freesSpace); err != nil {
+		return false, err
+	}
+	tx.e.mu.drop(c)
+	return true, nil
+}
+
+// Rename moves a collection, and reports whether it is now at the new key. A collection that is
+// already there is replaced, unless only is IfMissing.
+func (tx *Tx) Rename(key, to []byte, only Condition) (bool, error) {
+	c := tx.find(key)
+	switch {
+	case c == nil:
+		return false, ErrKeyNotFound
+	case tx.watched(record.Webhook, key) || tx.watched(record.Webhook, to):
+		return false, ErrKeyHasHooks
+	case tx.watched(record.Channel, key) || tx.watched(record.Channel, to):
+		return false, ErrKeyHasChannels
+	case only == IfMissing && tx.find(to) != nil:
+		return false, nil
+	case bytes.Equal(key, to):
+		return true, nil
+	}
+	m := tx.mark()
+	tx.batch.Add(&record.RenameCollection{Key: key, To: to})
+	if tx.listens(hooks.CollectionRenamed) {
+		tx.publish(hooks.Notice{Type: hooks.CollectionRenamed, Key: key, To: to})
+	}
+	if err := tx.admit(m, ordinary); err != nil {
+		return false, err
+	}
+	tx.e.mu.rename(c, to)
+	tx.touch(c)
+	return true, nil
+}
+
+func (tx *Tx) watched(kind record.HookKind, key []byte) (found bool) {
+	tx.Hooks(hooks.Selector{Kind: kind, Collection: string(key)}, func(h *hooks.Hook) bool {
+		found = h.Key == string(key)
+		return !found
+	})
+	return found
+}
+
+// Flush removes every collection, definition, visit and job.
+func (tx *Tx) Flush() error {
+	m := tx.mark()
+	tx.batch.Add(&record.Flush{})
+	if err := tx.admit(m, freesSpace); err != nil {
+		return err
+	}
+	tx.e.mu.flush()
+	tx.tally.jobs, tx.flushed, tx.submit = [record.Lanes]int{}, true, true
+	return nil
+}

@@ -1,0 +1,181 @@
+// Package engine is the database: its one write path, its reads, its timers, replay and snapshots.
+//
+// # The write path
+//
+// Every write, whether it comes from a client, a script, the admin port or a timer, is a [Tx].
+// Under the engine's exclusive lock, each of its commands
+//
+//  1. stages its records: the outcome, the visits that it opens and closes, and its webhook jobs;
+//  2. asks the log and the queue for room, and is refused whole if either has none;
+//  3. is applied to memory, which cannot fail.
+//
+// Commit appends all that was staged as one batch, hands the batch to the outbox and its messages
+// to their subscribers, and unlocks. No I/O happens under the lock.
+//
+// # The gate
+//
+// So memory runs ahead of the disk. Each read and each commit therefore returns the sequence of the
+// last batch that it depends on, and nothing learned from it may leave the process until
+// [Engine.Wait] has returned nil for that sequence. A read of a collection depends on that
+// collection's last batch. Anything else depends on the whole log, because a delete leaves no mark.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"latlng/aof"
+	"latlng/hooks"
+	"latlng/internal/record"
+	"latlng/internal/serial"
+	"latlng/webhook"
+)
+
+// A Publisher carries channel messages to subscribers. Both methods are called under the engine's
+// lock, so they must not block.
+type Publisher interface {
+	// Listening reports whether a message on the channel could have a receiver.
+	Listening(channel string) bool
+	// Publish copies a message of the fence on key that belongs to account. It must not leave the
+	// process before Wait(seq) has returned nil.
+	Publish(channel, account, key string, body []byte, seq uint64)
+}
+
+// Config sets up an Engine.
+type Config struct {
+	// Log becomes the engine's, which closes it, even if Open fails.
+	Log       aof.Log
+	Outbox    webhook.Config // its Log is filled in
+	Publisher Publisher      // nil means that nobody listens
+
+	Owners     hooks.Owners
+	Publishing bool // whether subscriptions get events; see SetPublishing
+
+	// The log is compacted once it has CompactMinBytes, and is CompactPercent of the snapshot's
+	// size. A percentage of zero turns automatic compaction off.
+	CompactMinBytes int64
+	CompactPercent  int
+
+	// Manual leaves out the background loops. The caller runs RunTimers and Compact instead.
+	Manual bool
+	Now    func() time.Time // nil means time.Now
+	Logger *slog.Logger     // nil is silent
+}
+
+// An Engine is one database. Its methods are safe for concurrent use.
+type Engine struct {
+	config Config
+	log    aof.Log
+	outbox *webhook.Outbox
+	start  uint64 // the random part of this run's ids
+
+	mu struct {
+		sync.RWMutex
+		state
+		tx       Tx
+		watchers map[uint64]func(body []byte, seq uint64) // by the ID of their live fence
+		lastLive uint64
+		// sleepsUntil is when the timer loop next looks. A commit that sets an earlier timer wakes it.
+		sleepsUntil int64
+	}
+
+	publishing atomic.Bool
+	counters   counters
+	warnings   warnings
+
+	compacting sync.Mutex    // held for the whole of a compaction
+	diskFull   atomic.Bool   // a write was refused since the last compaction
+	wakeTimers chan struct{} // holds at most one signal
+	closing    context.Context
+	stop       context.CancelFunc
+	loops      sync.WaitGroup
+}
+
+// Open replays the log and starts the outbox and the timers.
+func Open(c Config) (*Engine, error) {
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	if c.Logger == nil {
+		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	c.Outbox.Log = c.Log
+	e := &Engine{config: c, log: c.Log, start: serial.NewStart(), wakeTimers: make(chan struct{}, 1)}
+	e.closing, e.stop = context.WithCancel(context.Background())
+	e.publishing.Store(c.Publishing)
+	e.warnings.logger = c.Logger
+	e.mu.watchers = map[uint64]func([]byte, uint64){}
+	if err := e.mu.init(e.start); err != nil {
+		return nil, errors.Join(err, c.Log.Close())
+	}
+
+	err := e.mu.replay(c.Log)
+	if err == nil {
+		e.outbox, err = webhook.Open(c.Outbox)
+	}
+	if err != nil {
+		return nil, errors.Join(err, e.mu.hooks.Close(), c.Log.Close())
+	}
+	e.mu.lastNumber = max(e.mu.lastNumber, e.outbox.LastNumber())
+	if !c.Manual {
+		e.loops.Go(e.timerLoop)
+		e.loops.Go(e.compactionLoop)
+	}
+	return e, nil
+}
+
+// Close stops the timers, gives attempts in flight until ctx ends, and syncs and closes the log.
+// The front ends must have stopped first.
+func (e *Engine) Close(ctx context.Context) error {
+	e.stop()
+	e.loops.Wait()
+	e.compacting.Lock()
+	defer e.compacting.Unlock()
+	var errs []error
+	if err := e.outbox.Close(ctx); err != nil {
+		errs = append(errs, fmt.Errorf("close the outbox: %w", err))
+	}
+	if err := e.log.Close(); err != nil {
+		errs = append(errs, fmt.Errorf("close the log: %w", err))
+	}
+	return errors.Join(append(errs, e.mu.hooks.Close())...)
+}
+
+// Wait is the gate: it returns nil once what depends on seq may leave the process. After an error
+// the outcome of those batches is unknown, and memory can no longer be trusted.
+func (e *Engine) Wait(seq uint64) error { return e.log.Wait(seq) }
+
+// Last returns the sequence on which a reply depends if it may reflect any write so far.
+func (e *Engine) Last() uint64 { return e.log.Last() }
+
+// Failed is closed when the log fails, and Err then says why.
+func (e *Engine) Failed() <-chan struct{} { return e.log.Failed() }
+
+// Err returns the log's failure, if any.
+func (e *Engine) Err() error { return e.log.Err() }
+
+// Outbox returns the webhook queue. Do not query it while holding a Reader or a Tx.
+func (e *Engine) Outbox() *webhook.Outbox { return e.outbox }
+
+// SetPublishing turns the events of subscriptions on or off. While they are off, writes do not look for any.
+func (e *Engine) SetPublishing(on bool) { e.publishing.Store(on) }
+
+// Publishing reports whether subscriptions get events.
+func (e *Engine) Publishing() bool { return e.publishing.Load() }
+
+// Owner returns the way in which the owner of a type of event is found.
+func (e *Engine) Owner(t hooks.Type) hooks.Owner { return e.config.Owners[t] }
+
+func (e *Engine) now() int64 { return e.config.Now().UnixNano() }
+
+func (e *Engine) laneDepth(lane record.Lane) int {
+	if lane == record.LaneSubscription {
+		return e.config.Outbox.Subscription.Depth
+	}
+	return e.config.Outbox.Geofence.Depth
+}

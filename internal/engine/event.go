@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"encoding/binary"
+	"log/slog"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+
+	"latlng/hooks"
+	"latlng/internal/record"
+	"latlng/internal/serial"
+)
+
+// stageFences evaluates tx.change and stages its visits and events. If the change is admitted, the
+// caller applies tx.outcome. It reports whether there is one.
+func (tx *Tx) stageFences() bool {
+	registry := tx.e.mu.hooks
+	if !registry.Fenced(tx.change.Key) {
+		return false
+	}
+	tx.change.Time = tx.now
+	registry.Evaluate(&tx.change, &tx.outcome)
+	tx.stageOutcome()
+	return true
+}
+
+func (tx *Tx) stageOutcome() {
+	e := tx.e
+	for _, f := range tx.outcome.Failures {
+		e.counters.evalErrors.Add(1)
+		e.warnings.warn(tx.now, fenceFailed, slog.String("fence", f.Hook.Name), slog.Any("error", f.Err))
+	}
+	tx.outcome.AddRecords(&tx.batch)
+	for i := range tx.outcome.Events {
+		event := &tx.outcome.Events[i]
+		switch h := event.Hook; {
+		case h.Kind == record.Webhook:
+			tx.stageWebhook(event)
+		case h.Live() || e.config.Publisher != nil && e.config.Publisher.Listening(h.Name):
+			tx.bodies = append(tx.appendEventIDs(event.AppendJSON(tx.bodies), tx.nextNumber()), '}')
+			tx.messages = append(tx.messages, message{h, len(tx.bodies)})
+		}
+	}
+}
+
+func (tx *Tx) stageWebhook(event *hooks.Event) {
+	var id []byte
+	if c := &tx.change; c.New != nil {
+		id = c.New.ID
+	} else if c.Old != nil {
+		id = c.Old.ID
+	}
+	n, job := tx.nextNumber(), &tx.records.enqueue
+	job.Job, job.Event, job.Key, job.ID = n, n, tx.change.Key, id
+	job.Account = append(job.Account[:0], event.Hook.Account...)
+	tx.text = tx.appendEventIDs(event.AppendJSON(tx.text[:0]), n)
+	tx.stageJob(event.Hook, tx.change.Command != hooks.Drop)
+}
+
+func (tx *Tx) appendEventID(b []byte, n uint64) []byte {
+	return append(serial.ID{Start: tx.e.start, Number: n}.AppendEvent(append(b, `,"event_id":"`...)), '"')
+}
+
+func (tx *Tx) appendEventIDs(b []byte, n uint64) []byte {
+	return strconv.AppendUint(append(tx.appendEventID(b, n), `,"seq":`...), n, 10)
+}
+
+// stageJob completes and stages tx.records.enqueue, whose body stands open in tx.text.
+func (tx *Tx) stageJob(h *hooks.Hook, ofObject bool) {
+	job := &tx.records.enqueue
+	job.Start, job.Hook, job.Lane, job.Time = tx.e.start, h.ID, h.Lane(), tx.now
+	tx.text = serial.ID{Start: job.Start, Number: job.Job}.AppendJob(append(tx.text, `,"job_id":"`...))
+	tx.text = append(tx.text, `"}`...)
+	job.Body, job.Order = tx.text, 0
+	if ofObject && h.Ordered() {
+		job.Order = orderKey(job, h.Delivery.URLs)
+	}
+	tx.batch.Add(job)
+	tx.tally.jobs[job.Lane]++
+	tx.submit = true
+}
+
+// orderKey digests account, endpoint, collection and object. It is stored, so it must never change.
+// Two keys that collide only wait for each other needlessly.
+func orderKey(job *record.WebhookEnqueue, urls []string) uint64 {
+	var space [256]byte
+	b := space[:0]
+	for _, part := range [...][]byte{job.Account, job.Key, job.ID} {
+		b = append(binary.AppendUvarint(b, uint64(len(part))), part...)
+	}
+	for _, url := range urls {
+		b = append(append(b, url...), ',')
+	}
+	return max(1, xxhash.Sum64(b))
+}
+
+// listens reports whether a change of this type has to be published. Callers ask before they build a notice.
+func (tx *Tx) listens(t hooks.Type) bool {
+	return tx.e.publishing.Load() && tx.e.mu.hooks.Listens(t)
+}
+
+// publish stages one job for each subscription that the notice matches. It never fails the write:
+// a job for which the lane has no room is counted and skipped.
+func (tx *Tx) publish(notice hooks.Notice) {
+	e, n := tx.e, &tx.notice
+	*n = notice
+	n.Time, n.Actor = tx.now, tx.actor
+	tx.subs = e.mu.hooks.Route(tx.subs[:0], n, &e.config.Owners)
+	var event uint64
+	for _, sub := range tx.subs {
+		if tx.tally.jobs[record.LaneSubscription] >= tx.room(record.LaneSubscription) {
+			tx.tally.skipped++
+			continue
+		}
+		job := &tx.records.enqueue
+		if job.Job = tx.nextNumber(); event == 0 {
+			event = job.Job
+		}
+		job.Event, job.Key, job.ID = event, n.Key, n.ID()
+		job.Account = append(job.Account[:0], n.Account...)
+		tx.text = tx.appendEventID(n.AppendJSON(tx.text[:0], sub), event)
+		tx.stageJob(sub, n.Object != nil || n.Hook != nil)
+	}
+}

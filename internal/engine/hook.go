@@ -1,0 +1,216 @@
+package engine
+
+import (
+	"bytes"
+	"errors"
+	"time"
+
+	"latlng/hooks"
+	"latlng/internal/query"
+	"latlng/internal/record"
+	"latlng/webhook"
+)
+
+// The reasons why a definition cannot be changed.
+var (
+	ErrNameTaken = errors.New("hooks and channels cannot share the same name")
+	ErrNoZones   = errors.New("the fence was not defined with ZONES")
+)
+
+// secretOverlap is how long a replaced secret goes on signing, while receivers change over.
+const secretOverlap = 24 * time.Hour
+
+// SetHook registers a definition from hooks.New, or replaces the one with its name, and reports
+// whether that changed anything. It fills in h's ID and, for a subscription that has none, its
+// secret; one that is new is returned, to be shown once. The caller sets h.Deadline from tx.Now.
+func (tx *Tx) SetHook(h *hooks.Hook) (changed bool, newSecret string, err error) {
+	old, err := tx.liveHook(h.Name)
+	if err != nil {
+		return false, "", err
+	}
+	if old != nil && old.Kind != h.Kind {
+		return false, "", ErrNameTaken
+	}
+	m := tx.mark()
+	if old != nil {
+		h.ID = old.ID
+	} else {
+		h.ID = tx.nextNumber()
+	}
+	newSecret = tx.settleSecrets(h, old)
+	definition := &record.SetHook{Hook: h.Hook}
+	drawn, erased := tx.changedZones(h, old)
+	if old != nil && len(drawn)+len(erased) == 0 && sameRecord(definition, &record.SetHook{Hook: old.Hook}) {
+		return false, "", nil
+	}
+
+	tx.batch.Add(definition)
+	if err := tx.changeZones(m, h, drawn, erased, true); err != nil {
+		return false, "", err
+	}
+	if h.Zoned() {
+		h.Query.Fence.Zones = nil // the registry has them now
+	}
+	tx.submit = true
+	return true, newSecret, nil
+}
+
+// liveHook looks a definition up, expiring it first if its deadline has passed.
+func (tx *Tx) liveHook(name string) (*hooks.Hook, error) {
+	h := tx.Hook(name)
+	if h != nil && h.Deadline != 0 && h.Deadline <= tx.now {
+		return nil, tx.removeHook(h, hooks.HookExpired)
+	}
+	return h, nil
+}
+
+func (tx *Tx) settleSecrets(h, old *hooks.Hook) (generated string) {
+	var before record.Delivery
+	if old != nil {
+		before = old.Delivery
+	}
+	d := &h.Delivery
+	if d.Secret == "" && h.Kind == record.Subscription {
+		if d.Secret = before.Secret; d.Secret == "" {
+			d.Secret = webhook.NewSecret()
+			generated = d.Secret
+		}
+	}
+	switch {
+	case d.Secret == before.Secret:
+		d.OldSecret, d.OldSecretUntil = before.OldSecret, before.OldSecretUntil
+	case d.Secret != "" && before.Secret != "":
+		d.OldSecret, d.OldSecretUntil = before.Secret, tx.deadline(secretOverlap)
+	default:
+		d.OldSecret, d.OldSecretUntil = "", 0
+	}
+	return generated
+}
+
+func sameRecord(a, b record.Record) bool {
+	var x, y record.Batch
+	x.Add(a)
+	y.Add(b)
+	return bytes.Equal(x.Bytes(), y.Bytes())
+}
+
+// changedZones compares a new definition's zones with those that it takes over from the old one.
+func (tx *Tx) changedZones(h, old *hooks.Hook) (drawn []query.Zone, erased []string) {
+	if !h.Zoned() {
+		return nil, nil
+	}
+	if old == nil || !h.Inherits(old) {
+		return h.Query.Fence.Zones, nil
+	}
+	kept := make(map[string]bool, len(h.Query.Fence.Zones))
+	for _, z := range h.Query.Fence.Zones {
+		kept[z.Name] = true
+		if !tx.hasZone(old, z) {
+			drawn = append(drawn, z)
+		}
+	}
+	tx.Zones(old, func(z query.Zone) bool {
+		if !kept[z.Name] {
+			erased = append(erased, z.Name)
+		}
+		return true
+	})
+	return drawn, erased
+}
+
+func (tx *Tx) hasZone(h *hooks.Hook, z query.Zone) bool {
+	feature, exists := tx.Zone(h, z.Name)
+	if !exists {
+		return false
+	}
+	tx.text = feature.AppendJSON(tx.text[:0])
+	n := len(tx.text)
+	tx.text = z.Geometry.AppendJSON(tx.text)
+	return bytes.Equal(tx.text[:n], tx.text[n:])
+}
+
+// changeZones stages, admits and applies a change to h's zones, and if redefined to h itself.
+func (tx *Tx) changeZones(m mark, h *hooks.Hook, drawn []query.Zone, erased []string, redefined bool) error {
+	for _, z := range drawn {
+		tx.text = z.Geometry.AppendJSON(tx.text[:0])
+		tx.batch.Add(&record.SetZone{Hook: h.ID, Zone: []byte(z.Name), GeoJSON: tx.text})
+	}
+	for _, name := range erased {
+		tx.batch.Add(&record.DeleteZone{Hook: h.ID, Zone: []byte(name)})
+	}
+	tx.publishHook(hooks.HookSet, h)
+	if err := tx.admit(m, urgency(!redefined && len(drawn) == 0)); err != nil {
+		return err
+	}
+	registry := tx.registry()
+	if redefined {
+		registry.Put(h)
+	}
+	for _, z := range drawn {
+		registry.SetZone(h, z)
+	}
+	for _, name := range erased {
+		registry.DeleteZone(h, name)
+	}
+	return nil
+}
+
+func (tx *Tx) publishHook(t hooks.Type, h *hooks.Hook) {
+	if tx.listens(t) {
+		tx.publish(hooks.Notice{Type: t, Key: []byte(h.Key), Hook: h})
+	}
+}
+
+// SetZone creates or redraws one zone of a fence that tx.Hook returned, and reports whether that
+// changed anything.
+func (tx *Tx) SetZone(h *hooks.Hook, z query.Zone) (bool, error) {
+	if !h.Zoned() {
+		return false, ErrNoZones
+	}
+	if tx.hasZone(h, z) {
+		return false, nil
+	}
+	err := tx.changeZones(tx.mark(), h, []query.Zone{z}, nil, false)
+	return err == nil, err
+}
+
+// DeleteZone removes one zone of a fence that tx.Hook returned, and reports whether it was there.
+func (tx *Tx) DeleteZone(h *hooks.Hook, name string) (bool, error) {
+	if !h.Zoned() {
+		return false, ErrNoZones
+	}
+	if _, exists := tx.Zone(h, name); !exists {
+		return false, nil
+	}
+	err := tx.changeZones(tx.mark(), h, nil, []string{name}, false)
+	return err == nil, err
+}
+
+// DeleteHooks removes definitions that tx.Hook or tx.Hooks returned, all or none. Their jobs remain.
+func (tx *Tx) DeleteHooks(all ...*hooks.Hook) error { return tx.removeHooks(all, hooks.HookDeleted) }
+
+func (tx *Tx) removeHook(h *hooks.Hook, published hooks.Type) error {
+	return tx.removeHooks([]*hooks.Hook{h}, published)
+}
+
+func (tx *Tx) removeHooks(all []*hooks.Hook, published hooks.Type) error {
+	if len(all) == 0 {
+		return nil
+	}
+	m := tx.mark()
+	// Every job comes before every delete, since one of those deleted may hear of another.
+	for _, h := range all {
+		tx.publishHook(published, h)
+	}
+	for _, h := range all {
+		tx.batch.Add(&record.DeleteHook{Hook: h.ID})
+	}
+	if err := tx.admit(m, freesSpace); err != nil {
+		return err
+	}
+	for _, h := range all {
+		tx.registry().Remove(h.ID)
+	}
+	tx.submit = true
+	return nil
+}

@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"strings"
+
+	"latlng/collection"
+	"latlng/hooks"
+	"latlng/internal/geo"
+	"latlng/internal/glob"
+	"latlng/internal/query"
+)
+
+// A Reader sees the database with writers held off, and notes what its answers depend on. What it
+// returns is valid until Close, except for hooks, which never change, and snapshots of views.
+type Reader struct {
+	e    *Engine
+	need uint64 // the last batch that a read has seen; pending stands for the whole log
+}
+
+// Read takes the shared lock. Keep it briefly, and call Close.
+func (e *Engine) Read() Reader {
+	e.mu.RLock()
+	return Reader{e: e}
+}
+
+// Close unlocks, and returns the sequence to Wait for before any answer leaves.
+func (r *Reader) Close() (seq uint64) {
+	seq = r.dependency()
+	r.e.mu.RUnlock()
+	return seq
+}
+
+func (r *Reader) dependency() uint64 {
+	if r.need == pending {
+		return r.e.log.Last()
+	}
+	return r.need
+}
+
+// Now returns the engine's time in Unix nanoseconds.
+func (r *Reader) Now() int64 { return r.e.now() }
+
+func (r *Reader) find(key []byte) *keyed {
+	c := r.e.mu.byKey[string(key)]
+	if c == nil {
+		r.need = pending
+	} else {
+		r.need = max(r.need, c.seq)
+	}
+	return c
+}
+
+// Collection returns the collection at key, or nil.
+func (r *Reader) Collection(key []byte) *collection.View {
+	if c := r.find(key); c != nil {
+		return c.View()
+	}
+	return nil
+}
+
+// Keys yields the keys that match a glob, in order.
+func (r *Reader) Keys(pattern string, yield func(key string) bool) {
+	r.need = pending
+	prefix := glob.Prefix(pattern)
+	r.e.mu.keys.Ascend(prefix, func(key string) bool {
+		return strings.HasPrefix(key, prefix) && (!glob.Match(pattern, key) || yield(key))
+	})
+}
+
+func (r *Reader) registry() *hooks.Registry {
+	r.need = pending
+	return r.e.mu.hooks
+}
+
+// Hook returns the hook, channel or subscription that has this name, or nil.
+func (r *Reader) Hook(name string) *hooks.Hook { return r.registry().Lookup(name) }
+
+// Hooks yields the selected definitions in order of name. Yield must not write.
+func (r *Reader) Hooks(s hooks.Selector, yield func(*hooks.Hook) bool) { r.registry().List(s, yield) }
+
+// Search returns the words that define a fence, with its current zones.
+func (r *Reader) Search(h *hooks.Hook) []string { return r.registry().Search(h) }
+
+// Zone returns the Feature of one zone of a ZONES fence.
+func (r *Reader) Zone(h *hooks.Hook, name string) (geo.Geometry, bool) {
+	return r.registry().Zone(h, name)
+}
+
+// Zones yields the zones of a ZONES fence in order of name.
+func (r *Reader) Zones(h *hooks.Hook, yield func(query.Zone) bool) { r.registry().Zones(h, yield) }
+
+// Occupants yields a fence's open visits by zone and then by id, starting at the given pair.
+func (r *Reader) Occupants(h *hooks.Hook, fromZone, fromID string, yield func(hooks.Occupant) bool) {
+	r.registry().Occupants(h, fromZone, fromID, yield)
+}

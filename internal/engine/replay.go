@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"latlng/aof"
+	"latlng/collection"
+	"latlng/internal/geo"
+	"latlng/internal/record"
+)
+
+// replay rebuilds the state from the log. It reads no clock and raises no event.
+func (s *state) replay(log aof.Log) error {
+	history, err := log.History()
+	if errors.Is(err, aof.ErrNoHistory) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("read the log: %w", err)
+	}
+	defer history.Close()
+
+	s.loading = true
+	r := replayer{state: s}
+	decoder := record.Decoder{Only: func(k record.Kind) bool { return k < record.KindWebhookEnqueue }}
+	apply := r.apply
+	if err := history.Each(func(batch []byte) error { return decoder.Each(batch, apply) }); err != nil {
+		return fmt.Errorf("replay the log: %w", err)
+	}
+	s.loading = false
+	for _, c := range s.byKey {
+		c.Build()
+	}
+	return nil
+}
+
+// A replayer applies records. One that does not fit the state is an error: it could only come from
+// a log with a part missing, and going on would hide that.
+type replayer struct {
+	*state
+	object collection.Object
+}
+
+func (r *replayer) apply(rec record.Record) error {
+	switch rec := rec.(type) {
+	case *record.SetObject:
+		return r.setObject(rec)
+	case *record.SetFields:
+		return r.update(rec.Key, rec.ID, func(o *collection.Object) { o.Fields = rec.Fields })
+	case *record.SetDeadline:
+		return r.update(rec.Key, rec.ID, func(o *collection.Object) { o.Deadline = rec.Deadline })
+	case *record.DeleteObject:
+		return r.with(rec.Key, func(c *keyed) { r.delete(c, rec.Key, rec.ID) })
+	case *record.DropCollection:
+		return r.with(rec.Key, r.drop)
+	case *record.RenameCollection:
+		return r.with(rec.Key, func(c *keyed) { r.rename(c, rec.To) })
+	case *record.Flush:
+		r.flush()
+	case *record.Sequence:
+		r.lastNumber = max(r.lastNumber, rec.Last)
+	default:
+		return r.hooks.Restore(rec)
+	}
+	return nil
+}
+
+func (r *replayer) with(key []byte, change func(*keyed)) error {
+	c := r.byKey[string(key)]
+	if c == nil {
+		return fmt.Errorf("collection %q is missing", key)
+	}
+	change(c)
+	return nil
+}
+
+func (r *replayer) update(key, id []byte, change func(*collection.Object)) error {
+	c := r.byKey[string(key)]
+	if c == nil || !c.View().Get(id, &r.object) {
+		return fmt.Errorf("object %q of %q is missing", id, key)
+	}
+	change(&r.object)
+	return r.store(c, key)
+}
+
+func (r *replayer) setObject(rec *record.SetObject) (err error) {
+	o := &r.object
+	*o = collection.Object{ID: rec.ID, Fields: rec.Fields, Deadline: rec.Deadline, At: rec.At}
+	switch point := (geo.Point{Lon: rec.Lon, Lat: rec.Lat}); rec.Form {
+	case record.FormPoint:
+		o.Geometry = geo.FromPoint(point)
+	case record.FormPointZ:
+		o.Geometry = geo.FromPointZ(point, rec.Z)
+	case record.FormString:
+		o.IsText, o.Text = true, rec.Text
+	case record.FormGeoJSON:
+		if o.Geometry, err = geo.Parse(rec.Text); err != nil {
+			return fmt.Errorf("object %q of %q: %w", rec.ID, rec.Key, err)
+		}
+	}
+	return r.store(r.byKey[string(rec.Key)], rec.Key)
+}
+
+func (r *replayer) store(c *keyed, key []byte) error {
+	if !r.object.Fields.Valid() {
+		return fmt.Errorf("the fields of object %q of %q: %w", r.object.ID, key, record.ErrMalformed)
+	}
+	if c == nil {
+		c = r.create(key)
+	}
+	r.put(c, &r.object)
+	return nil
+}
+
+// objectRecord fills rec with what setObject reads back. It may use text as space, and returns it for reuse.
+func objectRecord(rec *record.SetObject, key []byte, o *collection.Object, text []byte) []byte {
+	*rec = record.SetObject{Key: key, ID: o.ID, Fields: o.Fields, Deadline: o.Deadline, At: o.At}
+	point, z, hasZ, bare := o.Geometry.Bare()
+	switch {
+	case o.IsText:
+		rec.Form, rec.Text = record.FormString, o.Text
+	case bare && hasZ:
+		rec.Form, rec.Lon, rec.Lat, rec.Z = record.FormPointZ, point.Lon, point.Lat, z
+	case bare:
+		rec.Form, rec.Lon, rec.Lat = record.FormPoint, point.Lon, point.Lat
+	default:
+		text = o.Geometry.AppendJSON(text[:0])
+		rec.Form, rec.Text = record.FormGeoJSON, text
+	}
+	return text
+}

@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"github.com/tidwall/btree"
+
+	"latlng/collection"
+	"latlng/hooks"
+)
+
+// state is everything that the log rebuilds. Writes and replay change it through the same methods,
+// none of which can fail.
+type state struct {
+	byKey    map[string]*keyed
+	keys     btree.Set[string]
+	expiries *btree.BTreeG[*keyed] // each collection whose wakeAt is set, soonest first
+	hooks    *hooks.Registry
+
+	// lastNumber is the last of the numbers that hooks, events and jobs share. It never falls.
+	lastNumber uint64
+	// loading is set during replay, when collections put off building their indexes.
+	loading bool
+}
+
+// keyed is a collection under its key. It is never empty.
+type keyed struct {
+	*collection.Collection
+	key string
+	// seq is the last batch that changed it, or pending while the open Tx has.
+	seq uint64
+	// wakeAt is when the timers next look at it: no later than its first deadline, unless the
+	// queue or the disk made that wait. It is 0 if nothing in it expires.
+	wakeAt int64
+}
+
+const pending = ^uint64(0)
+
+func (s *state) init(seed uint64) (err error) {
+	s.byKey = map[string]*keyed{}
+	s.expiries = btree.NewBTreeGOptions(wakesBefore, btree.Options{NoLocks: true})
+	s.hooks, err = hooks.NewRegistry(seed, func(key string) *collection.View {
+		if c := s.byKey[key]; c != nil {
+			return c.View()
+		}
+		return nil
+	})
+	return err
+}
+
+func wakesBefore(a, b *keyed) bool {
+	if a.wakeAt != b.wakeAt {
+		return a.wakeAt < b.wakeAt
+	}
+	return a.key < b.key
+}
+
+func (s *state) setWake(c *keyed, at int64) {
+	if c.wakeAt != 0 {
+		s.expiries.Delete(c)
+	}
+	if c.wakeAt = at; at != 0 {
+		s.expiries.Set(c)
+	}
+}
+
+// create adds a collection, into which the caller must put an object.
+func (s *state) create(key []byte) *keyed {
+	c := &keyed{key: string(key)}
+	if s.loading {
+		c.Collection = collection.NewLoading()
+	} else {
+		c.Collection = collection.New()
+	}
+	s.attach(c)
+	return c
+}
+
+func (s *state) attach(c *keyed) {
+	s.byKey[c.key] = c
+	s.keys.Insert(c.key)
+}
+
+func (s *state) detach(c *keyed) {
+	delete(s.byKey, c.key)
+	s.keys.Delete(c.key)
+	s.setWake(c, 0)
+}
+
+func (s *state) put(c *keyed, o *collection.Object) {
+	// A deadline that moves later leaves wakeAt alone: one idle look costs less than a move on each write.
+	if o.Deadline != 0 && (c.wakeAt == 0 || o.Deadline < c.wakeAt) {
+		s.setWake(c, o.Deadline)
+	}
+	c.Put(o)
+}
+
+func (s *state) delete(c *keyed, key, id []byte) {
+	s.hooks.ForgetObject(key, id)
+	if c.Delete(id); c.View().Len() == 0 {
+		s.detach(c)
+	}
+}
+
+func (s *state) drop(c *keyed) {
+	s.hooks.ForgetCollection([]byte(c.key))
+	s.detach(c)
+}
+
+func (s *state) rename(c *keyed, to []byte) {
+	wakeAt := c.wakeAt
+	s.drop(c)
+	if replaced := s.byKey[string(to)]; replaced != nil {
+		s.drop(replaced)
+	}
+	c.key = string(to)
+	s.attach(c)
+	s.setWake(c, wakeAt)
+}
+
+func (s *state) flush() {
+	s.hooks.Flush()
+	s.byKey = map[string]*keyed{}
+	s.keys.Clear()
+	s.expiries.Clear()
+}

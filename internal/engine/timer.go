@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"log/slog"
+	"math"
+	"runtime"
+	"time"
+
+	"latlng/hooks"
+)
+
+const (
+	// timersPerPass bounds how long a mass expiry holds the lock at a time.
+	timersPerPass = 256
+	// timerRetry is how long a timer waits when the queue or the disk has no room for what it raises.
+	timerRetry = 250 * time.Millisecond
+	// timerGrain gathers deadlines that fall close together into one batch.
+	timerGrain = 5 * time.Millisecond
+	// longestSleep bounds how late a step of the wall clock can make a timer.
+	longestSleep = 10 * time.Second
+
+	never = math.MaxInt64
+)
+
+func (e *Engine) timerLoop() {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-e.closing.Done():
+			return
+		case <-e.log.Failed():
+			return
+		case <-e.wakeTimers:
+		case <-timer.C:
+		}
+		if wait := e.RunTimers(); wait > 0 {
+			timer.Reset(min(max(wait, timerGrain), longestSleep))
+		} else {
+			runtime.Gosched() // let the writers that queued behind that pass go first
+			timer.Reset(0)
+		}
+	}
+}
+
+// RunTimers is one pass of the timer loop. It expires objects and hooks and raises dwell events, in
+// the order in which they fell due, and returns how long it is until the next is.
+func (e *Engine) RunTimers() time.Duration {
+	tx := e.Begin("")
+	next := e.mu.nextDue()
+	for n := 0; n < timersPerPass && next <= tx.now; n++ {
+		if c, ok := e.mu.expiries.Min(); ok && c.wakeAt == next {
+			tx.expireFirst(c)
+		} else {
+			t, _ := e.mu.hooks.NextTimer()
+			tx.fire(t)
+		}
+		next = e.mu.nextDue()
+	}
+	e.mu.sleepsUntil = next
+	wait := time.Duration(next - tx.now)
+	tx.Commit()
+	return wait
+}
+
+func (s *state) nextDue() int64 {
+	next := int64(never)
+	if c, ok := s.expiries.Min(); ok {
+		next = c.wakeAt
+	}
+	if t, ok := s.hooks.NextTimer(); ok {
+		next = min(next, t.Due)
+	}
+	return next
+}
+
+// wakeTimersIfDue is called under the lock, after a write that may have set a timer.
+func (e *Engine) wakeTimersIfDue() {
+	if next := e.mu.nextDue(); next < e.mu.sleepsUntil {
+		e.mu.sleepsUntil = next
+		select {
+		case e.wakeTimers <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// expireFirst expires the collection's first object if the wake-up was for it, and sets the next wake-up.
+func (tx *Tx) expireFirst(c *keyed) {
+	s := &tx.e.mu.state
+	if id, deadline, ok := c.NextDeadline(); ok && deadline <= c.wakeAt {
+		c.View().Get(id, &tx.old)
+		if err := tx.expire(c, []byte(c.key)); err != nil {
+			s.setWake(c, tx.postponed(err))
+			return
+		}
+	}
+	_, deadline, _ := c.NextDeadline()
+	s.setWake(c, deadline)
+}
+
+func (tx *Tx) fire(t hooks.Timer) {
+	var err error
+	if t.Dwell {
+		err = tx.dwell(t)
+	} else {
+		err = tx.removeHook(t.Hook, hooks.HookExpired)
+	}
+	if err != nil {
+		tx.registry().Postpone(t, tx.postponed(err))
+	}
+}
+
+func (tx *Tx) dwell(t hooks.Timer) error {
+	key, m := []byte(t.Hook.Key), tx.mark()
+	// A visit ends with its object, so the object is there.
+	tx.find(key).View().Get([]byte(t.ID), &tx.old)
+	tx.change = hooks.Change{Command: hooks.Set, Key: key, Old: &tx.old, New: &tx.old, Time: tx.now}
+	tx.registry().EvaluateDwell(t, &tx.change, &tx.outcome)
+	tx.stageOutcome()
+	if err := tx.admit(m, ordinary); err != nil {
+		return err
+	}
+	tx.registry().Apply(&tx.outcome)
+	return nil
+}
+
+// postponed notes why a timer could not fire, and returns when to try it again.
+func (tx *Tx) postponed(err error) int64 {
+	tx.e.warnings.warn(tx.now, timerWaits, slog.Any("error", err))
+	return tx.deadline(timerRetry)
+}

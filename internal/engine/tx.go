@@ -1,0 +1,209 @@
+package engine
+
+import (
+	"errors"
+	"log/slog"
+
+	"latlng/aof"
+	"latlng/collection"
+	"latlng/hooks"
+	"latlng/internal/record"
+)
+
+// The refusals that any write can meet, besides the log's own.
+var (
+	ErrQueueFull = errors.New("the webhook queue is full: the write was refused, so that its events are not lost")
+	ErrTooLarge  = errors.New("the write and its events are too large for one batch")
+)
+
+const (
+	// maxBatch keeps a batch well within what a frame's length can say.
+	maxBatch = 1 << 30
+	// maxKeptBuffer is the most that a buffer may hold on to from one Tx to the next.
+	maxKeptBuffer = 1 << 20
+)
+
+// A Tx is a run of commands that are logged as one batch. A command that fails changes nothing, and
+// does not undo those before it. The engine has one Tx, which it lends under its exclusive lock.
+type Tx struct {
+	Reader
+	now   int64
+	actor string
+
+	batch    record.Batch
+	touched  []*keyed  // the collections whose seq is pending
+	messages []message // for channels and live fences
+	bodies   []byte    // the messages' bodies
+	tally    tally
+	flushed  bool // the queue will be emptied before this batch's later jobs reach it
+	submit   bool // the batch holds something for the outbox
+
+	// Scratch space, so that a write allocates nothing.
+	old, new collection.Object
+	fields   []byte
+	text     []byte
+	change   hooks.Change
+	outcome  hooks.Outcome
+	notice   hooks.Notice
+	subs     []*hooks.Hook
+	records  struct {
+		setObject    record.SetObject
+		setFields    record.SetFields
+		setDeadline  record.SetDeadline
+		deleteObject record.DeleteObject
+		enqueue      record.WebhookEnqueue
+		sequence     record.Sequence
+	}
+}
+
+// A tally counts what has been staged.
+type tally struct {
+	jobs    [record.Lanes]int // since the batch began, or since its last Flush
+	skipped int               // events that a full subscription lane had no room for
+}
+
+type message struct {
+	hook *hooks.Hook
+	end  int // of its body in Tx.bodies
+}
+
+// Begin takes the exclusive lock for a writer bound to an account, or to none. Call Commit.
+func (e *Engine) Begin(account string) *Tx {
+	e.mu.Lock()
+	tx := &e.mu.tx
+	tx.Reader, tx.now, tx.actor = Reader{e: e}, e.now(), account
+	return tx
+}
+
+// Now returns the time of the transaction in Unix nanoseconds.
+func (tx *Tx) Now() int64 { return tx.now }
+
+// Commit logs what was written, and unlocks. It returns the sequence to Wait for before any reply leaves.
+func (tx *Tx) Commit() (seq uint64) {
+	e, jobs := tx.e, tx.tally.jobs
+	if tx.batch.Len() == 0 {
+		seq = tx.dependency()
+	} else {
+		seq = e.log.Append(tx.batch.Bytes())
+		tx.handOver(seq)
+	}
+	tx.reset()
+	e.mu.Unlock()
+
+	// Only a writer that adds jobs faster than SQLite takes them is slowed, and not under the lock.
+	for lane, n := range jobs {
+		if n > 0 {
+			e.outbox.Throttle(record.Lane(lane))
+		}
+	}
+	return seq
+}
+
+// handOver tells everything that depends on the batch its sequence. Doing so under the lock is what
+// keeps jobs and messages in log order.
+func (tx *Tx) handOver(seq uint64) {
+	e := tx.e
+	for _, c := range tx.touched {
+		c.seq = seq
+	}
+	if tx.submit {
+		e.outbox.Submit(seq, tx.batch.Bytes())
+	}
+	start := 0
+	for _, m := range tx.messages {
+		if h, body := m.hook, tx.bodies[start:m.end]; h.Live() {
+			e.mu.watchers[h.ID](body, seq)
+		} else {
+			e.config.Publisher.Publish(h.Name, h.Account, h.Key, body, seq)
+		}
+		start = m.end
+	}
+	if n := tx.tally.skipped; n > 0 {
+		e.counters.skippedEvents.Add(uint64(n))
+		e.warnings.warn(tx.now, laneFull, slog.Int("skipped", n))
+	}
+	e.wakeTimersIfDue()
+}
+
+func (tx *Tx) reset() {
+	if tx.batch.Len() > maxKeptBuffer || cap(tx.bodies)+cap(tx.text)+cap(tx.fields) > maxKeptBuffer {
+		*tx = Tx{}
+		return
+	}
+	tx.batch.Truncate(0)
+	clear(tx.touched)
+	clear(tx.messages)
+	tx.touched, tx.messages, tx.bodies = tx.touched[:0], tx.messages[:0], tx.bodies[:0]
+	tx.tally, tx.flushed, tx.submit = tally{}, false, false
+}
+
+func (tx *Tx) touch(c *keyed) {
+	if c.seq != pending {
+		c.seq = pending
+		tx.touched = append(tx.touched, c)
+	}
+}
+
+// A mark is where a command's staging began.
+type mark struct {
+	batch, messages, bodies int
+	tally                   tally
+	lastNumber              uint64
+}
+
+func (tx *Tx) mark() mark {
+	return mark{tx.batch.Len(), len(tx.messages), len(tx.bodies), tx.tally, tx.e.mu.lastNumber}
+}
+
+// An urgency says whether a write frees space, and so may use the log's headroom.
+type urgency bool
+
+const (
+	ordinary   urgency = false
+	freesSpace urgency = true
+)
+
+// admit accepts what was staged since the mark, or discards it and says why. Once it has returned
+// nil, the command must be applied.
+func (tx *Tx) admit(m mark, u urgency) error {
+	e := tx.e
+	if e.mu.lastNumber != m.lastNumber {
+		tx.records.sequence.Last = e.mu.lastNumber
+		tx.batch.Add(&tx.records.sequence)
+	}
+	var err error
+	switch jobs := tx.tally.jobs[record.LaneGeofence]; {
+	case jobs > m.tally.jobs[record.LaneGeofence] && jobs > tx.room(record.LaneGeofence):
+		err = ErrQueueFull
+	case tx.batch.Len() > maxBatch:
+		err = ErrTooLarge
+	default:
+		err = e.log.Reserve(tx.batch.Len()-m.batch, bool(u))
+	}
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, aof.ErrFull) {
+		e.diskFull.Store(true)
+	}
+	tx.batch.Truncate(m.batch)
+	clear(tx.messages[m.messages:])
+	tx.messages, tx.bodies = tx.messages[:m.messages], tx.bodies[:m.bodies]
+	tx.tally, e.mu.lastNumber = m.tally, m.lastNumber
+	// The refusal itself rests on state that may not be durable yet.
+	tx.need = pending
+	return err
+}
+
+// room returns how many jobs the lane can take from this batch in all.
+func (tx *Tx) room(lane record.Lane) int {
+	if tx.flushed {
+		return tx.e.laneDepth(lane)
+	}
+	return tx.e.outbox.Room(lane)
+}
+
+func (tx *Tx) nextNumber() uint64 {
+	tx.e.mu.lastNumber++
+	return tx.e.mu.lastNumber
+}
