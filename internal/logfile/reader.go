@@ -100,17 +100,31 @@ func (r *Reader) ReadLive(visit Visit) error {
 	if err != nil {
 		return err
 	}
-	for offset := r.End + 1; offset < dirty && offset+MarkSize <= r.Size; offset++ {
-		b, err := r.peek(offset, MarkSize)
-		if err != nil {
-			return err
-		}
-		if h, ok := r.parseHead(b, offset); ok && h.synced > r.End {
-			return r.damage(fault + ", and a later frame shows that it had been synced")
-		}
+	later, err := r.survey(r.End, dirty)
+	if err != nil {
+		return err
+	}
+	if later.synced > r.End {
+		return r.damage(fault + ", and a later frame shows that it had been synced")
 	}
 	r.Torn = dirty - r.End
 	return nil
+}
+
+// survey searches byte by byte for intact heads that start between two offsets,
+// and returns their highest sequence and synced offset.
+func (r *Reader) survey(from, to int64) (highest head, err error) {
+	for offset := from; offset < to && offset+MarkSize <= r.Size; offset++ {
+		b, err := r.peek(offset, MarkSize)
+		if err != nil {
+			return head{}, err
+		}
+		if h, ok := r.parseHead(b, offset); ok {
+			highest.seq, highest.synced = max(highest.seq, h.seq), max(highest.synced, h.synced)
+			offset += MarkSize + int64(h.length) - 1
+		}
+	}
+	return highest, nil
 }
 
 // readFrames reads up to the first place that holds no frame, and says why not.
