@@ -71,7 +71,7 @@ type Config struct {
 	EnableAPIEventQueue          bool
 	SubscriptionConcurrencyLimit int
 	SubscriptionMaxQueueDepth    int
-	EventOwners                  map[string]string // event type -> strategy; the catalogue checks both
+	EventOwners                  []string // pattern=strategy; the catalogue of events checks both
 
 	MaxMemory           int64 // 0: no limit
 	MaxConnections      int
@@ -82,6 +82,7 @@ type Config struct {
 	MaxTransactionSize  int
 	ScriptTimeout       time.Duration
 	ScriptMaxMemory     int
+	HTTPMaxConnections  int
 	HTTPMaxBodySize     int64
 	HTTPHeaderTimeout   time.Duration
 	HTTPBodyTimeout     time.Duration

@@ -129,7 +129,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		want(t, c.MaxMemory, 2<<30)
 		want(t, c.ProtectedMode, false)
 		want(t, joinNetworks(c.WebhookAllowNetworks), "10.0.0.0/8,::1/128")
-		want(t, c.EventOwners, map[string]string{"object.set": "field:tenant", "hook.set": "actor"})
+		want(t, c.EventOwners, []string{"hook.set=actor", "object.set=field:tenant"})
 		want(t, c.Users, []access.Login{
 			{User: access.User{Name: "zoë", Role: access.Write, Collections: []string{"acme:*"}, Account: "acme"}, Password: "it's \"quoted\"\n"},
 			{User: access.User{Name: "bo", Role: access.Read}, Password: "b"},

@@ -140,7 +140,7 @@ var sections = []section{
 		{"subscription_max_queue_depth", "5000000", fixed, func(c *Config) value { return count(&c.SubscriptionMaxQueueDepth, 1) },
 			"Unresolved subscription jobs. Past it an event is skipped and counted, and its write succeeds."},
 		{"event_owners", "", fixed, func(c *Config) value { return pairs(&c.EventOwners) },
-			"How each type of event finds its account, as `type=strategy`: `collection`, `field:NAME`, `actor` or `none`."},
+			"How each type of event finds its account, as rules such as `object.*=actor`. The ways are `collection` (the default), `field:NAME`, `actor` and `none`. A later rule wins; a TOML table is read in order of name."},
 	}},
 	{"Limits", []setting{
 		{"maxmemory", "", live, func(c *Config) value { return optional(&c.MaxMemory, size(&c.MaxMemory, 0)) },
@@ -163,6 +163,8 @@ var sections = []section{
 			"Time allowed for one Lua script."},
 		{"script_max_memory", "256mb", fixed, func(c *Config) value { return size(&c.ScriptMaxMemory, 1) },
 			"Memory allowed for one Lua script."},
+		{"http_max_connections", "4096", fixed, func(c *Config) value { return count(&c.HTTPMaxConnections, 1) },
+			"Open HTTP connections. One more is closed at once."},
 		{"http_max_body_size", "128mb", fixed, func(c *Config) value { return size(&c.HTTPMaxBodySize, 1) },
 			"The body of one HTTP request."},
 		{"http_header_timeout_ms", "10000", fixed, func(c *Config) value { return duration(&c.HTTPHeaderTimeout, ms, 1) },

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"math"
 	"net"
 	"net/netip"
@@ -177,24 +176,15 @@ func joinNetworks(prefixes []netip.Prefix) string {
 	return strings.Join(list, ",")
 }
 
-func pairs(p *map[string]string) value {
+func pairs(p *[]string) value {
 	return value{kindPairs, func(s string) error {
-		table := map[string]string{}
-		for item := range strings.FieldsFuncSeq(s, func(r rune) bool { return r == ',' }) {
-			name, text, _ := strings.Cut(item, "=")
-			name, text = strings.TrimSpace(name), strings.TrimSpace(text)
-			if name == "" || text == "" {
+		list := strings.FieldsFunc(s, func(r rune) bool { return r == ',' })
+		for _, item := range list {
+			if !strings.Contains(item, "=") {
 				return fmt.Errorf("%q is not name=value", item)
 			}
-			table[name] = text
 		}
-		*p = table
+		*p = list
 		return nil
-	}, func() string {
-		var list []string
-		for _, name := range slices.Sorted(maps.Keys(*p)) {
-			list = append(list, name+"="+(*p)[name])
-		}
-		return strings.Join(list, ",")
-	}}
+	}, func() string { return strings.Join(*p, ",") }}
 }

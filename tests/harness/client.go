@@ -46,6 +46,7 @@ func Dial(t testing.TB, addr string, config *tls.Config) *Client {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { conn.Close() })
+	_ = conn.SetDeadline(time.Now().Add(Patience)) // for raw use; each receive renews it
 	c := &Client{Conn: conn, t: t}
 	if config != nil {
 		c.Conn = tls.Client(conn, config)
