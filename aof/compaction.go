@@ -28,12 +28,12 @@ type compaction struct {
 // Compact makes both new files, so that Seal has only to point appends at one.
 func (l *fileLog) Compact() (Compaction, error) {
 	l.mu.Lock()
+	l.awaitAttempt() // to learn whether the disk is full now
 	if l.compacting {
 		l.mu.Unlock()
 		return nil, errors.New("a compaction is already running")
 	}
 	l.compacting = true
-	l.awaitAttempt()
 	c := &compaction{log: l, number: l.active.number + 1}
 	short, err := l.space.short, l.stopped()
 	l.mu.Unlock()
