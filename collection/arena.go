@@ -62,7 +62,7 @@ func (s *slab) write(cell uint32) []byte {
 	return s.pages.Reach(page, offset+s.size, s.size<<s.shift)[offset : offset+s.size]
 }
 
-// An arena stores the variable-length part of every object. A freed cell is
+// An arena stores the bodies that outgrow their records. A freed cell is
 // filled at once with the last of its class, so the arena never fragments.
 type arena struct {
 	slabs []*slab // by class; nil until needed

@@ -6,8 +6,8 @@
 // Every object has a 32-bit handle, which is all that the indexes store:
 //
 //	table    id -> handle             open addressing, in shards of one page
-//	records  handle -> cell           the form of the object, and where its cell is
-//	arena    cell -> bytes            id, fields, text, z and report time
+//	records  handle -> body           id, fields, text, z and report time
+//	arena    cell -> body             the bodies too long for a record
 //	points   handle <-> position      an R-tree whose leaves hold the coordinates
 //	shapes   box -> handle            an R-tree over every other geometry
 //	ids      handles sorted by id
@@ -26,9 +26,6 @@
 package collection
 
 import (
-	"bytes"
-	"sync"
-
 	"latlng/internal/geo"
 	"latlng/internal/paged"
 	"latlng/internal/rtree"
@@ -103,7 +100,7 @@ func (c *Collection) Put(o *Object) {
 	next := version{object: o}
 	next.form, next.position = formOf(o)
 	hash := hashID(o.ID)
-	handle, found := c.find(o.ID, hash)
+	handle, _, found := c.find(o.ID, hash)
 	switch {
 	case !found:
 		handle = c.records.Add(record{})
@@ -112,7 +109,7 @@ func (c *Collection) Put(o *Object) {
 			c.ids.insert(c.seekID(o.ID), handle)
 		}
 		c.replace(handle, &version{}, &next)
-	case next.form == isPoint && c.records.At(handle).form == isPoint:
+	case next.form == isPoint && c.records.At(handle).form&^spilled == isPoint:
 		c.movePoint(handle, next.position) // nothing else can differ
 	default:
 		old := c.stored(handle, new(Object))
@@ -124,7 +121,7 @@ func (c *Collection) Put(o *Object) {
 // The id may come from this collection; it is then invalid afterwards.
 func (c *Collection) Delete(id []byte) bool {
 	hash := hashID(id)
-	handle, found := c.find(id, hash)
+	handle, _, found := c.find(id, hash)
 	if !found {
 		return false
 	}
@@ -140,12 +137,12 @@ func (c *Collection) Delete(id []byte) bool {
 // stored reads the present version of an object, all but a bare point's
 // position, which no index needs in order to let go of it.
 func (c *Collection) stored(handle uint32, into *Object) version {
-	r := *c.records.At(handle)
+	r := c.records.At(handle)
 	return version{object: into, form: r.form, links: c.decode(r, geo.Point{}, into)}
 }
 
-// replace takes a handle from one version to the next. The cell changes last,
-// because both versions may point into the arena.
+// replace takes a handle from one version to the next. The record changes last,
+// because both versions may point into it or the arena.
 func (c *Collection) replace(handle uint32, old, next *version) {
 	c.replacePoint(handle, old, next)
 	c.replaceShape(handle, old, next)
@@ -155,12 +152,12 @@ func (c *Collection) replace(handle uint32, old, next *version) {
 		c.stats.add(old.object, old.form, -1)
 	}
 	if next.form == 0 {
-		c.freeCell(*c.records.At(handle))
+		c.freeCell(c.records.At(handle))
 		c.records.Free(handle)
 		return
 	}
 	c.stats.add(next.object, next.form, 1)
-	c.storeCell(handle, next)
+	c.storeRecord(handle, next)
 }
 
 func (c *Collection) movePoint(handle uint32, to geo.Point) {
@@ -221,36 +218,5 @@ func (c *Collection) replaceTimer(handle uint32, old, next *version) {
 		if owner, moved := c.timers.remove(old.timer); moved {
 			c.relinkTimer(owner, old.timer)
 		}
-	}
-}
-
-// cellBuffers is shared, so that an idle collection holds no buffer.
-var cellBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
-func (c *Collection) storeCell(handle uint32, v *version) {
-	buffer := cellBuffers.Get().(*[]byte)
-	defer cellBuffers.Put(buffer)
-	*buffer = appendCell((*buffer)[:0], v.object, v.form, v.links)
-
-	old := *c.records.At(handle)
-	r, class := old, classFor(len(*buffer))
-	r.form = v.form
-	if old.form == 0 || !old.class.suits(class) {
-		if old.form != 0 {
-			c.freeCell(old)
-		}
-		r.class, r.cell = class, c.arena.add(class, handle, c.clock)
-	} else if r == old && bytes.HasPrefix(c.arena.read(r.class, r.cell), *buffer) {
-		return // spares a page that a snapshot may share
-	}
-	copy(c.arena.write(r.class, r.cell), *buffer)
-	if r != old {
-		*c.records.Edit(handle) = r
-	}
-}
-
-func (c *Collection) freeCell(r record) {
-	if owner, moved := c.arena.free(r.class, r.cell); moved {
-		c.records.Edit(owner).cell = r.cell
 	}
 }

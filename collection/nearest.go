@@ -3,6 +3,7 @@ package collection
 import (
 	"bytes"
 	"math"
+	"slices"
 	"sync"
 
 	"latlng/internal/geo"
@@ -13,110 +14,190 @@ import (
 // nearest first, and by id at equal distances. The distance to a shape is to
 // its nearest part, and zero from inside it.
 func (v *View) Nearest(p geo.Point, maxMeters float64, yield func(*Object) bool) {
+	if maxMeters < 0 {
+		return
+	}
 	f := frontiers.Get().(*frontier)
 	defer f.release()
-	f.contents, f.origin, f.limit = v.contents, geo.NewOrigin(p), math.Inf(1)
-	if !math.IsInf(maxMeters, 1) {
-		f.limit = f.origin.KeyOf(maxMeters)
-	}
+	f.contents, f.origin = v.contents, geo.NewOrigin(p)
+	f.limit = distanceOf(f.origin.KeyOf(maxMeters))
 	if root, ok := v.points.Tree().Root(); ok {
-		f.push(candidate{ref: root.Ref, stage: pointNode})
+		f.open(pointNode, root.Ref)
 	}
 	if root, ok := v.shapeTree.Root(); ok {
-		f.push(candidate{ref: root.Ref, stage: shapeNode})
+		f.open(shapeNode, root.Ref)
 	}
 	for len(f.heap) > 0 {
 		c := f.pop()
-		if c.stage != measured {
-			if v.stopped() {
+		if c.kind == aShape || c.kind == aPoint {
+			if f.found.add(f.resolve(c)); f.found.size == batchCap && !f.flush(yield) {
 				return
 			}
-			f.expand(c)
-		} else if v.read(c.ref, &f.object); !yield(&f.object) {
+			continue
+		}
+		member := f.advance(c)
+		if c.kind == pointLeaf {
+			f.push(candidate{distance: c.distance, ref: c.ref, kind: aPoint, member: member})
+			continue
+		}
+		// Opening costs more than yielding, which may be all that the caller needs.
+		if !f.flush(yield) || v.stopped() {
 			return
 		}
+		f.openMember(c, member)
 	}
+	f.flush(yield)
 }
 
-// A stage says what a candidate's ref is.
-type stage uint8
+// A distance is the bits of an Origin key. Keys are never negative, so the
+// bits sort as the keys do, and integers can be compared without branching.
+type distance uint64
+
+// taken marks a member of a group that has left it.
+const taken = distance(math.MaxUint64)
+
+func distanceOf(key float64) distance { return distance(math.Float64bits(math.Abs(key))) }
+
+// A kind says what a candidate's ref is. Groups sort before objects.
+type kind uint8
 
 const (
-	pointNode stage = iota
-	pointLeaf
+	pointNode kind = iota
 	shapeNode
-	shapeBox // the handle of a shape, measured only to its box
-	measured // the handle of an object, at its true distance
+	pointLeaf
+	aShape // ref is its handle
+	aPoint // ref is its leaf
 )
 
+// A candidate is an object, or a group: what remains of an opened node or leaf.
+// Most members of a group are never reached, so it enters the heap as one, at
+// the distance of its nearest member, and gives them up one at a time.
 type candidate struct {
-	key   float64 // an Origin key; a lower bound until measured
-	ref   uint32
-	stage stage
+	distance distance
+	ref      uint32
+	first    uint32 // where a group's members start in frontier.members
+	size     uint8  // of a group
+	member   uint8  // a group's nearest, or a point's place in its leaf
+	kind     kind
 }
 
 // A frontier is the state of a best-first search.
 type frontier struct {
 	contents *contents
 	origin   geo.Origin
-	limit    float64
+	limit    distance
 	heap     []candidate
+	members  []distance // to points, and lower bounds for boxes
+	found    batch
 	object   Object
 }
 
 var frontiers = sync.Pool{New: func() any { return new(frontier) }}
 
 func (f *frontier) release() {
-	*f = frontier{heap: f.heap[:0]}
+	*f = frontier{heap: f.heap[:0], members: f.members[:0]}
 	frontiers.Put(f)
 }
 
-func (f *frontier) expand(c candidate) {
-	switch c.stage {
-	case pointNode:
-		f.pushEntries(f.contents.points.Tree().Node(c.ref), pointNode, pointLeaf)
-	case shapeNode:
-		f.pushEntries(f.contents.shapeTree.Node(c.ref), shapeNode, shapeBox)
-	case pointLeaf:
-		points, handles := f.contents.points.Leaf(c.ref)
+func (f *frontier) flush(yield func(*Object) bool) bool {
+	return f.found.flush(f.contents, &f.object, yield)
+}
+
+func (f *frontier) node(k kind, ref uint32) *rtree.Node {
+	if k == pointNode {
+		return f.contents.points.Tree().Node(ref)
+	}
+	return f.contents.shapeTree.Node(ref)
+}
+
+// open measures the members of a node or leaf, and adds it as a group.
+func (f *frontier) open(k kind, ref uint32) {
+	first := len(f.members)
+	if k == pointLeaf {
+		points, _ := f.contents.points.Leaf(ref)
+		members := f.reserve(len(points))
 		for i, p := range points {
-			f.push(candidate{f.origin.Key(p), handles[i], measured})
+			members[i] = distanceOf(f.origin.Key(p))
 		}
+	} else {
+		entries := f.node(k, ref).Entries()
+		members := f.reserve(len(entries))
+		for i := range entries {
+			members[i] = distanceOf(f.origin.RectKey(entries[i].Box))
+		}
+	}
+	f.pushGroup(candidate{kind: k, ref: ref, first: uint32(first), size: uint8(len(f.members) - first)})
+}
+
+func (f *frontier) reserve(n int) []distance {
+	first := len(f.members)
+	f.members = slices.Grow(f.members, n)[:first+n]
+	return f.members[first:]
+}
+
+// openMember follows an entry of a node.
+func (f *frontier) openMember(group candidate, member uint8) {
+	node := f.node(group.kind, group.ref)
+	switch ref := node.Entries()[member].Ref; {
+	case !node.Bottom():
+		f.open(group.kind, ref)
+	case group.kind == pointNode:
+		f.open(pointLeaf, ref)
 	default:
-		f.contents.read(c.ref, &f.object)
-		f.push(candidate{f.origin.ShapeKey(f.object.Geometry), c.ref, measured})
+		f.contents.read(ref, &f.object)
+		f.push(candidate{distance: distanceOf(f.origin.ShapeKey(f.object.Geometry)), ref: ref, kind: aShape})
 	}
 }
 
-func (f *frontier) pushEntries(node *rtree.Node, child, item stage) {
-	if node.Bottom() {
-		child = item
-	}
-	for _, e := range node.Entries() {
-		f.push(candidate{f.origin.RectKey(wrapped(e.Box)), e.Ref, child})
-	}
+// advance takes the nearest member from a group, and puts the rest back.
+func (f *frontier) advance(group candidate) (member uint8) {
+	f.members[group.first+uint32(group.member)] = taken
+	f.pushGroup(group)
+	return group.member
 }
 
-func (f *frontier) less(a, b candidate) bool {
-	return a.key < b.key || a.key == b.key && f.winsTie(a, b)
+func (f *frontier) pushGroup(group candidate) {
+	nearest, member := taken, 0
+	for i, d := range f.members[group.first:][:group.size] {
+		if d < nearest {
+			nearest, member = d, i
+		}
+	}
+	group.distance, group.member = nearest, uint8(member)
+	f.push(group)
 }
 
-// winsTie opens everything at a distance before any object there is yielded,
-// so that all of those objects compete by id.
-func (f *frontier) winsTie(a, b candidate) bool {
-	if a.stage != measured || b.stage != measured {
-		return a.stage < b.stage
+// resolve returns an object's handle and, for a point, its position.
+func (f *frontier) resolve(c candidate) (uint32, geo.Point) {
+	if c.kind == aShape {
+		return c.ref, geo.Point{}
 	}
-	return bytes.Compare(f.contents.id(a.ref), f.contents.id(b.ref)) < 0
+	points, handles := f.contents.points.Leaf(c.ref)
+	return handles[c.member], points[c.member]
+}
+
+func (f *frontier) less(a, b *candidate) bool {
+	return a.distance < b.distance || a.distance == b.distance && f.winsTie(a, b)
+}
+
+// winsTie empties every group at a distance before any object there is
+// yielded, so that all of those objects compete by id.
+func (f *frontier) winsTie(a, b *candidate) bool {
+	if a.kind < aShape || b.kind < aShape {
+		return a.kind < b.kind
+	}
+	first, _ := f.resolve(*a)
+	second, _ := f.resolve(*b)
+	return bytes.Compare(f.contents.id(first), f.contents.id(second)) < 0
 }
 
 func (f *frontier) push(c candidate) {
-	if c.key > f.limit {
+	if c.distance > f.limit {
 		return
 	}
 	f.heap = append(f.heap, c)
 	i := len(f.heap) - 1
-	for ; i > 0 && f.less(c, f.heap[(i-1)/2]); i = (i - 1) / 2 {
+	for ; i > 0 && f.less(&c, &f.heap[(i-1)/2]); i = (i - 1) / 2 {
 		f.heap[i] = f.heap[(i-1)/2]
 	}
 	f.heap[i] = c
@@ -127,10 +208,10 @@ func (f *frontier) pop() candidate {
 	first, last := heap[0], heap[n]
 	i := 0
 	for child := 1; child < n; child = 2*i + 1 {
-		if child+1 < n && f.less(heap[child+1], heap[child]) {
+		if child+1 < n && f.less(&heap[child+1], &heap[child]) {
 			child++
 		}
-		if !f.less(heap[child], last) {
+		if !f.less(&heap[child], &last) {
 			break
 		}
 		heap[i], i = heap[child], child

@@ -28,18 +28,21 @@ type Stats struct {
 	Strings int
 }
 
-// What the record and the indexes typically cost beyond an object's own bytes.
+// What an object typically costs beside its body.
 const (
-	objectOverhead = 32
+	objectOverhead = 37 // its record, and its places in the table and the order of ids
 	pointOverhead  = 38
-	shapeOverhead  = 150
-	textOverhead   = 8
-	timerOverhead  = 16
+	shapeOverhead  = 130
+	textOverhead   = 7
+	timerOverhead  = 13
 )
 
 // add counts an object in (sign 1) or out (sign -1).
 func (s *Stats) add(o *Object, f form, sign int) {
-	size := objectOverhead + len(o.ID) + len(o.Fields)
+	size := objectOverhead
+	if body := bodySize(o, f); body > recordBytes {
+		size += ownerBytes + body
+	}
 	switch {
 	case f.has(isPoint):
 		size += pointOverhead
@@ -48,17 +51,11 @@ func (s *Stats) add(o *Object, f form, sign int) {
 		size += shapeOverhead + o.Geometry.Size()
 		s.Points += sign * o.Geometry.NumPoints()
 	default:
-		size += textOverhead + len(o.Text)
+		size += textOverhead
 		s.Strings += sign
 	}
 	if f.has(hasTimer) {
 		size += timerOverhead
-	}
-	if f.has(hasZ) {
-		size += 8
-	}
-	if f.has(hasAt) {
-		size += 8
 	}
 	s.Size += sign * size
 	s.Objects += sign

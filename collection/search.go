@@ -38,6 +38,7 @@ type search struct {
 	boxes  []geo.Rect // cover area
 	mode   Mode
 	object *Object
+	found  batch
 	count  int
 }
 
@@ -114,14 +115,17 @@ func (s *search) leaf(ref uint32, inside bool, yield func(*Object) bool) bool {
 		if !inside && !s.area.ContainsPoint(p) {
 			continue
 		}
-		s.count++
-		if yield != nil {
-			if s.view.decode(*s.view.records.At(handles[i]), p, s.object); !yield(s.object) {
-				return false
-			}
+		if yield == nil {
+			s.count++
+		} else if s.found.add(handles[i], p); s.found.size == batchCap && !s.flush(yield) {
+			return false
 		}
 	}
-	return true
+	return s.flush(yield)
+}
+
+func (s *search) flush(yield func(*Object) bool) bool {
+	return s.found.flush(s.view.contents, s.object, yield)
 }
 
 func (s *search) shape(handle uint32, inside bool, yield func(*Object) bool) bool {

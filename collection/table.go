@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/maphash"
 
+	"latlng/internal/geo"
 	"latlng/internal/paged"
 )
 
@@ -58,16 +59,22 @@ func (t *table) init(clock *paged.Clock) {
 
 func (t *table) route(hash uint32) int { return int(*t.routes.At(hash >> (32 - t.depth))) }
 
-// find returns the handle of the object with an id.
-func (c *contents) find(id []byte, hash uint32) (handle uint32, ok bool) {
+// find returns the handle of the object with an id and, for a bare point, its
+// position. That is fetched before the ids are compared, so that the cache
+// misses overlap; it also brings in the leaf that a Put goes on to change.
+func (c *contents) find(id []byte, hash uint32) (handle uint32, p geo.Point, ok bool) {
 	slots := c.table.shards.Read(c.table.route(hash))
 	mask := uint32(len(slots) - 1)
 	for i := hash & mask; slots[i] != 0; i = (i + 1) & mask {
-		if s := slots[i]; s.hash() == hash && bytes.Equal(c.id(s.handle()), id) {
-			return s.handle(), true
+		if slots[i].hash() != hash {
+			continue
+		}
+		handle = slots[i].handle()
+		if p = c.position(handle); bytes.Equal(c.id(handle), id) {
+			return handle, p, true
 		}
 	}
-	return 0, false
+	return 0, geo.Point{}, false
 }
 
 func (t *table) insert(s slot) {

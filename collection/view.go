@@ -51,9 +51,9 @@ func (v *View) Interruptible(stop func() bool) *View {
 
 // Get fills into with the object that has an id, and reports whether there is one.
 func (v *View) Get(id []byte, into *Object) bool {
-	handle, found := v.find(id, hashID(id))
+	handle, p, found := v.find(id, hashID(id))
 	if found {
-		v.read(handle, into)
+		v.decode(v.records.At(handle), p, into)
 	}
 	return found
 }

@@ -12,11 +12,12 @@ const leafCap = 34
 // A leaf holds the points whose keys fall in its range, in no order. The
 // ranges of all leaves tile the curve, so every position has one home.
 type leaf struct {
-	from, before key
-	box          geo.Rect // tight; its entry in the tree has a copy
-	size         uint32   // below leafCap between operations
-	handles      [leafCap]uint32
-	points       [leafCap]geo.Point
+	from    key
+	size    uint32 // below leafCap between operations
+	before  key
+	box     geo.Rect // tight; its entry in the tree has a copy
+	handles [leafCap]uint32
+	points  [leafCap]geo.Point
 }
 
 func (l *leaf) owns(k key) bool { return !k.Less(l.from) && k.Less(l.before) }
@@ -60,7 +61,8 @@ func (s *Points) Leaf(ref uint32) (points []geo.Point, handles []uint32) {
 // At returns the position of a handle that is present.
 func (s *Points) At(handle uint32) geo.Point {
 	ref, i := s.place(handle)
-	return s.leaves.At(ref).points[i]
+	l := s.leaves.At(ref)
+	return l.points[:l.size][i] // the check also fetches the leaf's range, which a Move needs next
 }
 
 func (s *Points) place(handle uint32) (ref, i uint32) {
