@@ -96,19 +96,15 @@ func (f *figure) relatePlaces(r Rect) Relation {
 func (s *shape) Boxes() []Rect { return Geometry{shape: s}.AppendBoxes(nil) }
 
 func (s *shape) ContainsPoint(p Point) bool {
-	for _, c := range s.circles {
-		if c.ContainsPoint(p) {
-			return true
-		}
-	}
-	return s.figure.holdsPlace(p)
+	return s.figure.holdsPlace(p) || s.anyCircle(Rect{p, p}.meets, func(c *circle) bool { return c.ContainsPoint(p) })
 }
 
 func (s *shape) Relate(r Rect) Relation {
 	relation := s.figure.relatePlaces(r)
-	for _, c := range s.circles {
+	s.anyCircle(r.meets, func(c *circle) bool {
 		relation = max(relation, c.Relate(r))
-	}
+		return relation == Inside
+	})
 	return relation
 }
 
@@ -116,15 +112,11 @@ func (s *shape) Intersects(g Geometry) bool {
 	if g.bare || g.Empty() {
 		return g.bare && s.ContainsPoint(g.point)
 	}
-	for _, c := range s.circles {
-		if c.Intersects(g) {
-			return true
-		}
+	if !s.bounds.meets(g.shape.bounds) {
+		return false
 	}
-	for _, c := range g.shape.circles {
-		if c.origin.reaches(s, c.key) {
-			return true
-		}
+	if s.aCircleReaches(g.shape) || g.shape.aCircleReaches(s) {
+		return true
 	}
 	large, small := &s.figure, &g.shape.figure
 	if len(small.runs) > len(large.runs) {
@@ -133,32 +125,38 @@ func (s *shape) Intersects(g Geometry) bool {
 	return !small.empty() && small.over(large.bounds).intersects(large)
 }
 
+func (s *shape) aCircleReaches(o *shape) bool {
+	return s.anyCircle(o.bounds.meets, func(c *circle) bool { return c.origin.reaches(o, c.key) })
+}
+
 func (s *shape) Covers(g Geometry) bool {
 	if g.bare || g.Empty() {
 		return g.bare && s.ContainsPoint(g.point)
 	}
-	if s.figure.coversShape(g.shape) {
+	if s.coversFigure(&g.shape.figure) && !g.shape.anyCircle(everywhere, func(c *circle) bool { return !s.coversCircle(c) }) {
 		return true
-	}
-	for _, c := range s.circles {
-		if c.Covers(g) {
-			return true
-		}
 	}
 	// Circles may cover together, or with the figure, what none does alone.
 	return len(s.circles) > 0 && coversByCells(s, g.shape)
 }
 
-func (f *figure) coversShape(s *shape) bool {
-	for _, c := range s.circles {
-		if !f.coversCircle(c) {
-			return false
-		}
-	}
-	return s.figure.empty() || f.over(s.figure.bounds).covers(&s.figure)
+// coversFigure reports whether s's figure, or one of its circles, covers f alone.
+func (s *shape) coversFigure(f *figure) bool {
+	return f.empty() || s.figure.over(f.bounds).covers(f) ||
+		s.anyCircle(f.bounds.meets, func(c *circle) bool { return c.origin.encloses(f, c.key) })
 }
 
-func (s *shape) grown(meters float64) Area { return &buffer{s, meters, keyOf(meters)} }
+// coversCircle reports whether s's figure, or one of its circles, covers c alone.
+func (s *shape) coversCircle(c *circle) bool {
+	return s.figure.coversCircle(c) || s.anyCircle(c.bounds.meets, func(o *circle) bool { return o.coversCircle(c) })
+}
+
+func (s *shape) grown(meters float64) Area {
+	if s.bounds.Min == s.bounds.Max {
+		return newCircle(s.bounds.Min.wrapped(), meters)
+	}
+	return &buffer{s, meters, keyOf(meters)}
+}
 
 // box is the area of a rectangle. Points and boxes that it holds directly need
 // only comparisons.

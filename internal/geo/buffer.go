@@ -59,22 +59,15 @@ func (b *buffer) Intersects(g Geometry) bool {
 // reachesFromVertex reports whether a vertex or circle of one shape is within
 // the buffer's distance of another shape.
 func (b *buffer) reachesFromVertex(from, to *shape) bool {
-	for _, c := range from.circles {
-		if c.origin.reaches(to, keyOf(c.meters+b.meters)) {
-			return true
-		}
-	}
 	if to.bounds == nowhere {
 		return false
 	}
-	reach := to.bounds.grown(b.meters)
-	return from.figure.anyVertex(func(r Rect) bool {
-		first, last := r.turnsOnto(reach)
-		return first <= last && r.Min.Lat <= reach.Max.Lat && reach.Min.Lat <= r.Max.Lat
-	}, func(p Point) bool {
-		o := NewOrigin(p.wrapped())
-		return o.reaches(to, b.key)
-	})
+	near := to.bounds.grown(b.meters).meets
+	return from.anyCircle(near, func(c *circle) bool { return c.origin.reaches(to, keyOf(c.meters+b.meters)) }) ||
+		from.figure.anyVertex(near, func(p Point) bool {
+			o := NewOrigin(p)
+			return o.reaches(to, b.key)
+		})
 }
 
 func (b *buffer) Covers(g Geometry) bool {
@@ -134,10 +127,8 @@ func anyCell(s *shape, a Area, wanted Relation) bool {
 
 // touchesRect is exact, where Relate may say Partial for a box that it misses.
 func (s *shape) touchesRect(r Rect) bool {
-	for _, c := range s.circles {
-		if relation := c.Relate(r); relation == Inside || relation == Partial && c.Intersects(FromRect(r)) {
-			return true
-		}
-	}
-	return s.figure.relate(r) != Disjoint
+	return s.figure.relate(r) != Disjoint || s.anyCircle(r.meets, func(c *circle) bool {
+		relation := c.Relate(r)
+		return relation == Inside || relation == Partial && c.Intersects(FromRect(r))
+	})
 }

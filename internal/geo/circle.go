@@ -1,6 +1,9 @@
 package geo
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // rimSlack, in metres, is how far a circle may overstep a border that covers it.
 // It lets a tangent circle count despite rounding.
@@ -66,12 +69,12 @@ func (c *circle) Covers(g Geometry) bool {
 	if g.bare || g.Empty() {
 		return g.bare && c.ContainsPoint(g.point)
 	}
-	for _, o := range g.shape.circles {
-		if min(Meters(c.origin.point, o.origin.point)+o.meters, halfGlobe) > c.meters+rimSlack {
-			return false
-		}
-	}
-	return c.origin.encloses(&g.shape.figure, c.key)
+	return !g.shape.anyCircle(everywhere, func(o *circle) bool { return !c.coversCircle(o) }) &&
+		c.origin.encloses(&g.shape.figure, c.key)
+}
+
+func (c *circle) coversCircle(o *circle) bool {
+	return min(Meters(c.origin.point, o.origin.point)+o.meters, halfGlobe) <= c.meters+rimSlack
 }
 
 func (c *circle) grown(meters float64) Area { return newCircle(c.origin.point, c.meters+meters) }
@@ -82,6 +85,26 @@ func (c *circle) rimKey(o *Origin) float64 {
 		return 0
 	}
 	return haversine(max(metersOf(o.Key(c.origin.point))-c.meters, 0) / earthRadius)
+}
+
+func (s *shape) indexCircles() {
+	if len(s.circles) <= fanout {
+		return
+	}
+	s.circleIndex = new(figure)
+	for i, c := range s.circles {
+		s.circleIndex.runs = append(s.circleIndex.runs, run{box: c.bounds, order: int32(i)})
+	}
+	s.circleIndex.index()
+}
+
+// anyCircle reports whether found accepts a circle of s. It may skip those
+// whose bounds do not pass near.
+func (s *shape) anyCircle(near func(Rect) bool, found func(*circle) bool) bool {
+	if s.circleIndex == nil {
+		return slices.ContainsFunc(s.circles, found)
+	}
+	return s.circleIndex.anyRun(near, func(r *run) bool { return found(s.circles[r.order]) })
 }
 
 // coversCircle holds if the centre is in f and no border is inside the rim.

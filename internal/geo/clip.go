@@ -2,10 +2,6 @@ package geo
 
 import "slices"
 
-// drawingFraction is how far, as a fraction of its radius, the polygon that
-// stands for a circle in a clipped result may stray.
-const drawingFraction = 1e-4
-
 // Clip returns the part of g that is in r, at g's own longitudes. Features keep
 // their members; what is cut loses its heights. A line or polygon that falls
 // into pieces becomes a Multi geometry, and a cut collection a FeatureCollection.
@@ -72,13 +68,9 @@ func (n *node) clippedCircle(windows []Rect) (node, bool) {
 	if slices.ContainsFunc(windows, func(w Rect) bool { return w.Contains(n.circle.bounds) }) {
 		return *n, true
 	}
-	var parts []node
-	for _, half := range n.circle.sector(0, 360, drawingFraction).children {
-		for _, w := range windows {
-			parts = append(parts, clipPolygon(half.paths, w)...)
-		}
-	}
-	return feature(node{kind: kindMultiPolygon, children: parts}, n.members), len(parts) > 0
+	polygon := n.circle.polygon()
+	clipped, ok := polygon.clipped(windows)
+	return feature(clipped, n.members), ok
 }
 
 func (n *node) clippedPart(windows []Rect) (node, bool) {

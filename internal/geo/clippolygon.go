@@ -6,14 +6,17 @@ import (
 )
 
 // clipPolygon returns the polygons that a polygon leaves in r, with
-// anticlockwise shells. A part with no area is left out.
+// anticlockwise shells. A part with no area is left out, unless r has none.
 //
 // With each ring turned so that the area is on its left, the stretches that
 // pass through r are joined by following r's border anticlockwise from the end
 // of one to the start of the next.
 func clipPolygon(rings [][]Point, r Rect) []node {
-	if r.Min.Lon == r.Max.Lon || r.Min.Lat == r.Max.Lat || !r.Intersects(boundsOf(rings[0])) {
+	if !r.Intersects(boundsOf(rings[0])) {
 		return nil
+	}
+	if r.Min.Lon == r.Max.Lon || r.Min.Lat == r.Max.Lat {
+		return section(rings, segment{r.Min, r.Max})
 	}
 	var open, shells, holes [][]Point
 	surrounded := false // by the rings that do not enter r
@@ -38,6 +41,25 @@ func clipPolygon(rings [][]Point, r Rect) []node {
 		shells = append(shells, r.ring())
 	}
 	return assemble(append(shells, r.join(open)...), holes)
+}
+
+// section returns the lines that a polygon has along s, or s itself if it is a point inside.
+func section(rings [][]Point, s segment) []node {
+	var polygon figure
+	polygon.addPolygon(rings)
+	polygon.index()
+	if s.a == s.b && polygon.holds(s.a) {
+		return []node{pathNode(kindPoint, s.a.wrapped())}
+	}
+	var lines []node
+	w := newWalk(&polygon)
+	w.anyPiece(s, func(p piece) bool {
+		if part := p.segment(); w.layers[0].holdsPiece() {
+			lines = append(lines, pathNode(kindLineString, part.a, part.b))
+		}
+		return false
+	})
+	return lines
 }
 
 // stretches returns the parts of a ring that pass through the inside of r.

@@ -39,9 +39,10 @@ func (o *Origin) shapeKey(s *shape, ceiling, enough float64) float64 {
 		return 0
 	}
 	search := extreme{origin: *o, sign: 1, best: ceiling, enough: enough}
-	for _, c := range s.circles {
+	s.anyCircle(func(r Rect) bool { return o.RectKey(r) < search.best }, func(c *circle) bool {
 		search.best = min(search.best, c.rimKey(o))
-	}
+		return search.best <= enough
+	})
 	search.figure(&s.figure)
 	return search.best
 }

@@ -17,7 +17,9 @@ type shape struct {
 	root    node
 	figure  figure
 	circles []*circle
-	bounds  Rect // nowhere if it has no position
+	// circleIndex has a run for the bounds of each circle, if there are many.
+	circleIndex *figure
+	bounds      Rect // nowhere if it has no position
 }
 
 type kind uint8
@@ -107,6 +109,7 @@ func fromNode(root node) Geometry {
 	for _, c := range s.circles {
 		s.bounds = s.bounds.Union(c.bounds)
 	}
+	s.indexCircles()
 	return Geometry{shape: s}
 }
 
@@ -231,6 +234,9 @@ func (g Geometry) Size() int {
 		return 0
 	}
 	size := int(unsafe.Sizeof(shape{})) + g.shape.figure.size() + len(g.shape.circles)*int(unsafe.Sizeof(circle{}))
+	if g.shape.circleIndex != nil {
+		size += g.shape.circleIndex.size()
+	}
 	g.shape.root.each(func(n *node) {
 		size += len(n.members) + 8*cap(n.extra) + cap(n.children)*int(unsafe.Sizeof(*n))
 		for _, path := range n.paths {

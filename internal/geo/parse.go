@@ -178,7 +178,7 @@ func parseContent(k kind, content string, nesting int) (n node, err error) {
 // then begin with the type and the radius in metres.
 func (n *node) parseCircle() error {
 	properties := gjson.Get(n.members, "properties")
-	if properties.Get("type").Str != "Circle" {
+	if !properties.IsObject() || properties.Get("type").Str != "Circle" {
 		return nil
 	}
 	meters, err := parseRadius(properties)

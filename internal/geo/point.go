@@ -142,6 +142,15 @@ func (r Rect) turnsOnto(o Rect) (first, last int) {
 	return int(math.Ceil((o.Min.Lon-r.Max.Lon)/360 - slack)), int(math.Floor((o.Max.Lon-r.Min.Lon)/360 + slack))
 }
 
+// meets is Intersects on any turn of the globe, erring on the side of yes.
+func (r Rect) meets(o Rect) bool {
+	if r.Min.Lat > o.Max.Lat || o.Min.Lat > r.Max.Lat {
+		return false
+	}
+	first, last := r.turnsOnto(o)
+	return first <= last
+}
+
 // corners lists them anticlockwise from the south-west.
 func (r Rect) corners() [4]Point {
 	return [4]Point{r.Min, {r.Max.Lon, r.Min.Lat}, r.Max, {r.Min.Lon, r.Max.Lat}}

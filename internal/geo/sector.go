@@ -1,6 +1,9 @@
 package geo
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Sector returns the area of FromSector.
 func Sector(center Point, meters, bearing1, bearing2 float64) Area {
@@ -15,6 +18,28 @@ func FromSector(center Point, meters, bearing1, bearing2 float64) Geometry {
 		return FromPoint(center)
 	}
 	return fromNode(newCircle(center, meters).sector(bearing1, bearing2, 1e-6))
+}
+
+// polygon returns the Polygon that stands for c where it must be cut or drawn.
+// It strays by at most a ten-thousandth of the radius.
+func (c *circle) polygon() node {
+	halves := c.sector(0, 360, 1e-4).children
+	east, west := halves[0].paths[0], halves[1].paths[0]
+	slices.Reverse(west)
+	// Both halves run from north to south, and back along the centre's meridian,
+	// which is inside the whole.
+	var ring []Point
+	joined := slices.Concat(east, west)
+	for i, p := range joined {
+		seam := func(j int) bool { return j < 0 || j == len(joined) || joined[j].Lon == c.origin.point.Lon }
+		if !seam(i-1) || !seam(i) || !seam(i+1) {
+			ring = append(ring, p)
+		}
+	}
+	if len(ring) < 3 {
+		return pathNode(kindPoint, c.origin.point)
+	}
+	return pathNode(kindPolygon, slices.Compact(append(ring, ring[0]))...)
 }
 
 // sector returns a MultiPolygon that strays by at most a fraction of the radius.

@@ -46,18 +46,14 @@ func (t *Tile) Add(id []byte, g Geometry) {
 	first, last := t.Rect().turnsOnto(g.Bounds())
 	for turns := first; turns <= last; turns++ {
 		window := []Rect{t.Rect().shifted(turns)}
-		add := func(n *node) {
-			if clipped, ok := n.clippedPart(window); ok {
+		root.eachPart(func(n *node) {
+			whole := *n
+			if n.circle != nil {
+				whole = n.circle.polygon()
+			}
+			if clipped, ok := whole.clippedPart(window); ok {
 				clipped.eachPart(func(part *node) { t.addPart(name, part, turns) })
 			}
-		}
-		root.eachPart(func(n *node) {
-			if n.circle == nil {
-				add(n)
-				return
-			}
-			polygons := n.circle.sector(0, 360, drawingFraction)
-			polygons.eachPart(add)
 		})
 	}
 }
