@@ -167,9 +167,9 @@ func (c *Conn) runPipeline() error {
 func (c *Conn) limits() requestLimits {
 	l := c.server.config.Limits
 	if c.handler.Authenticated() {
-		return requestLimits{bytes: l.RequestBytes, arguments: l.Arguments}
+		return requestLimits{bytes: l.RequestBytes, arguments: l.Arguments, inline: maxInline}
 	}
-	return requestLimits{min(l.RequestBytes, strangerRequestBytes), min(l.Arguments, strangerArguments), true}
+	return requestLimits{min(l.RequestBytes, strangerRequestBytes), min(l.Arguments, strangerArguments), maxInline, true}
 }
 
 // linger ends the output and reads what the client is still sending. Closing a

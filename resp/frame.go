@@ -30,8 +30,8 @@ var (
 )
 
 type requestLimits struct {
-	bytes, arguments int
-	stranger         bool // lowered until the client authenticates
+	bytes, arguments, inline int
+	stranger                 bool // lowered until the client authenticates
 }
 
 func (l requestLimits) exceeded(what string, limit int) error {
@@ -125,7 +125,7 @@ func header(data []byte) (n int64, width int, ok bool) {
 }
 
 func (f *framer) inline(data []byte, words [][]byte, limits requestLimits) (_ [][]byte, size int, err error) {
-	limit := min(maxInline, limits.bytes)
+	limit := min(limits.inline, limits.bytes)
 	window := data[:min(len(data), limit)]
 	i := bytes.IndexByte(window[f.checked:], '\n')
 	if i < 0 {
