@@ -1,0 +1,220 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"latlng/collection"
+	"latlng/internal/access"
+	"latlng/internal/args"
+	"latlng/internal/engine"
+	"latlng/resp"
+)
+
+// ErrTimeout says that a command ran for longer than TIMEOUT allowed.
+var ErrTimeout = errors.New("timeout")
+
+// A call is what commands run in: one user, and one hold of the engine's lock.
+type call struct {
+	service *Service
+	user    *access.User
+	session *Session // nil under Service.Do
+	reply   *resp.Writer
+
+	db       *engine.Reader    // nil without a lock
+	tx       *engine.Tx        // nil without the exclusive lock
+	deadline time.Time         // of the running command, by TIMEOUT; zero for none
+	object   collection.Object // for a command to read into
+
+	reader    engine.Reader // what db points to under the shared lock
+	alone     bool          // no other command will need the lock, so it may be given up early
+	writing   bool          // the innermost command is a write that has not returned
+	seq       uint64        // what the replies depend on
+	snapshots []*collection.View
+	deferred  []func(seq uint64)
+}
+
+// lock takes what the mode needs. Every lock is followed by one finish.
+func (x *call) lock(m mode) {
+	switch m {
+	case modeRead:
+		x.reader = x.service.engine.Read()
+		x.db = &x.reader
+	case modeWrite:
+		x.tx = x.service.engine.Begin(x.user.Account)
+		x.db = &x.tx.Reader
+	}
+}
+
+func (x *call) unlock() {
+	switch {
+	case x.tx != nil:
+		x.dependOn(x.tx.Commit())
+	case x.db != nil:
+		x.dependOn(x.db.Close())
+	}
+	x.db, x.tx = nil, nil
+}
+
+// finish ends the call, and returns what its replies must wait for.
+func (x *call) finish() uint64 {
+	x.unlock()
+	for _, snapshot := range x.snapshots {
+		snapshot.Release()
+	}
+	for _, f := range x.deferred {
+		f(x.seq)
+	}
+	x.snapshots, x.deferred = nil, nil
+	return x.seq
+}
+
+// dependOn holds the replies at the gate until seq is durable.
+func (x *call) dependOn(seq uint64) { x.seq = max(x.seq, seq) }
+
+// later runs f once the lock is released, with what the call depends on.
+func (x *call) later(f func(seq uint64)) { x.deferred = append(x.deferred, f) }
+
+// detach lets a long read go on without holding up writers: it returns a
+// snapshot of the view and releases the lock, after which db and all that came
+// from it must not be used. In a transaction or a script it returns the view.
+func (x *call) detach(view *collection.View) *collection.View {
+	if !x.alone || x.db == nil || x.tx != nil {
+		return view
+	}
+	snapshot := view.Snapshot()
+	x.snapshots = append(x.snapshots, snapshot)
+	x.unlock()
+	return snapshot
+}
+
+// allow checks that a collection is one of the user's. Every command that names
+// one calls this, or view or existing, before it touches the engine.
+func (x *call) allow(key []byte) error { return x.user.AllowKey(access.Read, key) }
+
+// view returns one of the user's collections, or nil if it does not exist.
+func (x *call) view(key []byte) (*collection.View, error) {
+	if err := x.allow(key); err != nil {
+		return nil, err
+	}
+	return x.db.Collection(key), nil
+}
+
+// existing is view for a collection that must exist.
+func (x *call) existing(key []byte) (*collection.View, error) {
+	view, err := x.view(key)
+	if err == nil && view == nil {
+		err = engine.ErrKeyNotFound
+	}
+	return view, err
+}
+
+// expired reports whether the command has outrun its TIMEOUT.
+func (x *call) expired() bool { return !x.deadline.IsZero() && !time.Now().Before(x.deadline) }
+
+// answer runs a step, if it has a command, and writes one reply.
+func (x *call) answer(st *step) {
+	x.reply.Begin()
+	if err := x.execute(st); err != nil {
+		x.reply.Error(errorText(err, st.words[0], x.reply.Format()))
+	}
+	x.reply.End()
+}
+
+// errorText words an error as Tile38 does.
+func errorText(err error, name []byte, format resp.Format) string {
+	if errors.Is(err, args.ErrCount) && !format.JSON {
+		return fmt.Sprintf("wrong number of arguments for '%s' command", strings.ToLower(string(name)))
+	}
+	return err.Error()
+}
+
+// execute runs a step in a reply that has been begun, and accounts for it.
+func (x *call) execute(st *step) error {
+	switch {
+	case st.spec != nil:
+	case st.err != nil:
+		return st.err
+	default:
+		return st.command.run(x) // a stand-in, which is not counted
+	}
+	s, err := x.service, st.err
+	counters := &s.counters[st.spec.index]
+	calls := counters.calls.Add(1)
+	if err == nil {
+		s.monitors.show(x, st)
+		if s.observe != nil && calls%sampleEvery == 1 {
+			began := time.Now()
+			err = x.run(st)
+			s.observe(st.spec.name, time.Since(began))
+		} else {
+			err = x.run(st)
+		}
+	}
+	if err != nil {
+		counters.errors.Add(1)
+	}
+	return err
+}
+
+func (x *call) run(st *step) (err error) {
+	// A write that panics may have left memory unlike the log. Only a restart,
+	// which rebuilds the one from the other, is safe then.
+	x.writing = st.mode == modeWrite
+	if !x.writing {
+		defer func() {
+			if x.writing {
+				return // EXEC, on its way out of a write that panicked
+			}
+			if cause := recover(); cause != nil {
+				err = x.service.panicked(st.spec, cause)
+			}
+		}()
+	}
+	if st.timeout != 0 {
+		defer func(outer time.Time) { x.deadline = outer }(x.deadline)
+		if deadline := time.Now().Add(st.timeout); x.deadline.IsZero() || deadline.Before(x.deadline) {
+			x.deadline = deadline
+		}
+	}
+	err = st.command.run(x)
+	x.writing = false
+	if st.mode == modeUnlocked {
+		x.dependOn(x.service.engine.Last())
+	}
+	if err == nil && st.mode == modeRead && x.expired() {
+		return ErrTimeout
+	}
+	return err
+}
+
+// nested runs a command for a script, under the script's lock. It leaves one
+// RESP reply in w, or returns an error.
+func (x *call) nested(words [][]byte, readOnly bool, w *resp.Writer) error {
+	if len(words) == 0 {
+		return args.ErrCount
+	}
+	p := parser{service: x.service, user: x.user}
+	st := p.prepare(words)
+	switch {
+	case st.spec == nil:
+	case !st.mode.nests() || !st.spec.scriptable():
+		st.err = fmt.Errorf("'%s' is not supported in scripts", strings.ToLower(st.spec.name))
+	case st.mode == modeWrite && (readOnly || x.tx == nil):
+		st.err = ErrReadOnly
+	}
+	defer func(reply *resp.Writer, alone bool) { x.reply, x.alone = reply, alone }(x.reply, x.alone)
+	x.reply, x.alone = w, false
+	w.Reset()
+	w.Begin()
+	if err := x.execute(&st); err != nil {
+		return errors.New(errorText(err, words[0], resp.Format{}))
+	}
+	w.End()
+	return nil
+}
+
+// nests reports whether the mode can run under another command's lock.
+func (m mode) nests() bool { return m <= modeWrite }

@@ -1,0 +1,112 @@
+package command
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"latlng/internal/access"
+	"latlng/resp"
+)
+
+// Channels carries messages from fences and PUBLISH to the subscribers who may
+// see them. It is the engine's publisher. The zero value is ready.
+//
+// Access is decided for each message, not for each subscription: a pattern can
+// match any channel, and a name can be given to a fence later.
+type Channels struct {
+	hub       resp.Hub
+	published atomic.Int64
+
+	mu        sync.RWMutex
+	listeners map[string]map[*listener]struct{} // by channel; no set is empty
+}
+
+// A listener is a subscriber that is not a RESP connection.
+type listener struct {
+	user *access.User
+	send func(body []byte, seq uint64)
+}
+
+// An audience is whom a message is for.
+type audience struct {
+	account string
+	key     string
+	fence   bool // false on a channel that no fence has, where key means nothing
+}
+
+func (a audience) includes(user *access.User) bool {
+	if a.fence {
+		return user.Sees(a.account, a.key)
+	}
+	return user != nil && (user.Account == "" || user.Account == a.account)
+}
+
+func (a audience) admits(conn *resp.Conn) bool {
+	return a.includes(conn.Handler().(*Session).listener.Load())
+}
+
+// Listening reports whether a message on the channel could reach anyone.
+func (c *Channels) Listening(channel string) bool {
+	if c.hub.Listening(channel) {
+		return true
+	}
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.listeners[channel] != nil
+}
+
+// Publish hands over an event of the fence that has the given account and
+// collection. It copies the body, and never waits for a subscriber.
+func (c *Channels) Publish(channel, account, key string, body []byte, seq uint64) {
+	c.publish(resp.Message{Channel: channel, Body: body, Seq: seq}, audience{account, key, true})
+}
+
+func (c *Channels) publish(m resp.Message, to audience) {
+	c.published.Add(1)
+	c.hub.Publish(m, to.admits)
+	c.eachListener(m.Channel, to, func(l *listener) { l.send(m.Body, m.Seq) })
+}
+
+// count returns how many subscriptions a message would reach.
+func (c *Channels) count(channel string, to audience) int {
+	n := c.hub.Count(channel, to.admits)
+	c.eachListener(channel, to, func(*listener) { n++ })
+	return n
+}
+
+func (c *Channels) eachListener(channel string, to audience, visit func(*listener)) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for l := range c.listeners[channel] {
+		if to.includes(l.user) {
+			visit(l)
+		}
+	}
+}
+
+// Published returns how many messages have been published.
+func (c *Channels) Published() int64 { return c.published.Load() }
+
+// Listen subscribes a user to a channel, until stop is called. send may be
+// called concurrently and under the engine's lock. It must not block, must copy
+// the body, and must keep it in the process until the gate lets seq through.
+func (c *Channels) Listen(user *access.User, channel string, send func(body []byte, seq uint64)) (stop func()) {
+	l := &listener{user, send}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.listeners == nil {
+		c.listeners = map[string]map[*listener]struct{}{}
+	}
+	if c.listeners[channel] == nil {
+		c.listeners[channel] = map[*listener]struct{}{}
+	}
+	c.listeners[channel][l] = struct{}{}
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.listeners[channel], l)
+		if len(c.listeners[channel]) == 0 {
+			delete(c.listeners, channel)
+		}
+	}
+}

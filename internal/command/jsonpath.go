@@ -1,0 +1,204 @@
+package command
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"latlng/collection"
+	"latlng/internal/access"
+	"latlng/internal/args"
+	"latlng/internal/engine"
+	"latlng/internal/geo"
+)
+
+func init() {
+	register(spec{
+		name: "JGET", arity: -3, keys: 1, role: access.Read, mode: modeRead, group: groupObjects,
+		syntax: "key id [path [RAW]]", summary: "Return part of a JSON string or of a geometry's GeoJSON, or nil.",
+		notes: "A path is dotted: `name.first`, `tags.0`, `tags.#` for a length. RAW keeps a string's quotes. " +
+			"A path has at most 1,024 bytes and 32 parts, and no part starts with `@`, `[`, `{` or `!` unless a backslash escapes it.",
+		parse: parseGetJSON,
+	}, spec{
+		name: "JSET", arity: -5, keys: 1, role: access.Write, mode: modeWrite, flags: flagGrows, group: groupObjects,
+		syntax: "key id path value [RAW | STR]", summary: "Set part of a JSON string, creating it if need be, or of a geometry's GeoJSON.",
+		notes: "Numbers, `true`, `false` and `null` go in bare and anything else as a string; RAW takes any JSON, and STR makes a string. " +
+			"`tags.-1` appends. The path names one place, so `|`, `#`, `@`, `*` and `?` need a backslash. " +
+			"The object keeps its fields and expiry, and cannot outgrow `max_request_size`.",
+		parse: parseSetJSON,
+	}, spec{
+		name: "JDEL", arity: 4, keys: 1, role: access.Write, mode: modeWrite, group: groupObjects,
+		syntax: "key id path", summary: "Delete part of a JSON string or of a geometry's GeoJSON.",
+		notes: "The reply is 0 if there was no such part, else 1 for a string and OK for a geometry.",
+		parse: parseDeleteJSON,
+	})
+}
+
+const (
+	maxPathBytes = 1024
+	maxPathParts = 32
+	// An index past an array's end pads it with nulls, up to this many bytes.
+	maxPadding = 512 << 10
+)
+
+var (
+	errPathNotFound = errors.New("path not found")
+
+	pathEscape = regexp.MustCompile(`(?s)\\.`)
+	// Modifiers, multipaths and literals build values, and each can double the last.
+	pathBuilder = regexp.MustCompile(`(^|[.|(\[])[\x00- ]*[@[{!]`)
+)
+
+// path reads a JSON path whose cost is bounded by the size of the document. One
+// that is to be written must name a single place.
+func (p *parser) path(written bool) string {
+	path := p.Next()
+	if len(path) > maxPathBytes {
+		p.Fail(args.InvalidBecause(path, fmt.Sprintf("a path has at most %d bytes", maxPathBytes)))
+		return ""
+	}
+	switch syntax := pathEscape.ReplaceAllString(string(path), "_"); {
+	case written && syntax == "":
+		p.Fail(errors.New("path cannot be empty"))
+	case strings.Count(syntax, ".")+strings.Count(syntax, "|") >= maxPathParts:
+		p.Fail(args.InvalidBecause(path, fmt.Sprintf("a path has at most %d parts", maxPathParts)))
+	case pathBuilder.MatchString(syntax):
+		p.Fail(args.InvalidBecause(path, `put \ before a part that starts with @ [ { or !`))
+	case written && strings.ContainsAny(syntax, "|#@*?"):
+		p.Fail(args.InvalidBecause(path, `a path must name one place; put \ before | # @ * or ?`))
+	}
+	return string(path)
+}
+
+func documentOf(o *collection.Object) string {
+	if o.IsText {
+		return string(o.Text)
+	}
+	return string(o.Geometry.AppendJSON(nil))
+}
+
+func parseGetJSON(p *parser) command {
+	key, id, whole := p.Next(), p.Next(), !p.More()
+	var path string
+	if !whole {
+		path = p.path(false)
+	}
+	raw := p.Keyword("RAW")
+	if !raw && p.Len() == 1 {
+		p.Reject()
+	}
+	return runFunc(func(x *call) error {
+		o, err := x.find(key, id)
+		if err != nil {
+			return x.orNull(err)
+		}
+		document := documentOf(o)
+		if x.alone {
+			x.unlock()
+		}
+		if whole {
+			x.reply.Name("value").String(document)
+			return nil
+		}
+		switch found := gjson.Get(document, path); {
+		case !found.Exists():
+			x.reply.Null()
+		case raw:
+			x.reply.Name("value").String(found.Raw)
+		default:
+			x.reply.Name("value").String(found.String())
+		}
+		return nil
+	})
+}
+
+func parseSetJSON(p *parser) command {
+	key, id, path := p.Next(), p.Next(), p.path(true)
+	value := p.jsonValue()
+	return runFunc(func(x *call) error {
+		if err := x.allow(key); err != nil {
+			return err
+		}
+		return x.tx.Replace(key, id, func(o *collection.Object) (engine.Value, error) {
+			if o == nil {
+				o = &collection.Object{IsText: true}
+			}
+			document, err := setPath(documentOf(o), path, value, x.service.settings.Current().MaxRequestSize)
+			if err != nil {
+				return engine.Value{}, err
+			}
+			return valueLike(o, document)
+		})
+	})
+}
+
+func setPath(old, path, value string, limit int) (string, error) {
+	switch document, err := sjson.SetRaw(old, path, value); {
+	case err != nil:
+		return "", err
+	case len(document)-len(old) > len(value)+maxPadding:
+		return "", args.InvalidBecause([]byte(path), "its indexes are too far past the ends of their arrays")
+	case len(document) > limit:
+		return "", fmt.Errorf("the object would be larger than the limit of %d bytes", limit)
+	default:
+		return document, nil
+	}
+}
+
+// jsonValue reads JSET's value and option, and returns the value as JSON.
+func (p *parser) jsonValue() string {
+	value := p.Next()
+	var bare bool
+	switch {
+	case !p.More():
+		bare = len(value) > 0 && !strings.ContainsRune(`"{[`, rune(value[0])) &&
+			!bytes.ContainsAny(value, " \t\r\n") && gjson.ValidBytes(value)
+	case p.either("RAW", "STR"):
+		bare = true
+		if err := geo.CheckDepth(value); err != nil {
+			p.Fail(err)
+		} else if !gjson.ValidBytes(value) {
+			p.Fail(args.InvalidBecause(value, "not JSON"))
+		}
+	}
+	if bare {
+		return string(value)
+	}
+	return string(gjson.AppendJSONString(nil, string(value)))
+}
+
+func parseDeleteJSON(p *parser) command {
+	key, id, path := p.Next(), p.Next(), p.path(true)
+	return runFunc(func(x *call) error {
+		o, err := x.find(key, id)
+		if err != nil {
+			return x.orElse(err, 0)
+		}
+		old := documentOf(o)
+		document, err := sjson.Delete(old, path)
+		switch {
+		case err != nil:
+			return err
+		case document == old:
+			x.reply.Miss(errPathNotFound).Int(0)
+			return nil
+		case o.IsText:
+			x.reply.Int(1)
+		}
+		return x.tx.Replace(key, id, func(o *collection.Object) (engine.Value, error) { return valueLike(o, document) })
+	})
+}
+
+// valueLike makes a document into a value of the object's kind.
+func valueLike(o *collection.Object, document string) (engine.Value, error) {
+	if o.IsText {
+		return engine.Value{IsText: true, Text: []byte(document)}, nil
+	}
+	g, err := geo.Parse([]byte(document))
+	return engine.Value{Geometry: g}, err
+}

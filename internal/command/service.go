@@ -1,0 +1,147 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"latlng/internal/access"
+	"latlng/internal/config"
+	"latlng/internal/engine"
+	"latlng/resp"
+)
+
+// ErrOutcomeUnknown says that the gate failed: the commands ran, and may or may
+// not have been made durable.
+var ErrOutcomeUnknown = errors.New("the outcome is unknown")
+
+// Config describes a Service.
+type Config struct {
+	Engine   *engine.Engine
+	Channels *Channels // the engine's publisher
+	Settings *config.Store
+	Logger   *slog.Logger
+	Version  string
+	// Observe, if set, is told how long a command ran, for the first and then
+	// every sixteenth call of each. It may be called under the engine's lock.
+	Observe func(command string, elapsed time.Duration)
+}
+
+const sampleEvery = 16
+
+// A Service runs commands for both front ends. It is safe for concurrent use.
+type Service struct {
+	engine   *engine.Engine
+	channels *Channels
+	settings *config.Store
+	logger   *slog.Logger
+	version  string
+	observe  func(string, time.Duration)
+	server   *resp.Server
+
+	readOnly   atomic.Bool
+	overMemory atomic.Bool
+	counters   []counters // by spec.index
+	monitors   monitors
+}
+
+type counters struct{ calls, errors atomic.Int64 }
+
+// New returns a Service, with a RESP server that is not yet listening.
+func New(c Config) *Service {
+	s := &Service{
+		engine: c.Engine, channels: c.Channels, settings: c.Settings, logger: c.Logger,
+		version: c.Version, observe: c.Observe, counters: make([]counters, len(rows)),
+	}
+	settings := c.Settings.Current()
+	s.server = resp.NewServer(resp.Config{
+		Open:   s.open,
+		Gate:   c.Engine.Wait,
+		Hub:    &c.Channels.hub,
+		Logger: c.Logger,
+		Limits: resp.Limits{
+			Connections:     settings.MaxConnections,
+			RequestBytes:    settings.MaxRequestSize,
+			Arguments:       settings.MaxArguments,
+			ReplyBytes:      settings.MaxReplyBuffer,
+			SubscriberBytes: settings.MaxSubscriberBuffer,
+		},
+	})
+	c.Settings.Watch(func(settings *config.Config) { s.server.SetKeepAlive(settings.Keepalive) })
+	return s
+}
+
+// RESP returns the server whose connections the Service handles.
+func (s *Service) RESP() *resp.Server { return s.server }
+
+// ReadOnly reports whether READONLY is in force.
+func (s *Service) ReadOnly() bool { return s.readOnly.Load() }
+
+// SetOverMemory says whether memory is above maxmemory. While it is, commands
+// that may add data are refused.
+func (s *Service) SetOverMemory(over bool) { s.overMemory.Store(over) }
+
+// A Count is how often a command was asked for, and how often it failed.
+type Count struct {
+	Command       string
+	Calls, Errors int64
+}
+
+// Counts returns the counts of every command, sorted by name.
+func (s *Service) Counts() []Count {
+	counts := make([]Count, 0, len(rows))
+	for _, row := range sortedRows() {
+		c := &s.counters[row.index]
+		counts = append(counts, Count{row.name, c.calls.Load(), c.errors.Load()})
+	}
+	return counts
+}
+
+// A Command is a command that its caller built rather than typed, and whose
+// result it reads from the command's fields.
+type Command interface {
+	command
+	// row returns the name of the row that says who may run it, and how.
+	row() string
+}
+
+// Do runs commands as a user, under one lock and as one batch, and waits at the
+// gate. It stops at the first error; what was written before that commits.
+func (s *Service) Do(user *access.User, commands ...Command) error {
+	steps := make([]step, len(commands))
+	for i, c := range commands {
+		spec := byName[c.row()]
+		steps[i] = step{spec: spec, mode: spec.mode, command: c, err: s.admit(user, spec)}
+		if len(commands) > 1 && !spec.mode.nests() {
+			steps[i].err = fmt.Errorf("%s cannot share a batch", spec.name)
+		}
+	}
+	x := call{service: s, user: user, reply: resp.NewWriter(resp.Format{}, 0), alone: len(steps) == 1}
+	for i := range steps {
+		if steps[i].err != nil {
+			return x.execute(&steps[i])
+		}
+	}
+	x.lock(strongest(steps))
+	var err error
+	for i := 0; i < len(steps) && err == nil; i++ {
+		x.reply.Reset()
+		x.reply.Begin()
+		err = x.execute(&steps[i])
+	}
+	if failure := s.engine.Wait(x.finish()); failure != nil {
+		return fmt.Errorf("%w: %w", ErrOutcomeUnknown, failure)
+	}
+	return err
+}
+
+// strongest returns the mode under which all of the steps can run.
+func strongest(steps []step) mode {
+	m := modeFree
+	for i := range steps {
+		m = max(m, steps[i].mode)
+	}
+	return m
+}
