@@ -1,9 +1,11 @@
 package command
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +40,8 @@ type Service struct {
 	settings *config.Store
 	logger   *slog.Logger
 	version  string
+	id       string // of this run
+	started  time.Time
 	observe  func(string, time.Duration)
 	server   *resp.Server
 
@@ -54,6 +58,7 @@ func New(c Config) *Service {
 	s := &Service{
 		engine: c.Engine, channels: c.Channels, settings: c.Settings, logger: c.Logger,
 		version: c.Version, observe: c.Observe, counters: make([]counters, len(rows)),
+		id: strings.ToLower(rand.Text()), started: time.Now(),
 	}
 	settings := c.Settings.Current()
 	s.server = resp.NewServer(resp.Config{

@@ -57,19 +57,22 @@ func (s *Store) Watch(f func(*Config)) {
 // An Entry is a setting as CONFIG GET shows it.
 type Entry struct{ Name, Value string }
 
-// Get lists the settings that match a glob, sorted by name, with secrets hidden.
-func (s *Store) Get(pattern string) []Entry {
-	c, pattern := s.Current(), strings.ToLower(pattern)
+// Get lists the settings that match any of the globs, sorted by name, with secrets hidden.
+func (s *Store) Get(patterns ...string) []Entry {
+	c := s.Current()
+	matches := func(name string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, name) })
+	}
 	var list []Entry
 	for _, row := range settings {
 		text := row.field(c).format()
 		if row.is(secret) && text != "" {
 			text = hidden
 		}
-		if glob.Match(pattern, row.name) {
+		if matches(row.name) {
 			list = append(list, Entry{row.name, text})
 		}
-		if row.flag() != row.name && (row.flag() == pattern || row.is(hyphen) && glob.Match(pattern, row.flag())) {
+		if row.flag() != row.name && (slices.Contains(patterns, row.flag()) || row.is(hyphen) && matches(row.flag())) {
 			list = append(list, Entry{row.flag(), text})
 		}
 	}
