@@ -1,0 +1,81 @@
+package server
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"time"
+
+	"latlng/internal/config"
+)
+
+const heapCheckInterval = 100 * time.Millisecond
+
+// A heapWatch applies maxmemory and autogc away from the write path, which only reads the flag that it sets.
+type heapWatch struct {
+	settings *config.Store
+	setOver  func(bool)
+	changed  chan struct{}
+
+	mu          sync.Mutex
+	nextMeasure time.Time // no collection is forced for maxmemory before this
+}
+
+// newHeapWatch makes a changed limit apply before CONFIG SET replies.
+func newHeapWatch(settings *config.Store, setOver func(bool)) *heapWatch {
+	w := &heapWatch{settings: settings, setOver: setOver, changed: make(chan struct{}, 1)}
+	settings.Watch(func(*config.Config) {
+		w.check()
+		select {
+		case w.changed <- struct{}{}:
+		default:
+		}
+	})
+	return w
+}
+
+// run sleeps for good while neither setting is on.
+func (w *heapWatch) run(ctx context.Context) {
+	var checks, releases <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.changed:
+			c := w.settings.Current()
+			checks, releases = nil, time.Tick(c.AutoGC) // nil for a period of zero
+			if c.MaxMemory > 0 {
+				checks = time.Tick(heapCheckInterval)
+			}
+		case <-checks:
+			w.check()
+		case <-releases:
+			debug.FreeOSMemory()
+		}
+	}
+}
+
+// check compares the live heap with the limit, so that garbage never refuses a write. Only a collection
+// measures that, and none would come while writes are refused, so it forces one when the heap may be over.
+func (w *heapWatch) check() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	limit := uint64(w.settings.Current().MaxMemory)
+	if limit == 0 || readRuntime("/memory/classes/heap/objects:bytes") <= limit {
+		w.setOver(false)
+		return
+	}
+	if began := time.Now(); began.After(w.nextMeasure) {
+		runtime.GC()
+		w.nextMeasure = began.Add(10 * time.Since(began)) // collect for a tenth of the time at most
+	}
+	w.setOver(readRuntime("/gc/heap/live:bytes") > limit)
+}
+
+func readRuntime(name string) uint64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
