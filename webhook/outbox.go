@@ -1,88 +1,101 @@
-// Package webhook delivers the jobs that the log holds, at least once and in order.
 package webhook
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
 
-	"latlng/aof"
 	"latlng/internal/record"
 )
 
-// An Outbox queues and delivers jobs. It has no queue yet, and so no room.
-type Outbox struct{}
+// closeGrace is the longest that Close lets attempts in flight run on.
+const closeGrace = 2 * time.Second
 
-// Open starts an outbox.
-func Open(c Config) (*Outbox, error) { return &Outbox{}, c.check() }
+// An Outbox queues and delivers jobs. It is safe for concurrent use.
+//
+// Each query and action reflects every batch that was submitted before it, and waits while the queue
+// is being rebuilt. None waits for the log: what it returns may be shown once Log.Last is durable.
+type Outbox struct {
+	mail       *mailbox
+	courier    *courier
+	lastNumber uint64
 
-// LastNumber returns the highest job or hook number in a kept queue.
-func (o *Outbox) LastNumber() uint64 { return 0 }
-
-// Room returns the number of jobs that a lane can still take.
-func (o *Outbox) Room(record.Lane) int { return 0 }
-
-// Submit hands over a batch that was just appended to the log.
-func (o *Outbox) Submit(seq uint64, batch []byte) {}
-
-// Throttle blocks while a lane's intake is over its bound.
-func (o *Outbox) Throttle(record.Lane) {}
-
-// Close stops the outbox.
-func (o *Outbox) Close(ctx context.Context) error { return nil }
-
-// Stats never waits. For the oldest pending age, call Counts.
-func (o *Outbox) Stats() Stats { return Stats{} }
-
-// Fold emits the outbox's part of a snapshot.
-func Fold(h aof.History, emit func(record.Record) error) error { return ErrUnavailable }
-
-// Counts sums the jobs of the selected hooks.
-func (o *Outbox) Counts(ctx context.Context, s Selector) (Counts, error) {
-	return Counts{}, ErrUnavailable
+	drain, abort context.CancelFunc // see worker.draining and worker.aborted
+	aborted      context.Context
+	stopped      chan struct{}
+	closeErr     error // set before stopped is closed
 }
 
-// Hooks describes each selected hook, by name.
-func (o *Outbox) Hooks(ctx context.Context, s Selector) ([]HookStatus, error) {
-	return nil, ErrUnavailable
+// Open starts an outbox. It rebuilds the queue from the log in the background; Submit works meanwhile.
+func Open(c Config) (*Outbox, error) {
+	o, w, err := prepare(c)
+	if err != nil {
+		return nil, fmt.Errorf("open the webhook queue: %w", err)
+	}
+	go func() {
+		defer close(o.stopped)
+		o.closeErr = w.run()
+	}()
+	return o, nil
 }
 
-// Endpoints describes the endpoints of the selected hooks, by URL.
-func (o *Outbox) Endpoints(ctx context.Context, s Selector) ([]EndpointStatus, error) {
-	return nil, ErrUnavailable
+// prepare builds an outbox and its worker, and starts no goroutine.
+func prepare(c Config) (*Outbox, *worker, error) {
+	if err := c.check(); err != nil {
+		return nil, nil, err
+	}
+	if c.Logger == nil {
+		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	o := &Outbox{mail: newMailbox(&c), courier: newCourier(&c), stopped: make(chan struct{})}
+	w := newWorker(&c, o.mail, o.courier)
+	w.aborted, o.abort = context.WithCancel(context.Background())
+	w.draining, o.drain = context.WithCancel(w.aborted)
+	o.aborted = w.aborted
+	if err := w.open(); err != nil {
+		o.abort()
+		return nil, nil, errors.Join(err, w.store.close())
+	}
+	o.lastNumber = uint64(w.lastJob)
+	for id := range w.hooks {
+		o.lastNumber = max(o.lastNumber, uint64(id))
+	}
+	return o, w, nil
 }
 
-// Jobs lists up to limit jobs, at most 1,000, from a cursor; 0 is the beginning.
-func (o *Outbox) Jobs(ctx context.Context, f Filter, cursor uint64, limit int) (Page, error) {
-	return Page{}, ErrUnavailable
-}
+// LastNumber returns the highest job or hook number in a queue that was resumed without a log, or 0.
+// New numbers must be above it.
+func (o *Outbox) LastNumber() uint64 { return o.lastNumber }
 
-// Job returns one job, with its body.
-func (o *Outbox) Job(ctx context.Context, scope Scope, id string) (Job, error) {
-	return Job{}, ErrUnavailable
-}
+// Room returns the number of jobs that a lane can still take, as of the last Submit. It takes no
+// lock. Until the first rebuild ends, it does not count the jobs that are in the log.
+func (o *Outbox) Room(l record.Lane) int { return int(o.mail.room[l].Load()) }
 
-// Redrive gives the matching dead letters (or, with StatusError, waiting retries) a new budget, and counts them.
-func (o *Outbox) Redrive(ctx context.Context, f Filter) (int, error) { return 0, ErrUnavailable }
+// Submit hands over a batch that was just appended to the log as seq. It must be called, in log order,
+// for each batch that holds a SetHook, DeleteHook, Flush or WebhookEnqueue. It copies what it needs
+// and does not block.
+func (o *Outbox) Submit(seq uint64, batch []byte) { o.mail.submit(seq, batch) }
 
-// RedriveJob redrives one job.
-func (o *Outbox) RedriveJob(ctx context.Context, scope Scope, id string) error { return ErrUnavailable }
+// Throttle blocks while more of a lane's jobs wait in memory than its bound allows. A writer calls it
+// after enqueueing to that lane, holding no lock.
+func (o *Outbox) Throttle(l record.Lane) { o.mail.throttle(l) }
 
-// Purge removes the matching jobs, and counts them. With no Status that is all but the successes.
-func (o *Outbox) Purge(ctx context.Context, f Filter) (int, error) { return 0, ErrUnavailable }
+// Stats never waits. The age of the oldest job comes from Counts.
+func (o *Outbox) Stats() Stats { return o.mail.snapshot() }
 
-// PurgeJob removes one job.
-func (o *Outbox) PurgeJob(ctx context.Context, scope Scope, id string) error { return ErrUnavailable }
-
-// Pause stops the deliveries of the named hook, and reports whether that changed anything.
-func (o *Outbox) Pause(ctx context.Context, scope Scope, name, reason string) (bool, error) {
-	return false, ErrUnavailable
-}
-
-// Resume undoes Pause.
-func (o *Outbox) Resume(ctx context.Context, scope Scope, name string) (bool, error) {
-	return false, ErrUnavailable
-}
-
-// Test sends a marked event to the named hook now.
-func (o *Outbox) Test(ctx context.Context, scope Scope, name string) (TestResult, error) {
-	return TestResult{}, ErrUnavailable
+// Close starts no more attempts, and abandons those still in flight after two seconds or when ctx
+// ends. An abandoned attempt spends none of its job's budget. Close the log afterwards.
+func (o *Outbox) Close(ctx context.Context) error {
+	grace, cancel := context.WithTimeout(ctx, closeGrace)
+	defer cancel()
+	o.drain()
+	select {
+	case <-o.stopped:
+	case <-grace.Done():
+	}
+	o.abort()
+	<-o.stopped
+	return o.closeErr
 }

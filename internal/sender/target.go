@@ -65,3 +65,6 @@ func Parse(rawURL string) (*Target, error) {
 	}
 	return t, nil
 }
+
+// Address returns the target's host and port.
+func (t *Target) Address() string { return t.route.address }

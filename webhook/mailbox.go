@@ -1,0 +1,345 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"latlng/internal/record"
+)
+
+const (
+	intakeBytes   = 16 << 20 // in one lane, beyond which writers are throttled
+	entryOverhead = 64
+)
+
+// An entry is one encoded record, on its way from the engine to the worker.
+type entry struct {
+	seq   uint64
+	data  []byte
+	isJob bool
+}
+
+// An intake holds the entries of one lane, in log order.
+type intake struct {
+	entries     []entry
+	bytes, jobs int    // in entries
+	removed     uint64 // entries ever taken or dropped
+	stored      int    // unresolved jobs that the worker has taken
+}
+
+func (in *intake) add(e entry) {
+	in.entries = append(in.entries, e)
+	in.count(e, 1)
+}
+
+// remove drops the first n entries.
+func (in *intake) remove(n int) {
+	for _, e := range in.entries[:n] {
+		in.count(e, -1)
+	}
+	clear(in.entries[:n])
+	if in.entries = in.entries[n:]; len(in.entries) == 0 {
+		in.entries = nil
+	}
+	in.removed += uint64(n)
+}
+
+func (in *intake) count(e entry, sign int) {
+	in.bytes += sign * (len(e.data) + entryOverhead)
+	if e.isJob {
+		in.jobs += sign
+	}
+}
+
+// A step is a bounded part of a query or an action. The worker calls it once a pass until it is done.
+type step func(w *worker, now int64) (done bool, err error)
+
+type request struct {
+	ctx    context.Context
+	step   step
+	after  [record.Lanes]uint64 // it begins once each intake has removed this many entries
+	err    error
+	answer chan struct{} // closed once err is final
+}
+
+// mail is what the worker collects for one pass.
+type mail struct {
+	flushed  bool // applies before entries
+	entries  [record.Lanes][]entry
+	results  []*lease
+	requests []*request
+	more     bool // entries were left behind
+}
+
+// A mailbox is everything that the worker shares with other goroutines.
+type mailbox struct {
+	config *Config
+	wake   chan struct{}
+	room   [record.Lanes]atomic.Int64 // written under mu
+
+	mu       sync.Mutex
+	drained  sync.Cond // an intake has shrunk, or refusal has changed
+	intakes  [record.Lanes]intake
+	flushed  uint64 // the sequence of a Flush that the worker has not collected
+	floor    uint64 // batches up to here reach the worker through the log's history instead
+	refusal  error  // while set, requests fail with it and nobody is throttled
+	results  []*lease
+	requests []*request
+	stats    Stats
+	decoder  record.Decoder
+	encoder  record.Batch
+}
+
+func newMailbox(c *Config) *mailbox {
+	m := &mailbox{config: c, wake: make(chan struct{}, 1)}
+	m.drained.L = &m.mu
+	m.decoder.Only = func(k record.Kind) bool {
+		return k == record.KindWebhookEnqueue || k == record.KindSetHook || k == record.KindDeleteHook || k == record.KindFlush
+	}
+	m.updateRoom()
+	return m
+}
+
+func (m *mailbox) signal() {
+	select {
+	case m.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (m *mailbox) submit(seq uint64, batch []byte) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var deletes []entry
+	err := m.decoder.Each(batch, func(r record.Record) error {
+		switch r := r.(type) {
+		case *record.WebhookEnqueue:
+			m.intakes[r.Lane].add(m.encode(seq, r))
+		case *record.SetHook:
+			if r.Hook.Kind != record.Channel {
+				m.intakes[r.Hook.Lane()].add(m.encode(seq, &record.SetHook{Hook: withoutFence(r.Hook)}))
+			}
+		case *record.DeleteHook:
+			deletes = append(deletes, m.encode(seq, r))
+		case *record.Flush:
+			m.flush(seq)
+		}
+		return nil
+	})
+	if err != nil {
+		panic(fmt.Sprintf("webhook: the submitted batch %d is unreadable: %v", seq, err))
+	}
+	for l := range m.intakes {
+		// A deletion does not say its lane. It goes last, so that the hook outlasts the batch's jobs.
+		for _, e := range deletes {
+			m.intakes[l].add(e)
+		}
+	}
+	if seq <= m.floor {
+		m.dropCovered()
+	}
+	m.updateRoom()
+	m.signal()
+}
+
+func (m *mailbox) encode(seq uint64, r record.Record) entry {
+	m.encoder.Truncate(0)
+	m.encoder.Add(r)
+	e := entry{seq, slices.Clone(m.encoder.Bytes()), r.Kind() == record.KindWebhookEnqueue}
+	if len(e.data) > intakeBytes/16 {
+		m.encoder = record.Batch{} // one huge event must not pin its size for ever
+	}
+	return e
+}
+
+func (m *mailbox) flush(seq uint64) {
+	m.flushed = seq
+	for l := range m.intakes {
+		in, stats := &m.intakes[l], &m.stats.Lanes[l]
+		in.remove(len(in.entries))
+		in.stored, stats.Leased, stats.DeadLetter = 0, 0, 0
+	}
+	m.drained.Broadcast()
+}
+
+// setFloor drops the batches up to seq, now and when they come.
+func (m *mailbox) setFloor(seq uint64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.floor = seq
+	m.dropCovered()
+	m.drained.Broadcast()
+}
+
+func (m *mailbox) dropCovered() {
+	if m.flushed <= m.floor {
+		m.flushed = 0
+	}
+	for l := range m.intakes {
+		in := &m.intakes[l]
+		n := 0
+		for n < len(in.entries) && in.entries[n].seq <= m.floor {
+			n++
+		}
+		m.handOver(in, n)
+	}
+}
+
+// handOver removes n entries whose jobs still count towards the lane's depth.
+func (m *mailbox) handOver(in *intake, n int) {
+	waiting := in.jobs
+	in.remove(n)
+	in.stored += waiting - in.jobs
+}
+
+func (m *mailbox) updateRoom() {
+	for l := range record.Lane(record.Lanes) {
+		in, limits := &m.intakes[l], m.config.limits(l)
+		room := max(0, limits.Depth-in.stored-in.jobs)
+		if m.stats.Lanes[l].DeadLetter >= limits.DeadLetters {
+			room = 0
+		}
+		m.room[l].Store(int64(room))
+	}
+}
+
+func (m *mailbox) throttle(l record.Lane) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for m.intakes[l].bytes > intakeBytes && m.refusal == nil {
+		m.drained.Wait()
+	}
+}
+
+// report returns a lease whose attempt has ended.
+func (m *mailbox) report(l *lease) {
+	m.mu.Lock()
+	m.results = append(m.results, l)
+	m.mu.Unlock()
+	m.signal()
+}
+
+// ask has the worker run s to its end.
+func (m *mailbox) ask(ctx context.Context, s step) error {
+	r := &request{ctx: ctx, step: s, answer: make(chan struct{})}
+	if err := m.post(r); err != nil {
+		return err
+	}
+	select {
+	case <-r.answer:
+	case <-ctx.Done():
+		if m.withdraw(r) {
+			return ctx.Err()
+		}
+		<-r.answer // the worker has it, and looks at ctx before each step
+	}
+	return r.err
+}
+
+func (m *mailbox) post(r *request) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.refusal != nil {
+		return m.refusal
+	}
+	for l, in := range m.intakes {
+		r.after[l] = in.removed + uint64(len(in.entries))
+	}
+	m.requests = append(m.requests, r)
+	m.signal()
+	return nil
+}
+
+func (m *mailbox) withdraw(r *request) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	i := slices.Index(m.requests, r)
+	if i >= 0 {
+		m.requests = slices.Delete(m.requests, i, i+1)
+	}
+	return i >= 0
+}
+
+// refuse fails all requests with err, until it is called with nil.
+func (m *mailbox) refuse(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.refusal = err
+	if err == nil {
+		return
+	}
+	for _, r := range m.requests {
+		r.err = err
+		close(r.answer)
+	}
+	m.requests = nil
+	m.drained.Broadcast()
+}
+
+// collect adds to into what has arrived, taking a bounded part of each intake.
+func (m *mailbox) collect(into *mail) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	into.flushed, m.flushed, into.more = m.flushed != 0, 0, false
+	for l := range m.intakes {
+		in := &m.intakes[l]
+		n := min(len(in.entries), stepSize)
+		into.entries[l] = append(into.entries[l], in.entries[:n]...)
+		m.handOver(in, n)
+		into.more = into.more || len(in.entries) > 0
+		if n > 0 && in.bytes <= intakeBytes {
+			m.drained.Broadcast()
+		}
+	}
+	into.results = append(into.results, m.results...)
+	clear(m.results)
+	m.results = m.results[:0]
+	for len(m.requests) > 0 && m.reached(m.requests[0]) {
+		into.requests = append(into.requests, m.requests[0])
+		m.requests = slices.Delete(m.requests, 0, 1)
+	}
+}
+
+func (m *mailbox) reached(r *request) bool {
+	for l := range m.intakes {
+		if m.intakes[l].removed < r.after[l] {
+			return false
+		}
+	}
+	return true
+}
+
+// publish takes the worker's figures, in which Pending leaves out the intake.
+func (m *mailbox) publish(s Stats) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for l := range s.Lanes {
+		lane := &s.Lanes[l]
+		if m.flushed != 0 {
+			lane.Pending, lane.Leased, lane.DeadLetter = 0, 0, 0
+		}
+		m.intakes[l].stored = lane.Pending + lane.Leased
+	}
+	m.stats = s
+	m.updateRoom()
+}
+
+// markBroken keeps the last gauges, which are the best estimate until the queue is rebuilt.
+func (m *mailbox) markBroken(queueErrors uint64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.stats.Ready, m.stats.QueueErrors = false, queueErrors
+}
+
+func (m *mailbox) snapshot() Stats {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := m.stats
+	for l, in := range m.intakes {
+		s.Lanes[l].Pending = in.stored + in.jobs - s.Lanes[l].Leased
+	}
+	return s
+}
