@@ -1,6 +1,8 @@
 package aof
 
 import (
+	"math"
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -15,6 +17,7 @@ type group struct {
 	mu      sync.Mutex
 	round   uint64 // the one that is running, or else the next
 	running bool
+	busy    bool         // someone has had to wait since the last round began
 	covers  uint64       // what the running round is sure to cover
 	waiters [2]sync.Cond // by a round's parity, so that its end wakes only its own
 }
@@ -36,6 +39,7 @@ func (g *group) reach(seq uint64) bool {
 	}
 	for g.round <= mine {
 		if g.running {
+			g.busy = true
 			g.waiters[mine%2].Wait()
 		} else {
 			g.lead()
@@ -47,7 +51,15 @@ func (g *group) reach(seq uint64) bool {
 
 // lead runs a round, then wakes its waiters and one leader for the next.
 func (g *group) lead() {
-	g.running, g.covers = true, g.last.Load()
+	g.running = true
+	if g.busy {
+		// Let the runnable connections append first: the round will be larger.
+		g.covers = math.MaxUint64
+		g.mu.Unlock()
+		runtime.Gosched()
+		g.mu.Lock()
+	}
+	g.covers, g.busy = g.last.Load(), false
 	g.mu.Unlock()
 	_ = g.job() // a failure stops the log, where every waiter finds it
 	g.mu.Lock()
