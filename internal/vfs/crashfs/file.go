@@ -143,6 +143,9 @@ func (f *file) Sync() error {
 func (f *file) Size() (int64, error) {
 	f.fs.mu.Lock()
 	defer f.fs.mu.Unlock()
+	if f.fs.down {
+		return 0, &fs.PathError{Op: "stat", Path: f.path, Err: ErrDown}
+	}
 	return int64(len(f.node.data)), nil
 }
 

@@ -54,7 +54,10 @@ func (f *FS) SyncDir(dir string) error {
 func (f *FS) Free(dir string) (int64, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return max(f.capacity-f.used(), 0), f.begin("statfs", dir)
+	if err := f.begin("statfs", dir); err != nil {
+		return 0, err
+	}
+	return max(f.capacity-f.used(), 0), nil
 }
 
 // Lock implements [vfs.FS]. It makes no file.
