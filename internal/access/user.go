@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"latlng/internal/glob"
 )
@@ -41,7 +42,7 @@ func (r Role) String() string { return roleNames[r] }
 
 // ParseRole reads the name of a role that a user can have.
 func ParseRole(name string) (Role, error) {
-	if i := slices.Index(roleNames[:], name); i > int(Anyone) {
+	if i := slices.Index(roleNames[:], strings.ToLower(name)); i > int(Anyone) {
 		return Role(i), nil
 	}
 	return Anyone, fmt.Errorf("role %q is not read, write or admin", name)

@@ -56,7 +56,7 @@ func syntaxError(path string, data []byte, err error) error {
 	s := find(string(bytes.TrimSpace(name)))
 	switch {
 	case s == nil:
-		return fmt.Errorf(`%s: not valid TOML: want name = value, with text in "quotes"`, where)
+		return fmt.Errorf(`%s: not valid TOML: want name = value, with text in "quotes", on lines that end in LF or CRLF`, where)
 	case s.is(secret):
 		return fmt.Errorf(`%s: %s: not valid TOML: want it once, with text in "quotes"`, where, s.name)
 	}

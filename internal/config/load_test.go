@@ -118,7 +118,7 @@ account = "acme"
 [[users]]
 name = "bo"
 password = "b"
-role = "read"
+role = "READ"
 `
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
