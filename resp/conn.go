@@ -72,6 +72,7 @@ func (c *Conn) SetFormat(format Format) {
 	w := &c.replies
 	begun := w.abandon()
 	w.format = format
+	c.HoldPushes()
 	c.out.mu.Lock()
 	c.out.format = format
 	c.out.mu.Unlock()
@@ -98,9 +99,10 @@ func (c *Conn) Close() {
 
 func (c *Conn) serve() {
 	var refusal error
-	idle := false // the last read found nothing, so there is nothing to linger for
+	idle := false // nothing is in flight either way, so there is nothing to linger for
 	for refusal == nil && c.active() {
-		if idle = c.read() != nil; idle {
+		if c.read() != nil {
+			idle = c.out.unsent() == 0
 			break
 		}
 		refusal = c.runPipeline()

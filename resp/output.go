@@ -6,12 +6,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/tidwall/redcon"
 )
 
 const (
 	maxPooled = 1 << 20
+	// What a client that has not authenticated may leave unread.
+	strangerReplyBytes = 64 << 10
 	// A long write is made in steps of this size, so that progress shows.
 	writeStep = 1 << 20
 	// A client that has to be waited for, and takes nothing for this long, is
@@ -97,11 +97,16 @@ func (c *Conn) send(awaited bool) {
 		c.sendDirectly()
 	}
 	c.startSender()
-	full := o.backlog > c.server.config.Limits.ReplyBytes
+	backlog := o.backlog
 	o.mu.Unlock()
-	if full {
-		c.awaitBacklog(c.server.config.Limits.ReplyBytes)
+	if backlog == 0 {
+		return
 	}
+	limit := c.server.config.Limits.ReplyBytes
+	if !c.handler.Authenticated() {
+		limit = min(limit, strangerReplyBytes)
+	}
+	c.awaitBacklog(limit)
 }
 
 // sendDirectly writes what the socket will take of the one queued buffer. It
@@ -182,6 +187,12 @@ func (c *Conn) write(b *buffer) error {
 	return nil
 }
 
+func (o *outbox) unsent() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.backlog
+}
+
 func (o *outbox) signal() {
 	select {
 	case o.progress <- struct{}{}:
@@ -194,16 +205,13 @@ func (o *outbox) signal() {
 func (c *Conn) awaitBacklog(limit int) bool {
 	o := &c.out
 	for !o.closed.Load() {
-		o.mu.Lock()
-		backlog := o.backlog
-		o.mu.Unlock()
-		if backlog <= limit {
+		if o.unsent() <= limit {
 			return true
 		}
 		_ = c.server.config.Gate(c.seq) // a slow sync is not the client's fault
 		select {
 		case <-o.progress:
-		case <-time.After(stallTime):
+		case <-time.After(c.server.stallTime):
 			c.server.slowClients.Add(1)
 			c.Close()
 		}
@@ -226,69 +234,4 @@ func transport(socket net.Conn) net.Conn {
 		return secure.NetConn()
 	}
 	return socket
-}
-
-// Push sends a string that answers no request, once the gate lets seq through.
-// It never blocks: a client that falls too far behind is disconnected.
-func (c *Conn) Push(body []byte, seq uint64) {
-	c.push(seq, len(body), func(dst []byte, _ Format) []byte { return redcon.AppendBulk(dst, body) })
-}
-
-// PushStatus is Push for a line of text.
-func (c *Conn) PushStatus(line string, seq uint64) {
-	c.push(seq, len(line), func(dst []byte, _ Format) []byte { return redcon.AppendString(dst, line) })
-}
-
-// HoldPushes keeps later pushes behind the replies of the current call of
-// Handle. A handler calls it before it registers with a source of pushes, so
-// that the reply which announces them comes first.
-func (c *Conn) HoldPushes() {
-	c.out.mu.Lock()
-	defer c.out.mu.Unlock()
-	if !c.holding {
-		c.holding, c.out.held = true, buffers.Get().(*buffer)
-	}
-}
-
-func (c *Conn) releasePushes() {
-	o := &c.out
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	c.enqueueReplies()
-	if len(o.held.data) > 0 && !o.closed.Load() {
-		o.queue = append(o.queue, o.held)
-	} else {
-		o.held.release()
-	}
-	c.holding, o.held = false, nil
-}
-
-func (c *Conn) push(seq uint64, size int, render func([]byte, Format) []byte) {
-	o := &c.out
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.closed.Load() {
-		return
-	}
-	// One message always fits, so a large one is not mistaken for a slow client.
-	if o.pushed > 0 && o.pushed+size > c.server.config.Limits.SubscriberBytes {
-		c.server.slowSubscribers.Add(1)
-		c.closeLocked()
-		return
-	}
-	b := o.held
-	if b == nil {
-		b = o.last(size)
-	}
-	if b == nil {
-		b = buffers.Get().(*buffer)
-		o.queue = append(o.queue, b)
-	}
-	before := len(b.data)
-	b.data, b.seq = render(b.data, o.format), max(b.seq, seq)
-	size = len(b.data) - before
-	b.pushed += size
-	o.pushed += size
-	o.backlog += size
-	c.startSender()
 }

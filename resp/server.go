@@ -49,10 +49,11 @@ type Stats struct {
 
 // A Server accepts connections and serves them.
 type Server struct {
-	config   Config
-	stopping atomic.Bool // written under mu
-	serving  sync.WaitGroup
-	refusing chan struct{} // a slot for each connection that is being told of the limit
+	config    Config
+	stallTime time.Duration // tests shorten it
+	stopping  atomic.Bool   // written under mu
+	serving   sync.WaitGroup
+	refusing  chan struct{} // a slot for each connection that is being told of the limit
 
 	accepted, refused, protocolErrors, slowClients, slowSubscribers atomic.Int64
 
@@ -69,7 +70,7 @@ const (
 
 // NewServer returns a server that is not yet listening.
 func NewServer(config Config) *Server {
-	return &Server{config: config, conns: map[*Conn]struct{}{}, refusing: make(chan struct{}, maxRefusing)}
+	return &Server{config: config, stallTime: stallTime, conns: map[*Conn]struct{}{}, refusing: make(chan struct{}, maxRefusing)}
 }
 
 // Serve accepts connections until the listener is closed, as Shutdown does.

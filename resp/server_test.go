@@ -135,7 +135,9 @@ func eachTransport(t *testing.T, change func(*Limits), test func(*testing.T, *te
 }
 
 func (s *testServer) publish(channel, body string, seq uint64) int {
-	return s.hub.Publish(Message{channel, []byte(body), seq}, func(*Conn) bool { return true })
+	all := func(*Conn) bool { return true }
+	s.hub.Publish(Message{channel, []byte(body), seq}, all)
+	return s.hub.Count(channel, all)
 }
 
 type testClient struct {
@@ -223,6 +225,25 @@ func TestReplyLimitPacesAClientThatReads(t *testing.T) {
 		c := s.dial()
 		go func() { _, _ = io.WriteString(c, strings.Repeat("echo "+word+"\n", n)) }()
 		c.expect(strings.Repeat("$1000\r\n"+word+"\r\n", n))
+	})
+}
+
+func TestClientThatNeverReadsIsDisconnected(t *testing.T) {
+	request := "echo " + strings.Repeat("x", 1000) + "\n"
+	eachTransport(t, nil, func(t *testing.T, s *testServer) {
+		s.mu.Lock()
+		s.stallTime = time.Millisecond
+		s.mu.Unlock()
+		// A stranger is allowed far less than the limit.
+		c, sent := s.dial().send("logout\n"), 0
+		for ; sent < s.config.Limits.ReplyBytes; sent += len(request) {
+			if _, err := io.WriteString(c, request); err != nil {
+				break
+			}
+		}
+		if n := s.Stats().SlowClients; n != 1 {
+			t.Errorf("counted %d slow clients after %d bytes", n, sent)
+		}
 	})
 }
 
