@@ -30,7 +30,6 @@ type call struct {
 
 	reader    engine.Reader // what db points to under the shared lock
 	alone     bool          // no other command will need the lock, so it may be given up early
-	writing   bool          // the innermost command is a write that has not returned
 	seq       uint64        // what the replies depend on
 	snapshots []*collection.View
 	deferred  []func(seq uint64)
@@ -160,19 +159,14 @@ func (x *call) execute(st *step) error {
 }
 
 func (x *call) run(st *step) (err error) {
-	// A write that panics may have left memory unlike the log. Only a restart,
-	// which rebuilds the one from the other, is safe then.
-	x.writing = st.mode == modeWrite
-	if !x.writing {
-		defer func() {
-			if x.writing {
-				return // EXEC, on its way out of a write that panicked
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = x.service.panicked(st.spec, cause)
+			if st.mode == modeWrite && !st.spec.is(flagScript) {
+				crash(err)
 			}
-			if cause := recover(); cause != nil {
-				err = x.service.panicked(st.spec, cause)
-			}
-		}()
-	}
+		}
+	}()
 	if st.timeout != 0 {
 		defer func(outer time.Time) { x.deadline = outer }(x.deadline)
 		if deadline := time.Now().Add(st.timeout); x.deadline.IsZero() || deadline.Before(x.deadline) {
@@ -180,7 +174,6 @@ func (x *call) run(st *step) (err error) {
 		}
 	}
 	err = st.command.run(x)
-	x.writing = false
 	if st.mode == modeUnlocked {
 		x.dependOn(x.service.engine.Last())
 	}
@@ -188,6 +181,14 @@ func (x *call) run(st *step) (err error) {
 		return ErrTimeout
 	}
 	return err
+}
+
+// crash ends the process, with the engine's lock still held. A write that
+// panicked may have left memory unlike the log, and only a restart rebuilds the
+// one from the other. Lua and net/http would recover a panic of this goroutine.
+func crash(err error) {
+	go func() { panic(err) }()
+	select {}
 }
 
 // nested runs a command for a script, under the script's lock. It leaves one

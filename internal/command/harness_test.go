@@ -34,7 +34,7 @@ func withUsers(c *config.Config) {
 	}
 }
 
-// A testServer is a Service on a memory engine, listening on loopback.
+// A testServer is a Service on a memory engine, unless its settings say otherwise, listening on loopback.
 type testServer struct {
 	*Service
 	t    testing.TB
@@ -51,8 +51,19 @@ func start(t testing.TB, changes ...func(*config.Config)) *testServer {
 	if err != nil {
 		t.Fatal(err)
 	}
+	log := aof.NewMemory()
+	if settings.Storage == config.StorageAOF {
+		if log, err = aof.Open(aof.Options{Dir: settings.Dir}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	outbox := webhook.DefaultConfig()
+	if _, fuzzing := t.(*testing.F); fuzzing {
+		// A fuzzer makes up addresses.
+		outbox.Dial = func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed }
+	}
 	channels := new(Channels)
-	db, err := engine.Open(engine.Config{Log: aof.NewMemory(), Outbox: webhook.DefaultConfig(), Publisher: channels})
+	db, err := engine.Open(engine.Config{Log: log, Outbox: outbox, Publisher: channels})
 	if err != nil {
 		t.Fatal(err)
 	}

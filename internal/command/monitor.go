@@ -16,7 +16,7 @@ func init() {
 	register(spec{
 		name: "MONITOR", arity: 1, role: access.Admin, mode: modeSession, flags: flagGlobal, group: groupServer,
 		summary: "Stream the commands that RESP clients and their scripts run.",
-		notes:   "A line is sent once its command is durable. Secrets are hidden, and so are commands that were refused before they ran. RESET ends the stream.",
+		notes:   "A line is sent once its command is durable. Secrets are hidden, and so are commands that were refused before they ran. An argument is cut at 16 KiB. RESET ends the stream.",
 		parse: plain(func(x *call) error {
 			x.session.conn.HoldPushes()
 			x.service.monitors.add(x.session.conn)
@@ -69,6 +69,9 @@ func (m *monitors) without(conn *resp.Conn) []*resp.Conn {
 	return slices.DeleteFunc(slices.Clone(*conns), func(c *resp.Conn) bool { return c == conn })
 }
 
+// maxMonitoredWord bounds the time that quoting a large shape takes under the lock.
+const maxMonitoredWord = 16 << 10
+
 // show reports a command that is about to run, once its call has finished.
 func (m *monitors) show(x *call, st *step) {
 	conns := m.conns.Load()
@@ -84,6 +87,9 @@ func (m *monitors) show(x *call, st *step) {
 	}
 	line := fmt.Appendf(nil, "%d.%06d [0 %s]", now.Unix(), now.Nanosecond()/1000, source)
 	for _, word := range words {
+		if more := len(word) - maxMonitoredWord; more > 0 {
+			word = fmt.Appendf(word[:maxMonitoredWord:maxMonitoredWord], "... (%d more bytes)", more)
+		}
 		line = strconv.AppendQuote(append(line, ' '), string(word))
 	}
 	x.later(func(seq uint64) {

@@ -20,7 +20,7 @@ func init() {
 		name: "EXEC", arity: 1, role: access.Read, mode: modeSession, flags: flagImmediate, group: groupTransactions,
 		summary: "Run the queued commands, and return their replies.",
 		notes:   "No other client sees part of the batch, and a crash keeps all of it or none. There is no rollback: a command that fails does not undo or stop the others.",
-		parse:   plain(exec),
+		parse:   plain(execQueued),
 	}, spec{
 		name: "DISCARD", arity: 1, role: access.Read, mode: modeSession, flags: flagImmediate, group: groupTransactions,
 		summary: "Forget the queued commands.",
@@ -107,7 +107,7 @@ func discard(x *call) error {
 	return nil
 }
 
-func exec(x *call) error {
+func execQueued(x *call) error {
 	t := x.session.transaction
 	x.session.transaction = nil
 	switch {
