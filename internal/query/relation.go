@@ -141,12 +141,12 @@ func (r *Relation) Holds(stop func() bool) bool {
 	})
 }
 
-// Clipped returns the part of the left area that is in the right one, if CLIP asked for it.
-func (r *Relation) Clipped() (geo.Geometry, bool) {
-	if !r.clip {
-		return geo.Geometry{}, false
-	}
-	return geo.Clip(r.left.shape.asGeometry(), r.right.shape.rect), true
+// Clips reports whether CLIP was given.
+func (r *Relation) Clips() bool { return r.clip }
+
+// Clipped returns, for CLIP, the part of the left area that is in the right one.
+func (r *Relation) Clipped() geo.Geometry {
+	return geo.Clip(r.left.shape.asGeometry(), r.right.shape.rect)
 }
 
 func (t *term) holds(test func(*shape) bool) bool {

@@ -89,13 +89,16 @@ func (m *machine) readOnly(contents *lua.LTable, refusal string) *lua.LTable {
 
 // run calls body on a pooled machine, and returns any Lua error that it raises.
 func run(p *Program, limits Limits, body func(*machine)) error {
+	timed, left := !limits.Deadline.IsZero(), time.Until(limits.Deadline)
+	if timed && left <= 0 {
+		return ErrTime
+	}
 	m := machines.Get().(*machine)
 	m.program = p
 	m.budget.limits, m.budget.steps = limits, 0
 	m.budget.memory = len(p.Source) // its constants
-	timed := !limits.Deadline.IsZero()
 	if timed {
-		m.timer.Reset(time.Until(limits.Deadline))
+		m.timer.Reset(left)
 	}
 	m.state.Push(m.state.NewFunction(func(*lua.LState) int {
 		body(m)

@@ -71,8 +71,8 @@ func SHA(source string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Caller runs one command for a script. The script's errors are its errors.
-type Caller func(words [][]byte) (Value, error)
+// Caller runs one command for a script, and lends its reply, in RESP2, until the next call.
+type Caller func(words [][]byte) (reply []byte, err error)
 
 // Run runs the program as EVAL does, and returns its first result.
 func (p *Program) Run(keys, args [][]byte, limits Limits, call Caller) (result Value, err error) {

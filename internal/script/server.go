@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime/debug"
 
+	"github.com/tidwall/redcon"
 	lua "github.com/yuin/gopher-lua"
 
 	"latlng/internal/geo"
@@ -35,11 +36,12 @@ func (m *machine) serverLibrary() *lua.LTable {
 			return 1
 		},
 		"pcall": func(state *lua.LState) int {
-			reply, err := m.call()
-			if err != nil {
-				reply = Value{Kind: Error, Text: err.Error()}
+			if reply, err := m.call(); err != nil {
+				m.pay(len(err.Error()))
+				state.Push(m.tagged("err", err.Error()))
+			} else {
+				state.Push(m.fromReply(reply))
 			}
-			state.Push(m.fromReply(reply))
 			return 1
 		},
 		"status_reply": tag("ok"),
@@ -60,9 +62,9 @@ func (m *machine) serverLibrary() *lua.LTable {
 
 // call runs the command that is on the stack. Its words are paid for, which
 // bounds what one script can add to the log.
-func (m *machine) call() (Value, error) {
+func (m *machine) call() (redcon.RESP, error) {
 	if m.caller == nil {
-		return Value{}, errNoCalls
+		return redcon.RESP{}, errNoCalls
 	}
 	m.state.CheckAny(1)
 	words := make([][]byte, m.state.GetTop())
@@ -77,5 +79,30 @@ func (m *machine) call() (Value, error) {
 			m.budget.err = &callerPanic{fmt.Sprintf("%v\n%s", cause, debug.Stack())}
 		}
 	}()
-	return m.caller(words)
+	encoded, err := m.caller(words)
+	_, reply := redcon.ReadNextRESP(encoded)
+	if reply.Type == redcon.Error {
+		err = errors.New(reply.String())
+	}
+	return reply, err
+}
+
+// fromReply converts the reply to a call. As in Redis, nil becomes false.
+func (m *machine) fromReply(reply redcon.RESP) lua.LValue {
+	m.tick()
+	switch {
+	case reply.Type == redcon.Integer:
+		return lua.LNumber(reply.Int())
+	case reply.Type == redcon.String:
+		return m.tagged("ok", reply.String())
+	case reply.Type == redcon.Array:
+		table := m.newTable(reply.Count, 0)
+		for item := range reply.ForEach {
+			table.Append(m.fromReply(item))
+		}
+		return table
+	case reply.Data == nil:
+		return lua.LFalse
+	}
+	return m.newString(reply.Data)
 }

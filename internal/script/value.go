@@ -24,7 +24,7 @@ const (
 	Map
 )
 
-// Value is what passes between a script and the server: a result, or the reply to a call.
+// Value is the result of a script.
 type Value struct {
 	Kind   Kind
 	Number float64
@@ -93,28 +93,6 @@ func (m *machine) exportTable(table *lua.LTable, empty Kind, depth int) Value {
 		}
 	}
 	return out
-}
-
-// fromReply converts the reply to a call. As in Redis, nil becomes false.
-func (m *machine) fromReply(v Value) lua.LValue {
-	m.pay(len(v.Text))
-	switch v.Kind {
-	case Number:
-		return lua.LNumber(v.Number)
-	case String:
-		return lua.LString(v.Text)
-	case Status:
-		return m.tagged("ok", v.Text)
-	case Error:
-		return m.tagged("err", v.Text)
-	case Array:
-		table := m.newTable(len(v.Items), 0)
-		for _, item := range v.Items {
-			table.Append(m.fromReply(item))
-		}
-		return table
-	}
-	return lua.LFalse
 }
 
 func (m *machine) tagged(tag, text string) *lua.LTable {
