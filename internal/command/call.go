@@ -191,8 +191,8 @@ func crash(err error) {
 	select {}
 }
 
-// nested runs a command for a script, under the script's lock. It leaves one
-// RESP reply in w, or returns an error.
+// nested runs a command for a script: under the script's lock, or under one of
+// its own if the script has none. It leaves one RESP reply in w, or returns an error.
 func (x *call) nested(words [][]byte, readOnly bool, w *resp.Writer) error {
 	if len(words) == 0 {
 		return args.ErrCount
@@ -203,14 +203,21 @@ func (x *call) nested(words [][]byte, readOnly bool, w *resp.Writer) error {
 	case st.spec == nil:
 	case !st.mode.nests() || !st.spec.scriptable():
 		st.err = fmt.Errorf("'%s' is not supported in scripts", strings.ToLower(st.spec.name))
-	case st.mode == modeWrite && (readOnly || x.tx == nil):
+	case st.err == nil && st.mode == modeWrite && (readOnly || x.db != nil && x.tx == nil):
 		st.err = ErrReadOnly
 	}
 	defer func(reply *resp.Writer, alone bool) { x.reply, x.alone = reply, alone }(x.reply, x.alone)
-	x.reply, x.alone = w, false
+	x.reply, x.alone = w, x.db == nil
+	if x.alone && st.err == nil {
+		x.lock(st.mode)
+	}
 	w.Reset()
 	w.Begin()
-	if err := x.execute(&st); err != nil {
+	err := x.execute(&st)
+	if x.alone {
+		x.finish()
+	}
+	if err != nil {
 		return errors.New(errorText(err, words[0], resp.Format{}))
 	}
 	w.End()

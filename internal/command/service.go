@@ -12,6 +12,7 @@ import (
 	"latlng/internal/access"
 	"latlng/internal/config"
 	"latlng/internal/engine"
+	"latlng/internal/script"
 	"latlng/resp"
 )
 
@@ -49,6 +50,7 @@ type Service struct {
 	overMemory atomic.Bool
 	counters   []counters // by spec.index
 	monitors   monitors
+	scripts    script.Cache
 }
 
 type counters struct{ calls, errors atomic.Int64 }

@@ -131,6 +131,25 @@ func TestZoneNames(t *testing.T) {
 	}
 }
 
+func TestParseZone(t *testing.T) {
+	const point = `{"type":"Point","coordinates":[1,2]}`
+	for geojson, want := range map[string]string{
+		point: `{"type":"Feature","geometry":` + point + `,"id":"a\"b","properties":{}}`,
+		`{"type":"Feature","id":7,"properties":{"n":1},"geometry":` + point + `}`: `{"type":"Feature","geometry":` + point + `,"id":"a\"b","properties":{"n":1}}`,
+		`{"type":"Feature","geometry":null}`:                                      "the zone has no geometry",
+		zones(`"id":1`):                                                           "a zone is one Feature or geometry, not a FeatureCollection",
+	} {
+		zone, err := ParseZone(`a"b`, []byte(geojson))
+		got := string(zone.Geometry.AppendJSON(nil))
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%s: got %s", geojson, got)
+		}
+	}
+}
+
 func TestFenceScriptsAreBoundedBySteps(t *testing.T) {
 	const source = "for i = 1, tonumber(ARGV[1]) do end return true"
 	options := Options{

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"latlng/internal/geo"
 )
@@ -17,12 +19,35 @@ type Zone struct {
 	Geometry geo.Geometry // the Feature, with its properties
 }
 
-// ParseZone reads one zone, as SETZONE gives it.
+// ParseZone reads a geometry or a Feature, as SETZONE gives it. The result is a
+// Feature whose id is the name, so that a fence's zones can be given to ZONES again.
 func ParseZone(name string, geojson []byte) (Zone, error) {
-	if name == "" {
-		return Zone{}, errors.New("a zone needs a name")
+	if name == "" || !utf8.ValidString(name) {
+		return Zone{}, errors.New("a zone needs a name, in UTF-8")
 	}
 	g, err := geo.Parse(geojson)
+	if err != nil {
+		return Zone{}, err
+	}
+	feature := g.AppendJSON(nil)
+	switch g.Type() {
+	case "Feature":
+	case "FeatureCollection":
+		return Zone{}, errors.New("a zone is one Feature or geometry, not a FeatureCollection")
+	default:
+		feature = fmt.Appendf(nil, `{"type":"Feature","geometry":%s}`, feature)
+	}
+	if feature, err = sjson.SetBytes(feature, "id", name); err != nil {
+		return Zone{}, err
+	}
+	return newZone(name, feature)
+}
+
+func newZone(name string, feature []byte) (Zone, error) {
+	g, err := geo.Parse(feature)
+	if err == nil && g.Empty() {
+		err = errors.New("the zone has no geometry")
+	}
 	return Zone{Name: name, Geometry: g}, err
 }
 
@@ -63,7 +88,7 @@ func featureZone(feature gjson.Result) (Zone, error) {
 		}
 		if name != "" {
 			// A substring would keep the whole document alive.
-			return ParseZone(strings.Clone(name), []byte(feature.Raw))
+			return newZone(strings.Clone(name), []byte(feature.Raw))
 		}
 	}
 	return Zone{}, errors.New("the name is missing: give the Feature an id, properties.id or properties.name")

@@ -27,8 +27,7 @@ var machines = sync.Pool{New: func() any { return newMachine() }}
 
 // safeBuiltins are the base functions that are taken as they are.
 var safeBuiltins = []string{
-	"_VERSION", "assert", "error", "ipairs", "next", "pairs", "rawequal", "rawget", "select", "tonumber", "tostring",
-	"type", "unpack",
+	"_VERSION", "assert", "error", "ipairs", "next", "pairs", "rawequal", "rawget", "select", "tostring", "type", "unpack",
 }
 
 func newMachine() *machine {
@@ -49,7 +48,9 @@ func newMachine() *machine {
 		m.globals.RawSetString(name, base.RawGetString(name))
 	}
 	state.SetFuncs(m.globals, m.guards())
-	state.SetFuncs(m.globals, map[string]lua.LGFunction{"pcall": m.pcall, "xpcall": m.xpcall})
+	state.SetFuncs(m.globals, map[string]lua.LGFunction{
+		"pcall": m.pcall, "xpcall": m.xpcall, "tonumber": withExponents(builtin(base, "tonumber")),
+	})
 
 	math := m.open(lua.OpenMath)
 	math.RawSetString("randomseed", lua.LNil) // the generator is shared by the process

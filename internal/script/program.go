@@ -82,9 +82,6 @@ func (p *Program) Run(keys, args [][]byte, limits Limits, call Caller) (result V
 		m.input("ARGV", func() lua.LValue { return m.list(args) })
 		result = m.export(m.execute(), Map, 0)
 	})
-	if cause, ok := errors.AsType[*callerPanic](err); ok {
-		panic(cause)
-	}
 	return result, err
 }
 

@@ -97,6 +97,7 @@ func TestLibraries(t *testing.T) {
 		`return json.encode({a = {}, b = {1, "x\n"}})`:                                                           `"{\"a\":[],\"b\":[1,\"x\\n\"]}"`,
 		`return json.decode('{"a":[1,{"b":true}]}').a[2].b`:                                                      `true`,
 		`return select(2, json.decode("{"))`:                                                                     `"invalid JSON"`,
+		`return {tonumber("1e3"), tonumber("0x1e"), tonumber("1e", 16), tonumber("e") == nil}`:                   `[1000,30,30,true]`,
 		`return {0/0, 1e300, {}}`:                                                                                `[null,1e+300,{}]`,
 		`return redis.call("X", "*4\r\n:1\r\n$0\r\n\r\n$-1\r\n+OK\r\n")`:                                         `[1,"",false,{"ok":"OK"}]`,
 		`return tile38.pcall("X").err`:                                                                           `"refused"`,
@@ -194,19 +195,6 @@ func TestShapeLimits(t *testing.T) {
 			t.Errorf("%.60s: got %.100s, want %s", source, got, want)
 		}
 	}
-}
-
-func TestScriptCannotCatchTheServersPanic(t *testing.T) {
-	p, err := Compile(`pcall(tile38.call, "X") return 1`)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() {
-		if cause := fmt.Sprint(recover()); !strings.Contains(cause, "half a write") {
-			t.Errorf("recovered %s", cause)
-		}
-	}()
-	_, _ = p.Run(nil, nil, Limits{}, func([][]byte) ([]byte, error) { panic("half a write") })
 }
 
 func TestCondition(t *testing.T) {

@@ -2,8 +2,6 @@ package script
 
 import (
 	"errors"
-	"fmt"
-	"runtime/debug"
 
 	"github.com/tidwall/redcon"
 	lua "github.com/yuin/gopher-lua"
@@ -12,11 +10,6 @@ import (
 )
 
 var errNoCalls = errors.New("commands are not supported in WHEREEVAL")
-
-// callerPanic ends a run whose Caller panicked. Run panics again with it.
-type callerPanic struct{ report string }
-
-func (p *callerPanic) Error() string { return p.report }
 
 // serverLibrary is tile38, which is also called redis.
 func (m *machine) serverLibrary() *lua.LTable {
@@ -73,12 +66,6 @@ func (m *machine) call() (redcon.RESP, error) {
 		m.pay(slotCost + len(word))
 		words[i] = []byte(word)
 	}
-	defer func() {
-		// gopher-lua would hand a panic of the server to the script, as an error that it can catch.
-		if cause := recover(); cause != nil {
-			m.budget.err = &callerPanic{fmt.Sprintf("%v\n%s", cause, debug.Stack())}
-		}
-	}()
 	encoded, err := m.caller(words)
 	_, reply := redcon.ReadNextRESP(encoded)
 	if reply.Type == redcon.Error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 
 	lua "github.com/yuin/gopher-lua"
@@ -26,6 +27,19 @@ func (m *machine) stringLibrary() *lua.LTable {
 		}
 	}
 	return m.state.SetFuncs(m.state.NewTable(), functions)
+}
+
+// withExponents mends gopher-lua's tonumber, which reads 1.0e3 but not 1e3.
+func withExponents(tonumber lua.LGFunction) lua.LGFunction {
+	return func(state *lua.LState) int {
+		if s, ok := state.Get(1).(lua.LString); ok && state.GetTop() == 1 && strings.ContainsAny(string(s), "eE") {
+			if n, err := strconv.ParseFloat(strings.TrimSpace(string(s)), 64); err == nil {
+				state.Push(lua.LNumber(n))
+				return 1
+			}
+		}
+		return tonumber(state)
+	}
 }
 
 func (m *machine) rep(state *lua.LState) int {
