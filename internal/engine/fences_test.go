@@ -1,0 +1,337 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"latlng/hooks"
+	"latlng/internal/geo"
+	"latlng/internal/query"
+	"latlng/internal/record"
+	"latlng/internal/vfs/crashfs"
+)
+
+// TestFencesAgainstTheModel mixes every fence option with every write, timers, crashes and compaction.
+func TestFencesAgainstTheModel(t *testing.T) {
+	seen := map[string]int{}
+	for seed := range uint64(60) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			r := &modelRun{
+				fixture: newFixture(t, crashfs.New(seed)),
+				model:   &model{objects: map[string]modelObject{}, fences: map[string]*modelFence{}},
+				rng:     rand.New(rand.NewPCG(seed, 1)),
+				origin:  []geo.Point{{}, {Lon: 10, Lat: 70}, {Lon: 179.994, Lat: -40}}[seed%3],
+				groups:  map[string]*modelVisit{},
+				seen:    seen,
+			}
+			for range 600 {
+				r.step()
+			}
+		})
+	}
+	for _, kind := range []string{"enter", "exit", "inside", "outside", "cross", "dwell", "del", "drop"} {
+		if seen[kind] < 20 {
+			t.Errorf("the runs raised only %d events of kind %s", seen[kind], kind)
+		}
+	}
+}
+
+type modelRun struct {
+	*fixture
+	model   *model
+	rng     *rand.Rand
+	origin  geo.Point
+	groups  map[string]*modelVisit
+	seen    map[string]int
+	lastSeq uint64
+	trace   []string
+}
+
+func (r *modelRun) chance(percent int) bool     { return r.rng.IntN(100) < percent }
+func (r *modelRun) pick(from ...string) string  { return from[r.rng.IntN(len(from))] }
+func (r *modelRun) seconds(n int) time.Duration { return time.Duration(1+r.rng.IntN(n)) * time.Second }
+func (r *modelRun) id() string                  { return r.pick("a1", "a2", "a3", "b1", "b2") }
+
+func (r *modelRun) note(words ...string) { r.trace = append(r.trace, strings.Join(words, " ")) }
+
+// position is on a grid of about 100 m, on whose lines the borders of boxes lie.
+func (r *modelRun) position() geo.Point {
+	p := geo.Point{Lon: r.origin.Lon + float64(r.rng.IntN(12))/1024, Lat: r.origin.Lat + float64(r.rng.IntN(12))/1024}
+	if p.Lon > 180 {
+		p.Lon -= 360
+	}
+	return p
+}
+
+func (r *modelRun) zone(name string) (string, geo.Geometry) {
+	p := r.position()
+	geojson := fmt.Sprintf(`{"type":"Feature","id":%q,"geometry":{"type":"Point","coordinates":[%v,%v]},"properties":{"type":"Circle","radius":%d}}`,
+		name, p.Lon, p.Lat, 150+r.rng.IntN(400))
+	if r.chance(60) && p.Lon < 179.99 {
+		e, n := p.Lon+float64(1+r.rng.IntN(6))/1024, p.Lat+float64(1+r.rng.IntN(6))/1024
+		geojson = fmt.Sprintf(`{"type":"Feature","id":%q,"geometry":{"type":"Polygon","coordinates":[[[%v,%v],[%v,%[3]v],[%[4]v,%v],[%[2]v,%[5]v],[%[2]v,%v]]]}}`,
+			name, p.Lon, p.Lat, e, n)
+	}
+	g, err := geo.Parse([]byte(geojson))
+	r.check(err)
+	return geojson, g
+}
+
+func (r *modelRun) some(of ...string) []string {
+	some := slices.DeleteFunc(of, func(string) bool { return r.chance(30) })
+	if len(some) == 0 || r.chance(30) {
+		return nil
+	}
+	return some
+}
+
+func (r *modelRun) defineFence() {
+	f := &modelFence{name: r.pick("c1", "c2", "c3", "c4"), zoned: r.chance(30), zones: map[string]geo.Geometry{}}
+	words := []string{r.pick("WITHIN", "INTERSECTS"), "fleet"}
+	detects := []string{"enter", "exit", "inside", "cross"}
+	if r.chance(30) {
+		f.dwell, detects = r.seconds(10), append(detects, "dwell")
+		words = append(words, "DWELL", fmt.Sprint(f.dwell.Seconds()))
+	}
+	if !f.zoned {
+		detects = append(detects, "outside")
+	}
+	if f.detect = r.some(detects...); f.detect != nil {
+		words = append(words, "DETECT", strings.Join(f.detect, ","))
+	}
+	if f.commands = r.some("set", "fset", "del", "drop"); f.commands != nil {
+		words = append(words, "COMMANDS", strings.Join(f.commands, ","))
+	}
+	if r.chance(20) {
+		f.match, words = "a*", append(words, "MATCH", "a*")
+	}
+	if f.needsSpeed = r.chance(25); f.needsSpeed {
+		words = append(words, "WHERE", "speed", "5", "+inf")
+	}
+	if f.marginByAccuracy = r.chance(15); f.marginByAccuracy {
+		words = append(words, "MARGIN", "accuracy")
+	} else if r.chance(25) {
+		f.margin = float64(50 + r.rng.IntN(300))
+		words = append(words, "MARGIN", fmt.Sprint(f.margin))
+	}
+	f.search = strings.Join(append(words, r.area(f)...), " ")
+	def := channel(f.name, f.search)
+	if r.chance(15) {
+		f.deadline = r.model.now + r.seconds(40)
+		def.Deadline = epoch.Add(f.deadline).UnixNano()
+	}
+	r.note(f.name, f.search, f.deadline.String())
+	r.define(def)
+	r.model.define(f)
+}
+
+func (r *modelRun) area(f *modelFence) []string {
+	if !f.zoned {
+		geojson, g := r.zone("area")
+		f.zones[""] = g
+		return []string{"OBJECT", geojson}
+	}
+	var features []string
+	for _, name := range r.some("x", "y", "z") {
+		geojson, g := r.zone(name)
+		f.zones[name], features = g, append(features, geojson)
+	}
+	return []string{"ZONES", `{"type":"FeatureCollection","features":[` + strings.Join(features, ",") + `]}`}
+}
+
+func (r *modelRun) editFence() {
+	name, zone := r.pick("c1", "c2", "c3", "c4"), r.pick("x", "y", "z")
+	f := r.model.fences[name]
+	if f == nil {
+		return
+	}
+	r.note("edit", name, zone)
+	r.write(func(tx *Tx) (err error) {
+		switch h := tx.Hook(name); {
+		case !f.zoned || r.chance(10):
+			delete(r.model.fences, name)
+			err = tx.DeleteHooks(h)
+		case r.chance(70):
+			_, f.zones[zone] = r.zone(zone)
+			_, err = tx.SetZone(h, query.Zone{Name: zone, Geometry: f.zones[zone]})
+		default:
+			delete(f.zones, zone)
+			maps.DeleteFunc(f.visits, func(p place, _ *modelVisit) bool { return p.zone == zone })
+			_, err = tx.DeleteZone(h, zone)
+		}
+		return err
+	})
+}
+
+func (r *modelRun) report() {
+	id, p := r.id(), r.position()
+	o := r.model.objects[id]
+	if o.at != nil && r.chance(30) {
+		p = *o.at
+	}
+	o.at, o.deadline = &p, 0
+	s := point("fleet", id, p.Lat, p.Lon)
+	if r.chance(3) {
+		o.at, s.Value = nil, Value{IsText: true, Text: []byte("parked")}
+	}
+	if r.chance(40) {
+		o.speed, o.accuracy = r.rng.IntN(14), r.rng.IntN(300)
+		s.Fields = edits("speed", strconv.Itoa(o.speed), "accuracy", strconv.Itoa(o.accuracy))
+	}
+	if r.chance(15) {
+		o.deadline = r.model.now + s.within(r.seconds(15)).TTL
+	}
+	var reported time.Duration
+	if r.chance(40) {
+		reported = r.model.now + r.seconds(20)
+		s.At = epoch.Add(reported).UnixNano()
+	}
+	r.note("set", id, fmt.Sprint(o.at, o, reported))
+	stale := reported != 0 && reported < o.reported
+	if err := r.try(func(tx *Tx) error { return tx.Set(s) }); stale != errors.Is(err, ErrStale) || !stale && err != nil {
+		r.t.Fatalf("SET returned %v; stale is %v", err, stale)
+	}
+	if !stale {
+		o.reported = max(o.reported, reported)
+		r.model.set(id, o, reported)
+	}
+}
+
+func (r *modelRun) editObject() {
+	id, key := r.id(), []byte("fleet")
+	o, exists := r.model.objects[id]
+	if !exists {
+		return
+	}
+	r.write(func(tx *Tx) (err error) {
+		switch n := r.rng.IntN(100); {
+		case n < 60:
+			r.note("fset " + id)
+			o.speed = (o.speed + 1 + r.rng.IntN(13)) % 14
+			r.model.fset(id, o)
+			_, err = tx.SetFields(key, []byte(id), edits("speed", strconv.Itoa(o.speed)))
+		case n < 75:
+			r.note("expire " + id)
+			ttl := r.seconds(10)
+			o.deadline = r.model.now + ttl
+			r.model.objects[id] = o
+			err = tx.Expire(key, []byte(id), ttl)
+		case n < 90:
+			r.note("del " + id)
+			r.model.delete(id, false)
+			err = tx.Delete(key, []byte(id))
+		case n < 96:
+			r.note("pdel " + id[:1])
+			for _, other := range slices.Sorted(maps.Keys(r.model.objects)) {
+				if other[0] == id[0] {
+					r.model.delete(other, false)
+				}
+			}
+			_, err = tx.DeleteMatching(key, id[:1]+"*")
+		default:
+			r.note("drop")
+			r.model.drop()
+			_, err = tx.Drop(key)
+		}
+		return err
+	})
+}
+
+func (r *modelRun) step() {
+	var wait time.Duration
+	switch n := r.rng.IntN(1000); {
+	case n < 600:
+		r.report()
+	case n < 750:
+		r.editObject()
+	case n < 810:
+		r.defineFence()
+	case n < 850:
+		r.editFence()
+	case n < 980:
+		wait = r.seconds(5)
+	case n < 988:
+		r.note("compact")
+		r.check(r.Compact())
+	case n < 998:
+		r.note("crash")
+		r.crash()
+		wait = r.seconds(20) // the time that it was down
+	default:
+		r.note("flush")
+		clear(r.model.objects)
+		clear(r.model.fences)
+		r.write((*Tx).Flush)
+	}
+	r.compare(false)
+	r.note("wait", wait.String())
+	r.advance(wait)
+	r.model.advance(wait)
+	r.compare(true)
+}
+
+func (r *modelRun) fail(what string, got, want []string) {
+	r.t.Fatalf("after\n%s\n%s: got %q\nwant %q", strings.Join(r.trace[max(0, len(r.trace)-40):], "\n"), what, got, want)
+}
+
+// compare holds the events and the visits against the model's. Timers that fall due together have no set order.
+func (r *modelRun) compare(timers bool) {
+	got, want := r.events(), r.model.events
+	r.model.events = nil
+	for _, e := range got {
+		if e.Seq <= r.lastSeq {
+			r.t.Fatalf("seq %d came after %d", e.Seq, r.lastSeq)
+		}
+		r.lastSeq = e.Seq
+		r.seen[cmp.Or(e.Detect, e.Command)]++
+	}
+	if timers {
+		slices.SortFunc(got, func(a, b event) int { return cmp.Compare(a.String(), b.String()) })
+		slices.SortFunc(want, func(a, b modelEvent) int { return cmp.Compare(a.String(), b.String()) })
+	}
+	if !slices.EqualFunc(got, want, func(a event, b modelEvent) bool { return a.String() == b.String() }) {
+		var wanted []string
+		for _, e := range want {
+			wanted = append(wanted, e.String())
+		}
+		r.fail("events", summaries(got), wanted)
+	}
+	for i, e := range want {
+		r.compareGroup(got[i], e.visit)
+	}
+	if got, want := r.occupants(), r.model.occupants(); !slices.Equal(got, want) {
+		r.fail("occupants", got, want)
+	}
+}
+
+// compareGroup holds that the events of one visit share a group, which no other event has.
+func (r *modelRun) compareGroup(e event, v *modelVisit) {
+	if owner, known := r.groups[e.Group]; known && owner != v || v != nil && v.group != "" && v.group != e.Group {
+		r.fail("group", []string{e.String(), e.Group}, []string{fmt.Sprint(v)})
+	}
+	if r.groups[e.Group] = v; v != nil {
+		v.group = e.Group
+	}
+}
+
+func (f *fixture) occupants() (all []string) {
+	r := f.Read()
+	defer r.Close()
+	r.Hooks(hooks.Selector{Kind: record.Channel}, func(h *hooks.Hook) bool {
+		r.Occupants(h, "", "", func(o hooks.Occupant) bool {
+			all = append(all, strings.Join([]string{h.Name, o.Zone, o.ID, fmt.Sprint(time.Unix(0, o.Since).Sub(epoch))}, " "))
+			return true
+		})
+		return true
+	})
+	slices.Sort(all)
+	return all
+}

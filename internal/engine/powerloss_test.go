@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"latlng/aof"
+	"latlng/internal/vfs/crashfs"
+)
+
+var crashes = flag.Int("crashes", 1500, "how many power cuts TestPowerLoss checks, at least")
+
+// sweep runs one seeded workload once for each of its I/O operations and each kind of fault there.
+// It returns the number of power cuts, and the first broken promise.
+func sweep(t *testing.T, seed uint64, s sabotage) (cuts int, err error) {
+	for at, struck := 1, true; struck && err == nil; at++ {
+		struck = false
+		for _, fail := range []bool{false, true} {
+			synctest.Test(t, func(*testing.T) {
+				life := newLifetime(seed, fault{at, fail}, s)
+				if broken := life.run(); broken != nil && err == nil {
+					err = fmt.Errorf("seed %d, %+v: %w", seed, fault{at, fail}, broken)
+				}
+				cuts += life.cuts
+				struck = struck || life.ops >= at
+				time.Sleep(2 * time.Second) // for BuntDB's housekeeper to see that it was closed
+			})
+		}
+	}
+	return cuts, err
+}
+
+func TestPowerLoss(t *testing.T) {
+	total, seed := 0, uint64(0)
+	for ; total < *crashes; seed++ {
+		cuts, err := sweep(t, seed, sabotage{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		total += cuts
+	}
+	t.Logf("%d power cuts in %d workloads broke no promise", total, seed)
+}
+
+// ungated answers at once, as if one of the waits had been left out.
+type ungated struct {
+	aof.Log
+	replies, webhooks bool
+}
+
+func (l ungated) Wait(seq uint64) error {
+	if l.replies {
+		return nil
+	}
+	return l.Log.Wait(seq)
+}
+
+func (l ungated) WaitSynced(seq uint64) error {
+	if l.webhooks {
+		return nil
+	}
+	return l.Log.WaitSynced(seq)
+}
+
+// TestPowerLossSuiteNotices shows that the suite can fail: it takes out each sync and each gate in turn.
+func TestPowerLossSuiteNotices(t *testing.T) {
+	without := func(match func(path string) bool) sabotage {
+		return sabotage{disk: func(disk *crashfs.FS) { disk.IgnoreSyncs(match) }}
+	}
+	for name, c := range map[string]struct {
+		sabotage
+		want []error
+	}{
+		"the log's sync":       {without(func(p string) bool { return strings.Contains(p, ".aof") }), []error{errLostWrite, errNoStart, errPhantom}},
+		"the snapshot's sync":  {without(func(p string) bool { return strings.Contains(p, ".snapshot") }), []error{errNoStart}},
+		"the directory's sync": {without(func(p string) bool { return p == "data" }), []error{errLostWrite, errNoStart, errPhantom}},
+		"the gate on replies":  {sabotage{log: func(l aof.Log) aof.Log { return ungated{Log: l, replies: true} }}, []error{errLostWrite}},
+		"the gate on webhooks": {sabotage{log: func(l aof.Log) aof.Log { return ungated{Log: l, webhooks: true} }}, []error{errPhantom}},
+	} {
+		t.Run("without "+name, func(t *testing.T) {
+			var err error
+			for seed := uint64(0); seed < 10 && err == nil; seed++ {
+				_, err = sweep(t, seed, c.sabotage)
+			}
+			for _, want := range c.want {
+				if errors.Is(err, want) {
+					return
+				}
+			}
+			t.Errorf("the suite reported %v, want one of %v", err, c.want)
+		})
+	}
+}
