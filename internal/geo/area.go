@@ -29,6 +29,8 @@ type Area interface {
 
 	// grown returns the points within a positive distance of the area.
 	grown(meters float64) Area
+	// touches is Intersects for one segment within ±360.
+	touches(segment) bool
 }
 
 // AreaOf returns the area that a geometry takes up. It shares the geometry's index.
@@ -51,7 +53,7 @@ func Crosses(a Area, from, to Point) bool {
 	var space [2]Rect
 	for _, box := range path.box().appendWrapped(space[:0]) {
 		if a.Relate(box) != Disjoint {
-			return a.Intersects(fromNode(pathNode(kindLineString, path.a, path.b)))
+			return a.touches(path)
 		}
 	}
 	return false
@@ -150,6 +152,13 @@ func (s *shape) coversFigure(f *figure) bool {
 func (s *shape) coversCircle(c *circle) bool {
 	return s.figure.coversCircle(c) || s.anyCircle(c.bounds.meets, func(o *circle) bool { return o.coversCircle(c) })
 }
+
+func (s *shape) touches(e segment) bool {
+	f := s.figure.over(e.box())
+	return f.touches(e) || f.holds(e.a) || s.anyCircle(e.box().meets, func(c *circle) bool { return c.touches(e) })
+}
+
+func (s segment) line() Geometry { return fromNode(pathNode(kindLineString, s.a, s.b)) }
 
 func (s *shape) grown(meters float64) Area {
 	if s.bounds.Min == s.bounds.Max {

@@ -20,6 +20,8 @@ func Buffer(a Area, meters float64) Area {
 
 func (b *buffer) grown(meters float64) Area { return b.core.grown(b.meters + meters) }
 
+func (b *buffer) touches(s segment) bool { return b.Intersects(s.line()) }
+
 func (b *buffer) Boxes() []Rect {
 	if b.core.bounds == nowhere {
 		return nil
@@ -59,15 +61,10 @@ func (b *buffer) Intersects(g Geometry) bool {
 // reachesFromVertex reports whether a vertex or circle of one shape is within
 // the buffer's distance of another shape.
 func (b *buffer) reachesFromVertex(from, to *shape) bool {
-	if to.bounds == nowhere {
-		return false
-	}
-	near := to.bounds.grown(b.meters).meets
+	reach := buffer{to, b.meters, b.key}
+	near := func(r Rect) bool { return reach.Relate(r) != Disjoint }
 	return from.anyCircle(near, func(c *circle) bool { return c.origin.reaches(to, keyOf(c.meters+b.meters)) }) ||
-		from.figure.anyVertex(near, func(p Point) bool {
-			o := NewOrigin(p)
-			return o.reaches(to, b.key)
-		})
+		from.figure.anyVertex(near, reach.ContainsPoint)
 }
 
 func (b *buffer) Covers(g Geometry) bool {
@@ -91,7 +88,8 @@ func (f *figure) anyVertex(near func(Rect) bool, found func(Point) bool) bool {
 // coversByCells decides Covers for an area whose border has no closed form.
 // Vertices are tested exactly, and the rest to the resolution of anyCell.
 func coversByCells(a Area, s *shape) bool {
-	return !s.figure.anyVertex(everywhere, func(p Point) bool { return !a.ContainsPoint(p) }) &&
+	doubtful := func(r Rect) bool { return a.Relate(r) != Inside }
+	return !s.figure.anyVertex(doubtful, func(p Point) bool { return !a.ContainsPoint(p) }) &&
 		!anyCell(s, a, Disjoint)
 }
 

@@ -79,23 +79,14 @@ func (c *circle) coversCircle(o *circle) bool {
 
 func (c *circle) grown(meters float64) Area { return newCircle(c.origin.point, c.meters+meters) }
 
+func (c *circle) touches(s segment) bool { return c.origin.reachesEdge(s, c.key) }
+
 // rimKey returns the key from o to the nearest point of the circle.
 func (c *circle) rimKey(o *Origin) float64 {
 	if c.ContainsPoint(o.point) {
 		return 0
 	}
 	return haversine(max(metersOf(o.Key(c.origin.point))-c.meters, 0) / earthRadius)
-}
-
-func (s *shape) indexCircles() {
-	if len(s.circles) <= fanout {
-		return
-	}
-	s.circleIndex = new(figure)
-	for i, c := range s.circles {
-		s.circleIndex.runs = append(s.circleIndex.runs, run{box: c.bounds, order: int32(i)})
-	}
-	s.circleIndex.index()
 }
 
 // anyCircle reports whether found accepts a circle of s. It may skip those
@@ -122,11 +113,7 @@ func (f *figure) coversCircle(c *circle) bool {
 	if inside, _ := f.over(World).locate(c.interiorPoint(), space[:0]); len(inside) == 0 {
 		return false
 	}
-	return !f.anyBorder(near, func(s segment) bool {
-		search := extreme{origin: c.origin, sign: 1, best: inner, enough: math.Nextafter(inner, 0)}
-		search.path([]Point{s.a, s.b})
-		return search.best < inner
-	})
+	return !f.anyBorder(near, func(s segment) bool { return c.origin.reachesEdge(s, inner) })
 }
 
 // interiorPoint returns a point inside the rim that is not a pole.

@@ -212,6 +212,8 @@ func (t *trimmed) Intersects(g Geometry) bool {
 	return t.area.Intersects(g.shape.within(t.window.rect))
 }
 
+func (t *trimmed) touches(s segment) bool { return t.Intersects(s.line()) }
+
 // within is Clip for predicates: it keeps even the points at which s only touches r.
 func (s *shape) within(r Rect) Geometry {
 	windows := r.copiesOver(s.bounds)

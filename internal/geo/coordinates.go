@@ -1,6 +1,7 @@
 package geo
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,6 +63,10 @@ func (c *coordinates) more() bool {
 }
 
 func (c *coordinates) number() float64 {
+	if x, length := shortDecimal(c.text); length > 0 {
+		c.text = c.text[length:]
+		return x
+	}
 	end := 0
 	for c.text[end] > ' ' && c.text[end] != ',' && c.text[end] != ']' {
 		end++
@@ -70,6 +75,31 @@ func (c *coordinates) number() float64 {
 	c.require(err == nil)
 	c.text = c.text[end:]
 	return x
+}
+
+// shortDecimal reads a JSON number of up to 15 digits and no exponent, as most
+// coordinates are, and otherwise returns a length of 0. The digits and their
+// power of ten are both exact as floats, so the quotient is correctly rounded.
+// Something must follow the number.
+func shortDecimal(text string) (x float64, length int) {
+	i, sign := 0, 1.0
+	if text[0] == '-' {
+		i, sign = 1, -1
+	}
+	var mantissa int64
+	digits, decimals := 0, 0
+	for ; text[i]-'0' <= 9; i, digits = i+1, digits+1 {
+		mantissa = mantissa*10 + int64(text[i]-'0')
+	}
+	if text[i] == '.' {
+		for i++; text[i]-'0' <= 9; i, decimals = i+1, decimals+1 {
+			mantissa = mantissa*10 + int64(text[i]-'0')
+		}
+	}
+	if digits == 0 || digits+decimals > 15 || text[i] == 'e' || text[i] == 'E' {
+		return 0, 0
+	}
+	return sign * float64(mantissa) / math.Pow10(decimals), i
 }
 
 // part reads a point, a line or a polygon.

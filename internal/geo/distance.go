@@ -32,6 +32,12 @@ func (o *Origin) reaches(s *shape, limit float64) bool {
 	return o.shapeKey(s, math.Nextafter(limit, 2), limit) <= limit
 }
 
+func (o *Origin) reachesEdge(s segment, limit float64) bool {
+	search := extreme{origin: *o, sign: 1, best: math.Nextafter(limit, 2), enough: limit}
+	search.path([]Point{s.a, s.b})
+	return search.best <= limit
+}
+
 // shapeKey returns the least key of s, or ceiling if that is less. It may stop
 // at any key that is no more than enough.
 func (o *Origin) shapeKey(s *shape, ceiling, enough float64) float64 {
@@ -117,19 +123,25 @@ func (x *extreme) path(points []Point) {
 	}
 	for i := 1; i < len(points); i++ {
 		a, b := points[i-1], points[i]
-		// bend bounds the key's second derivative along the edge. It follows from
-		// key = (1 - sin φ₀ sin φ - cos φ₀ cos φ cos Δλ) / 2, with φ and λ linear.
 		dLat, dLon := math.Abs(b.Lat-a.Lat)*radians, math.Abs(b.Lon-a.Lon)*radians
 		_, cos := x.origin.parallel(clamp(0, min(a.Lat, b.Lat), max(a.Lat, b.Lat)))
-		bend := (dLat*dLat + x.origin.cos*dLon*(2*dLat+cos*dLon)) / 2
-		x.between(a, b, scores[i-1], scores[i], bend)
+		k := curvature{byLat: dLat * dLat / 2, byLon: x.origin.cos * dLon * (dLat + cos*dLon/2), cos: 1}
+		x.between(a, b, scores[i-1], scores[i], k)
 	}
+}
+
+// curvature bounds the second derivative of the key along a segment, as
+// byLat*cos + byLon. That follows from key = (1 - cos d) / 2, where
+// cos d = sin φ₀ sin φ + cos φ₀ cos φ cos Δλ, and φ and λ change linearly.
+type curvature struct {
+	byLat, byLon float64
+	cos          float64 // at least |cos d| all along the segment
 }
 
 // between halves a segment while it may hide a better score. None is below the
 // parabola that has the ends' scores and the greatest possible bend.
-func (x *extreme) between(a, b Point, scoreA, scoreB, bend float64) {
-	slope := math.Abs(scoreB - scoreA)
+func (x *extreme) between(a, b Point, scoreA, scoreB float64, k curvature) {
+	slope, bend := math.Abs(scoreB-scoreA), k.byLat*k.cos+k.byLon
 	if slope >= bend/2 || x.best <= x.enough {
 		return // the parabola is lowest at an end
 	}
@@ -143,6 +155,8 @@ func (x *extreme) between(a, b Point, scoreA, scoreB, bend float64) {
 	if scoreB < scoreA {
 		a, b, scoreA, scoreB = b, a, scoreB, scoreA
 	}
-	x.between(a, middle, scoreA, score, bend/4)
-	x.between(middle, b, score, scoreB, bend/4)
+	cosAtEnds := max(math.Abs(1-2*x.sign*scoreA), math.Abs(1-2*x.sign*scoreB))
+	k = curvature{k.byLat / 4, k.byLon / 4, min(k.cos, cosAtEnds+bend/4)}
+	x.between(a, middle, scoreA, score, k)
+	x.between(middle, b, score, scoreB, k)
 }

@@ -1,17 +1,19 @@
 package geo
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"math/big"
 	"math/bits"
 	"strconv"
+	"sync"
 )
 
 // A coordinate stands for the shortest decimal that prints it. Decimals order
 // as their floats do, so comparisons need no care; arithmetic is done here, in
-// up to three stages: floats with an error bound, integers for coordinates of
-// up to twelve decimals, and rationals for the rest.
+// up to three stages: floats with an error bound, machine integers for
+// coordinates of up to twelve decimals, and big integers for the rest.
 
 // fixedScale keeps a scaled coordinate within the 15 digits that a float holds.
 const fixedScale = 1e12
@@ -23,12 +25,32 @@ func fixed(x float64) (int64, bool) {
 }
 
 // tidy rounds a computed coordinate to twelve decimals, a tenth of a micrometre.
-func tidy(x float64) float64 { return math.Round(x*fixedScale)/fixedScale + 0 }
+func tidy(x float64) float64 { return math.Round(x*fixedScale) / fixedScale }
 
-func rational(x float64) *big.Rat {
-	r, _ := new(big.Rat).SetString(strconv.FormatFloat(x, 'e', -1, 64)) // x is finite
-	return r
+// decimal returns the digits of x, and the power of ten that scales them.
+func decimal(x float64) (digits int64, exponent int) {
+	var space [32]byte
+	mantissa, power, _ := bytes.Cut(strconv.AppendFloat(space[:0], math.Abs(x), 'e', -1, 64), []byte("e"))
+	exponent, _ = strconv.Atoi(string(power)) // x is finite
+	for i, c := range mantissa {
+		if c != '.' {
+			digits = digits*10 + int64(c-'0')
+		}
+		if i > 1 {
+			exponent--
+		}
+	}
+	return digits * int64(cmp.Compare(x, 0)), exponent
 }
+
+// powersOfTen spans the exponents that decimal gives for coordinates.
+var powersOfTen = sync.OnceValue(func() []*big.Int {
+	powers := []*big.Int{big.NewInt(1)}
+	for i := range 350 {
+		powers = append(powers, new(big.Int).Mul(powers[i], big.NewInt(10)))
+	}
+	return powers
+})
 
 // shift adds turns of 360° in decimal, so that -169.9 becomes exactly 190.1.
 // With more than twelve decimals the sum is rounded as floats are.
@@ -72,7 +94,8 @@ func orientExactly(a, b, c Point) int {
 	for i, x := range [...]float64{a.Lon, a.Lat, b.Lon, b.Lat, c.Lon, c.Lat} {
 		var ok bool
 		if n[i], ok = fixed(x); !ok {
-			return rationalCross(a, b, c).Sign()
+			exact, _ := exactCross(a, b, c)
+			return exact.Sign()
 		}
 	}
 	leftHigh, leftLow := bits.Mul64(gap(n[2], n[0]), gap(n[5], n[1]))
@@ -82,11 +105,29 @@ func orientExactly(a, b, c Point) int {
 
 func gap(a, b int64) uint64 { return uint64(max(a, b) - min(a, b)) }
 
+// exactCross returns the value that cross estimates, as n / 10^decimals.
+func exactCross(a, b, c Point) (n *big.Int, decimals int) {
+	var digits [6]int64
+	var exponents [6]int
+	for i, x := range [...]float64{a.Lon, a.Lat, b.Lon, b.Lat, c.Lon, c.Lat} {
+		digits[i], exponents[i] = decimal(x)
+		decimals = max(decimals, -exponents[i])
+	}
+	var v [6]big.Int
+	for i := range v {
+		v[i].Mul(big.NewInt(digits[i]), powersOfTen()[decimals+exponents[i]])
+	}
+	for i := 2; i < len(v); i++ {
+		v[i].Sub(&v[i], &v[i%2])
+	}
+	n = new(big.Int).Mul(&v[2], &v[5])
+	return n.Sub(n, v[0].Mul(&v[3], &v[4])), 2 * decimals
+}
+
 func rationalCross(a, b, c Point) *big.Rat {
-	minus := func(x, y float64) *big.Rat { return new(big.Rat).Sub(rational(x), rational(y)) }
-	left := new(big.Rat).Mul(minus(b.Lon, a.Lon), minus(c.Lat, a.Lat))
-	right := new(big.Rat).Mul(minus(b.Lat, a.Lat), minus(c.Lon, a.Lon))
-	return left.Sub(left, right)
+	n, decimals := exactCross(a, b, c)
+	root := powersOfTen()[decimals/2]
+	return new(big.Rat).SetFrac(n, new(big.Int).Mul(root, root))
 }
 
 // segment is an edge with both its ends. They may be equal.
@@ -99,30 +140,34 @@ func (s segment) holds(p Point) bool {
 }
 
 func (s segment) touches(o segment) bool {
-	return s.box().Intersects(o.box()) &&
-		orient(s.a, s.b, o.a)*orient(s.a, s.b, o.b) <= 0 &&
-		orient(o.a, o.b, s.a)*orient(o.a, o.b, s.b) <= 0
+	return s.box().Intersects(o.box()) && (s.a == o.b || s.b == o.a || // neighbours, most often
+		orient(s.a, s.b, o.a)*orient(s.a, s.b, o.b) <= 0 && orient(o.a, o.b, s.a)*orient(o.a, o.b, s.b) <= 0)
 }
 
 func (s segment) touchesRect(r Rect) bool {
 	if !s.box().Intersects(r) {
 		return false
 	}
-	// The line misses the box if the two corners furthest across it are on one side.
-	p, q := r.Min, r.Max
-	if (s.a.Lon < s.b.Lon) == (s.a.Lat < s.b.Lat) {
-		p.Lat, q.Lat = q.Lat, p.Lat
-	}
-	return orient(s.a, s.b, p)*orient(s.a, s.b, q) <= 0
+	p, q := s.cornersAcross(r)
+	return r.ContainsPoint(s.a) || orient(s.a, s.b, p)*orient(s.a, s.b, q) <= 0
 }
 
-// passesEastOf reports whether s crosses the ray that goes east from a point
-// just east of p, and higher by far less. No edge or vertex is on that point.
-func (s segment) passesEastOf(p Point) bool {
-	rising := s.b.Lat > p.Lat
-	if (s.a.Lat > p.Lat) == rising {
+// mayTouchRect is touchesRect for pruning a search: it says yes when in doubt.
+func (s segment) mayTouchRect(r Rect) bool {
+	if !s.box().Intersects(r) {
 		return false
 	}
-	side := orient(s.a, s.b, p)
-	return side != 0 && (side > 0) == rising
+	p, q := s.cornersAcross(r)
+	sideP, doubtP := cross(s.a, s.b, p)
+	sideQ, doubtQ := cross(s.a, s.b, q)
+	return (sideP <= doubtP || sideQ <= doubtQ) && (sideP >= -doubtP || sideQ >= -doubtQ)
+}
+
+// cornersAcross returns the corners of r that are furthest apart across the
+// segment's line. The line misses r if they are on the same side.
+func (s segment) cornersAcross(r Rect) (p, q Point) {
+	if (s.a.Lon < s.b.Lon) == (s.a.Lat < s.b.Lat) {
+		return Point{r.Min.Lon, r.Max.Lat}, Point{r.Max.Lon, r.Min.Lat}
+	}
+	return r.Min, r.Max
 }

@@ -24,8 +24,10 @@ const (
 type figure struct {
 	bounds   Rect   // nowhere if there are no runs
 	polygons []Rect // the bounds of each, by number
-	runs     []run
-	levels   [][]Rect // levels[0][i] bounds runs[i*fanout:][:fanout], and so on up
+	// polygonIndex is the indexOf polygons.
+	polygonIndex *figure
+	runs         []run
+	levels       [][]Rect // levels[0][i] bounds runs[i*fanout:][:fanout], and so on up
 
 	repeatOnce sync.Once
 	repeat     *figure // see repeated
@@ -75,6 +77,7 @@ func (f *figure) index() {
 	if len(f.runs) <= fanout {
 		return
 	}
+	f.polygonIndex = indexOf(f.polygons)
 	f.sortRuns()
 	boxes := make([]Rect, len(f.runs))
 	for i := range f.runs {
@@ -91,6 +94,20 @@ func (f *figure) index() {
 		}
 		f.levels, boxes = append(f.levels, level), level
 	}
+}
+
+// indexOf returns a figure that has no edges, only a run for each box, whose
+// order is the box's number. It returns nil if there are too few to need one.
+func indexOf(boxes []Rect) *figure {
+	if len(boxes) <= fanout {
+		return nil
+	}
+	f := &figure{runs: make([]run, len(boxes))}
+	for i, box := range boxes {
+		f.runs[i] = run{box: box, order: int32(i)}
+	}
+	f.index()
+	return f
 }
 
 // sortRuns brings neighbours together, along the Z-order curve.
@@ -209,9 +226,12 @@ func shiftedPath(points []Point, turns int) []Point {
 
 // size returns the heap bytes of the index. The coordinates are the nodes'.
 func (f *figure) size() int {
+	if f == nil {
+		return 0
+	}
 	boxes := cap(f.polygons)
 	for _, level := range f.levels {
 		boxes += cap(level)
 	}
-	return cap(f.runs)*int(unsafe.Sizeof(run{})) + boxes*int(unsafe.Sizeof(Rect{}))
+	return cap(f.runs)*int(unsafe.Sizeof(run{})) + boxes*int(unsafe.Sizeof(Rect{})) + f.polygonIndex.size()
 }

@@ -17,7 +17,7 @@ type shape struct {
 	root    node
 	figure  figure
 	circles []*circle
-	// circleIndex has a run for the bounds of each circle, if there are many.
+	// circleIndex is the indexOf their bounds.
 	circleIndex *figure
 	bounds      Rect // nowhere if it has no position
 }
@@ -106,10 +106,11 @@ func fromNode(root node) Geometry {
 	})
 	s.figure.index()
 	s.bounds = s.figure.bounds
+	var boxes []Rect
 	for _, c := range s.circles {
-		s.bounds = s.bounds.Union(c.bounds)
+		s.bounds, boxes = s.bounds.Union(c.bounds), append(boxes, c.bounds)
 	}
-	s.indexCircles()
+	s.circleIndex = indexOf(boxes)
 	return Geometry{shape: s}
 }
 
@@ -234,9 +235,7 @@ func (g Geometry) Size() int {
 		return 0
 	}
 	size := int(unsafe.Sizeof(shape{})) + g.shape.figure.size() + len(g.shape.circles)*int(unsafe.Sizeof(circle{}))
-	if g.shape.circleIndex != nil {
-		size += g.shape.circleIndex.size()
-	}
+	size += g.shape.circleIndex.size()
 	g.shape.root.each(func(n *node) {
 		size += len(n.members) + 8*cap(n.extra) + cap(n.children)*int(unsafe.Sizeof(*n))
 		for _, path := range n.paths {

@@ -200,6 +200,28 @@ func TestPredicatesAgreeWithRationalModel(t *testing.T) {
 	}
 }
 
+func TestOrientIsExactInDecimal(t *testing.T) {
+	minus := func(x, y float64) *big.Rat {
+		a, _ := new(big.Rat).SetString(fmt.Sprint(x))
+		b, _ := new(big.Rat).SetString(fmt.Sprint(y))
+		return a.Sub(a, b)
+	}
+	rng := rand.New(rand.NewPCG(15, 15))
+	for range 2000 * *rounds {
+		scale := []float64{360, 1, 1e-7, 1e-300, 1e-320}
+		a, b := around(rng, Point{}, scale[rng.IntN(5)]), around(rng, Point{}, scale[rng.IntN(5)])
+		c := a.toward(b, rng.Float64())
+		if rng.IntN(2) == 0 {
+			a, b, c = Point{tidy(a.Lon), tidy(a.Lat)}, Point{tidy(b.Lon), tidy(b.Lat)}, Point{tidy(c.Lon), tidy(c.Lat)}
+		}
+		left := new(big.Rat).Mul(minus(b.Lon, a.Lon), minus(c.Lat, a.Lat))
+		want := left.Sub(left, new(big.Rat).Mul(minus(b.Lat, a.Lat), minus(c.Lon, a.Lon)))
+		if orient(a, b, c) != want.Sign() || rationalCross(a, b, c).Cmp(want) != 0 {
+			t.Fatalf("orient(%v, %v, %v) should be %d", a, b, c, want.Sign())
+		}
+	}
+}
+
 func TestRelateAgreesWithRationalModel(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	seen := map[Relation]int{}

@@ -2,9 +2,12 @@ package geo
 
 import (
 	"encoding/json"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -103,6 +106,17 @@ func TestRefusals(t *testing.T) {
 	for in, want := range refusals {
 		if _, err := Parse([]byte(in)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Parse(%s) = %v, want %q", in, err, want)
+		}
+	}
+}
+
+func TestNumbersAreCorrectlyRounded(t *testing.T) {
+	rng := rand.New(rand.NewPCG(13, 13))
+	for range 20000 * *rounds {
+		number := strconv.FormatFloat(rng.NormFloat64()*math.Pow10(rng.IntN(20)-5), "feE"[rng.IntN(3)], rng.IntN(18), 64)
+		want, _ := strconv.ParseFloat(number, 64)
+		if got := parse(t, typed("Point", "[0,0,"+number+"]")).Z(); math.Float64bits(got) != math.Float64bits(want) {
+			t.Fatalf("%s reads as %v", number, got)
 		}
 	}
 }

@@ -190,9 +190,10 @@ func span(a, b Point) Rect {
 	return Rect{a, b}
 }
 
+// boundsOf takes at least one point.
 func boundsOf(points []Point) Rect {
-	r := nowhere
-	for _, p := range points {
+	r := Rect{points[0], points[0]}
+	for _, p := range points[1:] {
 		r = r.Union(Rect{p, p})
 	}
 	return r

@@ -18,13 +18,11 @@ func (s parity) toggled(polygon int32) parity {
 	return s[:len(s)-1]
 }
 
-// locate returns the polygons that hold the point just east of p (see
-// passesEastOf), in the space of the empty set given, and whether p is on an edge.
+// locate reports whether p is on an edge, and lists in the space of an empty set
+// the polygons that hold the point just east of p. That point is higher than p
+// too, by far less, so no edge is on it and no vertex is level with it.
 func (f *figure) locate(p Point, inside parity) (_ parity, onEdge bool) {
-	f.anyRun(func(box Rect) bool {
-		return box.Min.Lat <= p.Lat && p.Lat <= box.Max.Lat && p.Lon <= box.Max.Lon &&
-			(len(f.polygons) > 0 || box.Min.Lon <= p.Lon)
-	}, func(r *run) bool {
+	f.anyRun(Rect{p, Point{f.rayEnd(p), p.Lat}}.Intersects, func(r *run) bool {
 		odd, on := r.locate(p)
 		onEdge = onEdge || on
 		if odd && r.polygon != noPolygon && f.polygons[r.polygon].ContainsPoint(p) {
@@ -35,17 +33,45 @@ func (f *figure) locate(p Point, inside parity) (_ parity, onEdge bool) {
 	return inside, onEdge
 }
 
+// rayEnd returns a longitude at which a ray east from p has left every polygon
+// that may hold p.
+func (f *figure) rayEnd(p Point) float64 {
+	end := p.Lon
+	if f.polygonIndex != nil {
+		f.polygonIndex.anyRun(Rect{p, p}.Intersects, func(r *run) bool {
+			end = max(end, r.box.Max.Lon)
+			return false
+		})
+	} else if len(f.polygons) > 0 {
+		end = max(end, f.bounds.Max.Lon)
+	}
+	return end
+}
+
+// locate reports whether the run crosses the ray east from that point an odd
+// number of times, and whether p is on the run.
 func (r *run) locate(p Point) (odd, onEdge bool) {
 	a := r.points[0]
 	for _, b := range r.points[1:] {
-		if !(a.Lat < p.Lat && b.Lat < p.Lat || a.Lat > p.Lat && b.Lat > p.Lat) {
-			e := segment{a, b}
-			odd = odd != e.passesEastOf(p)
-			onEdge = onEdge || e.holds(p)
+		if rising := b.Lat > p.Lat; rising != (a.Lat > p.Lat) {
+			side := orient(a, b, p)
+			odd = odd != (side != 0 && side > 0 == rising)
+			onEdge = onEdge || side == 0
+		} else if a.Lat == p.Lat {
+			onEdge = onEdge || segment{a, b}.holds(p)
 		}
 		a = b
 	}
 	return odd, onEdge || a == p
+}
+
+func (r *run) touchesRect(box Rect) bool {
+	for i := range r.edges() {
+		if e := r.edge(i); e.box().Intersects(box) && e.touchesRect(box) {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *figure) holds(p Point) bool {
@@ -62,7 +88,7 @@ func (f *figure) relate(r Rect) Relation {
 	switch {
 	case !f.bounds.Intersects(r):
 		return Disjoint
-	case r.Contains(f.bounds), f.anyEdge(r.Intersects, func(e segment, _ int32) bool { return e.touchesRect(r) }):
+	case r.Contains(f.bounds), f.anyRun(r.Intersects, func(run *run) bool { return run.touchesRect(r) }):
 		return Partial
 	case f.holds(r.Min):
 		return Inside
@@ -71,7 +97,7 @@ func (f *figure) relate(r Rect) Relation {
 }
 
 func (f *figure) touches(s segment) bool {
-	return f.anyEdge(s.touchesRect, func(e segment, _ int32) bool { return s.touches(e) })
+	return f.anyEdge(s.mayTouchRect, func(e segment, _ int32) bool { return s.touches(e) })
 }
 
 func (f *figure) intersects(g *figure) bool {

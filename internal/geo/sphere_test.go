@@ -106,6 +106,9 @@ func TestAreasAgreeWithThemselves(t *testing.T) {
 				if in && !slices.ContainsFunc(boxes, func(b Rect) bool { return b.ContainsPoint(p) }) {
 					t.Fatalf("area %d: %v is outside its boxes %v", i, p, boxes)
 				}
+				if q := r.Center(); Crosses(a, p, q) != a.Intersects(line(p, q)) {
+					t.Fatalf("area %d: Crosses and Intersects differ from %v to %v", i, p, q)
+				}
 				relation, g := a.Relate(r), FromRect(r)
 				if in && (relation == Disjoint || !a.Intersects(g)) || !in && (relation == Inside || a.Covers(g)) {
 					t.Fatalf("area %d around %v: holds %v is %v, but %v has relation %v", i, c, p, in, r, relation)

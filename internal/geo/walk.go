@@ -130,7 +130,7 @@ func (w *walk) begin(e segment) {
 			l.right = append(l.right[:0], l.left...)
 		}
 		l.along = 0
-		l.figure.anyEdge(e.touchesRect, func(s segment, polygon int32) bool {
+		l.figure.anyEdge(e.mayTouchRect, func(s segment, polygon int32) bool {
 			if s.a != s.b && e.touches(s) {
 				w.meet(contact{s, l, polygon})
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -46,6 +47,29 @@ func TestIndexAgreesWithAScan(t *testing.T) {
 	}
 }
 
+func TestManyPolygonsActAsEach(t *testing.T) {
+	rng := rand.New(rand.NewPCG(14, 14))
+	all := node{kind: kindMultiPolygon}
+	var parts []Area
+	for range 100 {
+		first := around(rng, Point{}, 20)
+		triangle := pathNode(kindPolygon, first, around(rng, first, 9), around(rng, first, 9), first)
+		all.children, parts = append(all.children, triangle), append(parts, AreaOf(fromNode(triangle)))
+	}
+	area := AreaOf(fromNode(all))
+	for range 1000 {
+		p := around(rng, Point{}, 25)
+		if want := slices.ContainsFunc(parts, func(a Area) bool { return a.ContainsPoint(p) }); area.ContainsPoint(p) != want {
+			t.Fatalf("holds %v should be %v", p, want)
+		}
+	}
+	for _, triangle := range all.children {
+		if !area.Covers(fromNode(triangle)) {
+			t.Fatalf("the whole does not cover its part %v", triangle.paths)
+		}
+	}
+}
+
 func TestPointTestsDoNotAllocate(t *testing.T) {
 	polygon, p := AreaOf(parse(t, island(500, 1))), Point{11, 50.3}
 	for i, a := range []Area{polygon, Circle(p, 9), Box(rect(9, 49, 12, 52)), Buffer(polygon, 9), ClipArea(polygon, World)} {
@@ -56,6 +80,11 @@ func TestPointTestsDoNotAllocate(t *testing.T) {
 			Crosses(a, Point{1, 1}, Point{2, 2})
 		}); n != 0 {
 			t.Errorf("area %d: %v allocations", i, n)
+		}
+	}
+	for i, a := range []Area{polygon, Circle(p, 9), Box(rect(9, 49, 12, 52))} {
+		if n := testing.AllocsPerRun(10, func() { Crosses(a, Point{5, 50.3}, Point{15, 50.3}) }); n != 0 {
+			t.Errorf("crossing area %d: %v allocations", i, n)
 		}
 	}
 }
