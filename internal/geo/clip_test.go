@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/paulmach/orb"
@@ -93,6 +94,13 @@ func TestGrids(t *testing.T) {
 		cell, err := HashRect(hash)
 		if got := string(AppendHash(nil, p, len(hash))); got != hash || err != nil || !cell.ContainsPoint(p) {
 			t.Errorf("%v has hash %s, want %s, whose cell is %v (%v)", p, got, hash, cell, err)
+		}
+	}
+	for length := 1; length <= 12; length++ {
+		for _, digit := range []string{"0", "z"} {
+			if g, err := FromHash(strings.Repeat(digit, length)); err != nil || !World.Contains(g.Bounds()) {
+				t.Errorf("%d times %s gives %s, %v", length, digit, text(g), err)
+			}
 		}
 	}
 	tile, _ := TileRect(4, 2, 3)

@@ -31,7 +31,7 @@ func FromHash(hash string) (Geometry, error) {
 		return Geometry{}, err
 	}
 	lat, lon := b.Round()
-	return FromPoint(Point{lon, lat}), nil
+	return FromPoint(World.nearest(Point{lon, lat})), nil // rounding can overshoot -180 or -90
 }
 
 // AppendHash appends the geohash of p, in 1 to 12 characters.

@@ -12,11 +12,11 @@ import (
 	"testing"
 )
 
-func parse(t testing.TB, text string) Geometry {
-	t.Helper()
+func parse(tb testing.TB, text string) Geometry {
+	tb.Helper()
 	g, err := Parse([]byte(text))
 	if err != nil {
-		t.Fatalf("Parse(%.300s): %v", text, err)
+		tb.Fatalf("Parse(%.300s): %v", text, err)
 	}
 	return g
 }
@@ -51,7 +51,7 @@ var normalForms = map[string]string{
 
 	typed("Polygon", "[[[0,0,1],[4,0],[4,4],[0,0,2]],[[2,1],[3,1,5],[3,2],[2,1]]]"): typed("Polygon", "[[[0,0,1],[4,0,0],[4,4,0],[0,0,2]],[[2,1,0],[3,1,5],[3,2,0],[2,1,0]]]"),
 
-	` { "coordinates": [1.50, 2e0], "a b": {"x": [1.50, 2]}, "features": 1, "type": "Point" }`: `{"type":"Point","coordinates":[1.5,2],"a b":{"x":[1.50,2]}}`,
+	`{ "coordinates": [1.50, 2e0], "a b": {"x": [1.50, 2]}, "features": 1, "type": "Point" }`: `{"type":"Point","coordinates":[1.5,2],"a b":{"x":[1.50,2]}}`,
 
 	pointFeature(`,"id":4,"properties":{"a":1,"radius":"2","type":"Circle","radius_units":"km"},"b":2`): pointFeature(`,"id":4,"properties":{"type":"Circle","radius":2000,"radius_units":"m","a":1},"b":2`),
 }

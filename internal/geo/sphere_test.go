@@ -81,6 +81,17 @@ func TestDistanceToAnEdge(t *testing.T) {
 	}
 }
 
+func checkedBoxes(t *testing.T, a Area) []Rect {
+	t.Helper()
+	boxes := a.Boxes()
+	for i, box := range boxes {
+		if !World.Contains(box) || slices.ContainsFunc(boxes[:i], box.Intersects) {
+			t.Fatalf("the boxes of a %T overlap or leave the world: %v", a, boxes)
+		}
+	}
+	return boxes
+}
+
 // TestAreasAgreeWithThemselves holds Boxes and Relate to ContainsPoint.
 func TestAreasAgreeWithThemselves(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 5))
@@ -94,12 +105,7 @@ func TestAreasAgreeWithThemselves(t *testing.T) {
 			triangle, disc, Box(window), ClipArea(disc, window), Buffer(triangle, scale*degree/9),
 			Buffer(Box(window), scale*degree/9), Buffer(ClipArea(triangle, window), scale*degree/9),
 		} {
-			boxes := a.Boxes()
-			for j, box := range boxes {
-				if !World.Contains(box) || slices.ContainsFunc(boxes[:j], box.Intersects) {
-					t.Fatalf("area %d: boxes %v", i, boxes)
-				}
-			}
+			boxes := checkedBoxes(t, a)
 			for range 20 {
 				p := near().wrapped()
 				in, r := a.ContainsPoint(p), World.overlap(span(p, around(rng, p, scale/8)))
