@@ -33,42 +33,42 @@ func small(fs vfs.FS, policy aof.SyncPolicy) aof.Options {
 	}
 }
 
-func open(t testing.TB, opts aof.Options) aof.Log {
-	t.Helper()
+func open(tb testing.TB, opts aof.Options) aof.Log {
+	tb.Helper()
 	l, err := aof.Open(opts)
-	must(t, err)
-	t.Cleanup(func() { _ = l.Close() }) // tests that care close it themselves
+	must(tb, err)
+	tb.Cleanup(func() { _ = l.Close() }) // tests that care close it themselves
 	return l
 }
 
 // files is the contents of a directory, by name.
 type files map[string]string
 
-func readFiles(t testing.TB, fs vfs.FS) files {
-	t.Helper()
+func readFiles(tb testing.TB, fs vfs.FS) files {
+	tb.Helper()
 	names, err := fs.List(dir)
-	must(t, err)
+	must(tb, err)
 	all := files{}
 	for _, name := range names {
 		f, err := fs.Open(filepath.Join(dir, name))
-		must(t, err)
+		must(tb, err)
 		b, err := io.ReadAll(io.NewSectionReader(f, 0, 1<<40))
-		must(t, errors.Join(err, f.Close()))
+		must(tb, errors.Join(err, f.Close()))
 		all[name] = string(b)
 	}
 	return all
 }
 
-func (all files) mount(t testing.TB) *crashfs.FS {
-	t.Helper()
+func (all files) mount(tb testing.TB) *crashfs.FS {
+	tb.Helper()
 	fs := crashfs.New(1)
 	for name, contents := range all {
 		f, err := fs.Create(filepath.Join(dir, name))
-		must(t, err)
+		must(tb, err)
 		_, err = f.WriteAt([]byte(contents), 0)
-		must(t, errors.Join(err, f.Sync(), f.Close()))
+		must(tb, errors.Join(err, f.Sync(), f.Close()))
 	}
-	must(t, fs.SyncDir(dir))
+	must(tb, fs.SyncDir(dir))
 	return fs
 }
 

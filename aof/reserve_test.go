@@ -3,6 +3,7 @@ package aof_test
 import (
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,7 +53,7 @@ func TestFullDisk(t *testing.T) {
 			if len(ordinary) < 200 || len(urgent) < 25 {
 				t.Fatalf("it took %d ordinary and %d urgent batches", len(ordinary), len(urgent))
 			}
-			all := append(ordinary, urgent...)
+			all := slices.Concat(ordinary, urgent)
 			logtest.Expect(t, logtest.Batches(t, l), all...)
 
 			// A snapshot that cannot fit fails, and harms nothing.

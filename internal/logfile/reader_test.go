@@ -42,16 +42,16 @@ func logOf(batches [][]byte) []byte {
 	return file
 }
 
-func snapshotOf(t testing.TB, batches [][]byte) []byte {
+func snapshotOf(tb testing.TB, batches [][]byte) []byte {
 	var file bytes.Buffer
 	w := NewSnapshotWriter(&file, 7)
 	for _, b := range batches {
 		if err := w.Write(b); err != nil {
-			t.Fatal(err)
+			tb.Fatal(err)
 		}
 	}
 	if err := w.Close(); err != nil || w.Size() != int64(file.Len()) {
-		t.Fatalf("Size is %d of %d: %v", w.Size(), file.Len(), err)
+		tb.Fatalf("Size is %d of %d: %v", w.Size(), file.Len(), err)
 	}
 	return file.Bytes()
 }

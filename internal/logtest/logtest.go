@@ -49,10 +49,10 @@ func run(t *testing.T, newStore func(*testing.T) Store, tests map[string]func(*t
 }
 
 // Must ends the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
+func Must(tb testing.TB, err error) {
+	tb.Helper()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 
@@ -79,17 +79,17 @@ func Write(l aof.Log, batches ...string) error {
 }
 
 // Batches returns all that a log holds.
-func Batches(t testing.TB, l aof.Log) []string {
-	t.Helper()
+func Batches(tb testing.TB, l aof.Log) []string {
+	tb.Helper()
 	h, err := l.History()
-	Must(t, err)
+	Must(tb, err)
 	defer h.Close()
-	return batchesOf(t, h)
+	return batchesOf(tb, h)
 }
 
-func batchesOf(t testing.TB, h aof.History) (batches []string) {
-	t.Helper()
-	Must(t, h.Each(func(b []byte) error {
+func batchesOf(tb testing.TB, h aof.History) (batches []string) {
+	tb.Helper()
+	Must(tb, h.Each(func(b []byte) error {
 		batches = append(batches, string(b))
 		return nil
 	}))
@@ -117,10 +117,10 @@ func Rewrite(l aof.Log, sealed func() error) error {
 }
 
 // Expect compares batches.
-func Expect(t testing.TB, got []string, want ...string) {
-	t.Helper()
+func Expect(tb testing.TB, got []string, want ...string) {
+	tb.Helper()
 	if !slices.Equal(got, want) {
-		t.Fatalf("got %d batches %.40q, want %d: %.40q", len(got), got, len(want), want)
+		tb.Fatalf("got %d batches %.40q, want %d: %.40q", len(got), got, len(want), want)
 	}
 }
 
