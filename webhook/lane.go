@@ -146,7 +146,9 @@ func (l *lane) next() (*hook, int) {
 			e := queue.Front().Value.(*endpoint)
 			queue.MoveToBack(e.place)
 			if n := l.allowance(e, free); n > 0 {
-				return e.ready.Front().Value.(*hook), max(1, min(n, free/rivals)/e.ready.Len())
+				// Up to an equal part at once, and beyond that in bites that leave some for its rivals.
+				n = min(n, max(l.limit/rivals-e.inFlight, free/rivals/2))
+				return e.ready.Front().Value.(*hook), max(1, n/e.ready.Len())
 			}
 		}
 	}

@@ -1,7 +1,5 @@
 package webhook
 
-import "slices"
-
 // gates holds, for each chain, the log sequence that must be synced before its next attempt. A job
 // may pass a dead letter, say, only once no crash can bring that job back to life. Chains share
 // entries, which at worst makes an attempt wait for a sync that it did not need.
@@ -60,34 +58,40 @@ func (w *worker) beginSweep(h *hook) {
 	h.sweep = &scan{until: w.lastJob, spans: []span{{hook: h.id, status: StatusPending}, {hook: h.id, status: StatusError}}}
 }
 
-// sweep makes one step for the hook whose turn it is, and reports whether there is more to do.
+// sweep takes one step through the hooks in turn, and reports whether there is more to do.
 func (w *worker) sweep(now int64) bool {
-	if len(w.sweeping) == 0 {
-		return false
-	}
-	h := w.sweeping[0]
-	w.sweeping = slices.Delete(w.sweeping, 0, 1)
-	var numbers []uint64
-	done := w.advance(h.sweep, func(r row) bool {
-		if r.chain != r.chain.aside(h.pause.Paused) || w.isParked(h, r) {
-			numbers = append(numbers, uint64(r.number))
-		}
-		return true
-	})
-	for _, number := range numbers {
-		if _, r, found := w.find(number); found { // afresh, as moving one job can release another
-			next := r
-			if w.isParked(h, r) {
-				next.due = now
+	for budget := stepSize; budget > 0 && len(w.sweeping) > 0; {
+		h := w.sweeping[0]
+		w.sweeping[0], w.sweeping = nil, w.sweeping[1:]
+		var misplaced []uint64
+		done := w.advance(h.sweep, func(r row) bool {
+			budget--
+			if r.chain != r.chain.aside(h.pause.Paused) || w.isParked(h, r) {
+				misplaced = append(misplaced, uint64(r.number))
 			}
-			w.move(h, r, next, now)
+			return true
+		})
+		for _, job := range misplaced {
+			w.realign(job, now)
 		}
-	}
-	if done {
-		h.sweep = nil
-		w.schedule(h, now)
-	} else {
-		w.sweeping = append(w.sweeping, h)
+		if done {
+			h.sweep = nil
+			w.schedule(h, now)
+		} else {
+			w.sweeping = append(w.sweeping, h)
+		}
 	}
 	return len(w.sweeping) > 0
+}
+
+// realign puts a job where its hook's pause says that it belongs, and unparks it. It reads the row
+// afresh, as moving one job can release another.
+func (w *worker) realign(job uint64, now int64) {
+	if h, r, found := w.find(job); found {
+		next := r
+		if w.isParked(h, r) {
+			next.due = now
+		}
+		w.move(h, r, next, now)
+	}
 }

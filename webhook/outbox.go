@@ -2,7 +2,6 @@ package webhook
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -56,7 +55,8 @@ func prepare(c Config) (*Outbox, *worker, error) {
 	o.aborted = w.aborted
 	if err := w.open(); err != nil {
 		o.abort()
-		return nil, nil, errors.Join(err, w.store.close())
+		_ = w.store.close() // err says why
+		return nil, nil, err
 	}
 	o.lastNumber = uint64(w.lastJob)
 	for id := range w.hooks {

@@ -130,12 +130,12 @@ func (s *store) commit() {
 	}
 }
 
-// close discards what is not committed.
+// close discards what is not committed. Its error includes the store's own.
 func (s *store) close() error {
 	if s.db == nil {
-		return nil
+		return s.err
 	}
-	var errs []error
+	errs := []error{s.err}
 	for _, statement := range s.statements {
 		errs = append(errs, statement.Close())
 	}

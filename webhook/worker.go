@@ -3,7 +3,6 @@ package webhook
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -301,9 +300,8 @@ func (w *worker) shutDown() error {
 	w.courier.sender.Close()
 	w.closeHistory()
 	w.store.commit()
-	err := errors.Join(w.store.err, w.store.close())
-	if !w.kept || err == nil {
-		return nil // nothing depends on the file
+	if err := w.store.close(); err != nil && w.kept { // otherwise nothing depends on the file
+		return fmt.Errorf("save the webhook queue: %w", err)
 	}
-	return fmt.Errorf("save the webhook queue: %w", err)
+	return nil
 }
