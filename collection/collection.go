@@ -106,7 +106,7 @@ func (c *Collection) Put(o *Object) {
 		handle = c.records.Add(record{})
 		c.table.insert(slotOf(hash, handle))
 		if !c.loading {
-			c.ids.insert(c.seekID(o.ID), handle)
+			c.ids.insert(handle, c.reachesID(o.ID))
 		}
 		c.replace(handle, &version{}, &next)
 	case next.form == isPoint && c.records.At(handle).form&^spilled == isPoint:
@@ -127,7 +127,7 @@ func (c *Collection) Delete(id []byte) bool {
 	}
 	c.table.remove(slotOf(hash, handle))
 	if !c.loading {
-		c.ids.remove(c.seekID(id))
+		c.ids.remove(handle, c.reachesID(id))
 	}
 	old := c.stored(handle, new(Object))
 	c.replace(handle, &old, &version{})
@@ -200,10 +200,10 @@ func (c *Collection) replaceShape(handle uint32, old, next *version) {
 
 func (c *Collection) replaceText(handle uint32, old, next *version) {
 	if old.form.has(isText) {
-		c.texts.remove(c.seekText(old.object))
+		c.texts.remove(handle, c.reachesText(old.object))
 	}
 	if next.form.has(isText) {
-		c.texts.insert(c.seekText(next.object), handle)
+		c.texts.insert(handle, c.reachesText(next.object))
 	}
 }
 

@@ -35,16 +35,19 @@ func (v *View) Nearest(p geo.Point, maxMeters float64, yield func(*Object) bool)
 			}
 			continue
 		}
-		member := f.advance(c)
+		if v.stopped() {
+			return
+		}
+		f.advance(c)
 		if c.kind == pointLeaf {
-			f.push(candidate{distance: c.distance, ref: c.ref, kind: aPoint, member: member})
+			f.push(candidate{distance: c.distance, ref: c.ref, kind: aPoint, member: c.member})
 			continue
 		}
 		// Opening costs more than yielding, which may be all that the caller needs.
-		if !f.flush(yield) || v.stopped() {
+		if !f.flush(yield) {
 			return
 		}
-		f.openMember(c, member)
+		f.openNearest(c)
 	}
 	f.flush(yield)
 }
@@ -135,10 +138,10 @@ func (f *frontier) reserve(n int) []distance {
 	return f.members[first:]
 }
 
-// openMember follows an entry of a node.
-func (f *frontier) openMember(group candidate, member uint8) {
+// openNearest follows the nearest entry of a node.
+func (f *frontier) openNearest(group candidate) {
 	node := f.node(group.kind, group.ref)
-	switch ref := node.Entries()[member].Ref; {
+	switch ref := node.Entries()[group.member].Ref; {
 	case !node.Bottom():
 		f.open(group.kind, ref)
 	case group.kind == pointNode:
@@ -150,10 +153,9 @@ func (f *frontier) openMember(group candidate, member uint8) {
 }
 
 // advance takes the nearest member from a group, and puts the rest back.
-func (f *frontier) advance(group candidate) (member uint8) {
+func (f *frontier) advance(group candidate) {
 	f.members[group.first+uint32(group.member)] = taken
 	f.pushGroup(group)
-	return group.member
 }
 
 func (f *frontier) pushGroup(group candidate) {

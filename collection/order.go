@@ -30,12 +30,17 @@ func (p position) before(q position) bool {
 
 func (o *order) end() position { return position{block: o.blocks.Len()} }
 
-// seek returns the position of the first handle that has reached the target.
-func (o *order) seek(reached func(handle uint32) bool) position {
-	block := sort.Search(o.blocks.Len(), func(i int) bool {
+// seekBlock returns the block of the first handle that has reached the target.
+func (o *order) seekBlock(reached func(handle uint32) bool) int {
+	return sort.Search(o.blocks.Len(), func(i int) bool {
 		handles := o.blocks.Read(i)
 		return reached(handles[len(handles)-1])
 	})
+}
+
+// seek returns the position of the first handle that has reached the target.
+func (o *order) seek(reached func(handle uint32) bool) position {
+	block := o.seekBlock(reached)
 	if block == o.blocks.Len() {
 		return o.end()
 	}
@@ -43,7 +48,9 @@ func (o *order) seek(reached func(handle uint32) bool) position {
 	return position{block, sort.Search(len(handles)-1, func(i int) bool { return reached(handles[i]) })}
 }
 
-func (o *order) insert(at position, handle uint32) {
+// insert adds a handle before the first that has reached it.
+func (o *order) insert(handle uint32, reached func(handle uint32) bool) {
+	at := o.seek(reached)
 	if at == o.end() {
 		if at.block == 0 || len(o.blocks.Read(at.block-1)) >= blockFill {
 			o.blocks.Insert(at.block, []uint32{handle}) // so that sorted input fills its blocks
@@ -67,15 +74,19 @@ func newBlock(handles []uint32) []uint32 {
 	return append(make([]uint32, 0, blockCap), handles...)
 }
 
-func (o *order) remove(at position) {
-	handles := slices.Delete(o.blocks.Write(at.block), at.offset, at.offset+1)
-	if len(handles) == 0 {
-		o.blocks.Delete(at.block, at.block+1)
+// remove deletes a handle that is present. Within its block it is found by a
+// scan, which costs less than the cache misses of ten comparisons.
+func (o *order) remove(handle uint32, reached func(handle uint32) bool) {
+	block := o.seekBlock(reached)
+	handles := o.blocks.Write(block)
+	if len(handles) == 1 {
+		o.blocks.Delete(block, block+1)
 		return
 	}
-	o.blocks.Set(at.block, handles)
-	if !o.merge(at.block) {
-		o.merge(at.block - 1)
+	i := slices.Index(handles, handle)
+	o.blocks.Set(block, slices.Delete(handles, i, i+1))
+	if !o.merge(block) {
+		o.merge(block - 1)
 	}
 }
 

@@ -2,6 +2,7 @@ package collection
 
 import (
 	"math"
+	"slices"
 
 	"latlng/internal/paged"
 )
@@ -46,7 +47,7 @@ func (t *timers) earliest(r int, group uint32) (index uint32, deadline int64) {
 
 // next returns the timer that is due first. There is at least one.
 func (t *timers) next() (timer uint32) {
-	for r := len(t.rounds) - 1; r >= 0; r-- {
+	for r := range slices.Backward(t.rounds) {
 		timer, _ = t.earliest(r, timer)
 	}
 	return timer

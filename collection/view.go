@@ -112,10 +112,10 @@ type Range struct {
 func (v *View) Scan(r Range, yield func(*Object) bool) {
 	from, to := position{}, v.ids.end()
 	if r.From != nil {
-		from = v.seekID(r.From)
+		from = v.ids.seek(v.reachesID(r.From))
 	}
 	if r.Before != nil {
-		to = v.seekID(r.Before)
+		to = v.ids.seek(v.reachesID(r.Before))
 	}
 	o := borrowObject()
 	defer returnObject(o)
@@ -135,18 +135,18 @@ func (v *View) Texts(desc bool, yield func(*Object) bool) {
 	})
 }
 
-// seekID returns where an id is, or belongs, in c.ids.
-func (c *contents) seekID(id []byte) position {
-	return c.ids.seek(func(handle uint32) bool { return bytes.Compare(c.id(handle), id) >= 0 })
+// reachesID returns the test for whether a handle's id is at or after id.
+func (c *contents) reachesID(id []byte) func(handle uint32) bool {
+	return func(handle uint32) bool { return bytes.Compare(c.id(handle), id) >= 0 }
 }
 
-// seekText returns where a string object is, or belongs, in c.texts.
-func (c *contents) seekText(o *Object) position {
-	var other Object
-	return c.texts.seek(func(handle uint32) bool {
+// reachesText is the same for the order of string objects.
+func (c *contents) reachesText(o *Object) func(handle uint32) bool {
+	return func(handle uint32) bool {
+		var other Object
 		c.read(handle, &other)
 		return cmp.Or(bytes.Compare(other.Text, o.Text), bytes.Compare(other.ID, o.ID)) >= 0
-	})
+	}
 }
 
 func (v *View) stopped() bool { return v.stop != nil && v.stop() }

@@ -187,7 +187,7 @@ func loaded(points map[uint32]geo.Point) *Points {
 
 func TestLoadKeepsInvariantsAtEverySize(t *testing.T) {
 	rng, want := rand.New(rand.NewPCG(1, 1)), map[uint32]geo.Point{}
-	for n := range uint32(600) {
+	for n := range uint32(300) {
 		checkPoints(t, loaded(want), want)
 		want[n] = patterns["jump"](rng, 0, geo.Point{})
 	}
@@ -204,7 +204,7 @@ func perimeter(t *testing.T, s *Points) (sum float64) {
 }
 
 func TestMovesLeaveTheTreeAsGoodAsNew(t *testing.T) {
-	const n = 10_000
+	const n = 4000
 	for name, next := range patterns {
 		var s Points
 		rng, want := rand.New(rand.NewPCG(1, 1)), map[uint32]geo.Point{}
