@@ -20,7 +20,7 @@ var listNames = [...]string{
 func (r *results) write(w *resp.Writer) (err error) {
 	if r.query.Output.Form == query.Count {
 		w.Name("count").Int(int64(r.page.Count))
-		w.Extra("cursor").Int(int64(r.page.Cursor))
+		w.Extra("cursor").Int(0)
 		return nil
 	}
 	w.Record()

@@ -158,7 +158,7 @@ func (n *node) eval(s *subject) operand {
 	case opMember, opOptionalMember:
 		return s.member(a, b.toText(), n.op == opOptionalMember)
 	case opMatch:
-		return boolean(!a.nullish() && glob.Match(strings.ToLower(b.toText()), strings.ToLower(a.toText())))
+		return match(a, b.toText())
 	case opRegex:
 		return boolean(!a.nullish() && n.regex.MatchString(a.toText()))
 	case opEqual, opNotEqual:
@@ -181,6 +181,13 @@ func (s *subject) member(of operand, name string, optional bool) operand {
 		return operand{kind: isFault}
 	}
 	return operand{kind: isUndefined}
+}
+
+func match(v operand, pattern string) operand {
+	if len(pattern) > glob.MaxPattern {
+		return operand{kind: isFault}
+	}
+	return boolean(!v.nullish() && glob.Match(strings.ToLower(pattern), strings.ToLower(v.toText())))
 }
 
 func equal(a, b operand) bool {

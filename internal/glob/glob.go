@@ -19,6 +19,10 @@ import (
 	"unicode/utf8"
 )
 
+// MaxPattern is the longest pattern to accept where it is tried on object after
+// object. At worst, matching costs the product of the two lengths.
+const MaxPattern = 1024
+
 // Match reports whether the whole of text matches pattern.
 func Match[T ~string | ~[]byte](pattern string, text T) bool {
 	p, t := 0, 0

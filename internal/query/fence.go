@@ -128,9 +128,9 @@ func (p *parser) checkFence() {
 
 func (p *parser) roam() {
 	p.refuse("when ROAM is specified", optMargin, optDwell, optBuffer)
-	roam := &Roam{Key: string(p.name()), Pattern: string(p.name()), Meters: meters(&p.Scanner)}
+	roam := &Roam{Key: string(p.name()), Pattern: p.pattern(), Meters: meters(&p.Scanner)}
 	if p.Keyword("SCAN") {
-		roam.Scan = string(p.name())
+		roam.Scan = p.pattern()
 	} else if p.More() {
 		p.Reject()
 	}

@@ -50,6 +50,8 @@ var refusals = map[string]string{
 	"SCAN k WHEREEVALSHA abc 0":                              "NOSCRIPT sha not found",
 	"SCAN k" + strings.Repeat(" MATCH a", 1025):              "MATCH is given more than 1024 times",
 	"SCAN k" + strings.Repeat(" WHEREEVAL do~end 0", 17):     "WHEREEVAL is given more than 16 times",
+	"SCAN k MATCH " + strings.Repeat("a", 1025):              "a pattern is at most 1024 bytes",
+	"WITHIN k QUADKEY 9":                                     "invalid argument '9'",
 	"WITHIN k GEO":                                           "invalid argument 'GEO'",
 	"WITHIN k BOUNDS x 1 2 3":                                "invalid argument 'x'",
 	"WITHIN k CIRCLE nan 1 1":                                "invalid argument 'nan'",

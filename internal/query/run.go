@@ -20,7 +20,7 @@ const pollEvery = 16
 type Page struct {
 	Count int
 	// Cursor is the number of candidates examined so far, filtered ones
-	// included, if the page filled. Otherwise it is 0.
+	// included, if the page filled. Otherwise, and for COUNT, it is 0.
 	Cursor int
 }
 
@@ -43,7 +43,7 @@ func (q *Query) Run(view *collection.View, stop func() bool, yield func(*collect
 	switch q.Verb {
 	case Scan:
 		if counting {
-			return q.pageOf(view.Len()), nil
+			return q.countOf(view.Len()), nil
 		}
 		r.examined = q.cursor
 		view.Scan(q.span(), r.visit)
@@ -57,7 +57,7 @@ func (q *Query) Run(view *collection.View, stop func() bool, yield func(*collect
 			mode = collection.Intersects
 		}
 		if counting {
-			r.page = q.pageOf(view.Interruptible(r.stopped).Count(q.Area, mode))
+			r.page = q.countOf(view.Interruptible(r.stopped).Count(q.Area, mode))
 		} else {
 			view.Interruptible(r.stopped).Search(q.Area, mode, r.visit)
 		}
@@ -65,12 +65,9 @@ func (q *Query) Run(view *collection.View, stop func() bool, yield func(*collect
 	return r.page, r.err
 }
 
-// pageOf returns the page of a search whose candidates all pass.
-func (q *Query) pageOf(candidates int) Page {
-	if left := max(0, candidates-q.cursor); left < q.limit {
-		return Page{Count: left}
-	}
-	return Page{Count: q.limit, Cursor: q.cursor + q.limit}
+// countOf returns the COUNT of a search whose candidates all pass.
+func (q *Query) countOf(candidates int) Page {
+	return Page{Count: min(max(0, candidates-q.cursor), q.limit)}
 }
 
 // span returns the ids, or for SEARCH the values, that MATCH and AFTER leave possible.
@@ -159,7 +156,9 @@ func (r *run) visit(o *collection.Object) bool {
 		return false
 	}
 	if r.page.Count++; r.page.Count == q.limit {
-		r.page.Cursor = r.examined
+		if q.Output.Form != Count {
+			r.page.Cursor = r.examined
+		}
 		return false
 	}
 	return r.grid == nil || !r.grid.full()

@@ -248,7 +248,7 @@ func TestSearchesAgainstBruteForce(t *testing.T) {
 			for cursor, more := 0, true; more; more = cursor != 0 {
 				paging := fmt.Sprint("CURSOR ", cursor, " LIMIT ", limit)
 				ids, page := w.run(t, s.line(paging+" IDS"))
-				if _, counted := w.run(t, s.line(paging+" COUNT")); counted != page || page.Count != len(ids) || (page.Cursor != 0) != (len(ids) == limit) {
+				if _, counted := w.run(t, s.line(paging+" COUNT")); counted != (Page{Count: len(ids)}) || page.Count != len(ids) || (page.Cursor != 0) != (len(ids) == limit) {
 					t.Fatalf("seed %d: %s gives %d ids as %+v, and counts %+v", seed, s.line(paging), len(ids), page, counted)
 				}
 				got, cursor = append(got, ids...), page.Cursor

@@ -68,7 +68,10 @@ func parseShape(in *args.Scanner) shape {
 	case shapeHash:
 		s.rect, err = geo.HashRect(string(in.Next()))
 	case shapeQuadkey:
-		s.rect, err = geo.QuadkeyRect(string(in.Next()))
+		key := in.Next()
+		if s.rect, err = geo.QuadkeyRect(string(key)); err != nil {
+			err = args.Invalid(key)
+		}
 	case shapeTile, shapeMVT:
 		s.tile = tile{in.IntIn(0, math.MaxInt), in.IntIn(0, math.MaxInt), in.IntIn(0, geo.MaxZoom)}
 		s.rect, err = s.tile.rect(s.kind)

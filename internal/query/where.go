@@ -7,6 +7,7 @@ import (
 
 	"latlng/internal/args"
 	"latlng/internal/filter"
+	"latlng/internal/glob"
 	"latlng/internal/script"
 )
 
@@ -33,7 +34,7 @@ func (p *parser) filterOption(o option) {
 	f := p.query.Filter
 	switch o {
 	case optMatch:
-		f.Patterns = append(f.Patterns, string(p.name()))
+		f.Patterns = append(f.Patterns, p.pattern())
 	case optWhere:
 		f.Conditions = append(f.Conditions, p.where())
 	case optWhereIn:
@@ -49,6 +50,14 @@ func (p *parser) filterOption(o option) {
 	}
 	p.checkRepeats("MATCH", len(f.Patterns))
 	p.checkRepeats("WHERE", len(f.Conditions))
+}
+
+func (p *parser) pattern() string {
+	word := p.name()
+	if len(word) > glob.MaxPattern {
+		p.Fail(args.InvalidBecause(word, fmt.Sprintf("a pattern is at most %d bytes", glob.MaxPattern)))
+	}
+	return string(word)
 }
 
 func (p *parser) where() filter.Condition {

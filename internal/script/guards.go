@@ -69,6 +69,9 @@ func (m *machine) reserve(table *lua.LTable, key lua.LValue) {
 	if isArray {
 		cost, firstCost = max(1, index-table.Len())*slotCost, arrayPartCost
 	}
+	if m.grown == nil {
+		m.grown = map[tablePart]struct{}{}
+	}
 	if _, paid := m.grown[tablePart{table, isArray}]; !paid {
 		m.grown[tablePart{table, isArray}] = struct{}{}
 		cost += firstCost

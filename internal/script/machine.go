@@ -38,7 +38,7 @@ func newMachine() *machine {
 		RegistryGrowStep: 4096,
 		RegistryMaxSize:  64 << 10,
 	})
-	m := &machine{state: state, globals: state.NewTable(), grown: map[tablePart]struct{}{}}
+	m := &machine{state: state, globals: state.NewTable()}
 	m.budget.Context = context.Background()
 	m.timer = time.AfterFunc(time.Hour, func() { m.budget.expired.Store(true) })
 	m.timer.Stop()
@@ -124,8 +124,7 @@ func (m *machine) forget() {
 	for _, name := range m.inputs {
 		m.globals.RawSetString(name, lua.LNil)
 	}
-	m.program, m.caller, m.inputs = nil, nil, m.inputs[:0]
-	clear(m.grown)
+	m.program, m.caller, m.grown, m.inputs = nil, nil, nil, m.inputs[:0]
 }
 
 // input sets a global for this run, if the program could read it.
