@@ -1,0 +1,121 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/gomodule/redigo/redis"
+	"github.com/spf13/cobra"
+)
+
+// The server refuses a LATLNG_ variable that is not one of its settings, so
+// these have a prefix of their own and can share a shell with it.
+const (
+	envAddr     = "LATLNGCLI_ADDR"
+	envUser     = "LATLNGCLI_USER"
+	envPassword = "LATLNGCLI_PASSWORD"
+)
+
+const (
+	defaultAddr    = "127.0.0.1:9851"
+	connectTimeout = 10 * time.Second
+)
+
+// connection holds the flags that say how to reach a server's RESP port.
+type connection struct {
+	addr, user, password      string
+	tls                       bool
+	caFile, certFile, keyFile string
+}
+
+// addConnectionFlags gives the flags to a command and its subcommands.
+func addConnectionFlags(cmd *cobra.Command) *connection {
+	c := new(connection)
+	flags := cmd.PersistentFlags()
+	// The environment is read later, or --help would print the password as a default.
+	flags.StringVar(&c.addr, "addr", "", "the server's `host:port` (default $"+envAddr+", else "+defaultAddr+")")
+	flags.StringVar(&c.user, "user", "", "sign in as this `name` (default $"+envUser+")")
+	flags.StringVar(&c.password, "password", "", "sign in with this `secret` (default $"+envPassword+", which other users cannot see)")
+	flags.BoolVar(&c.tls, "tls", false, "connect by TLS; the other --tls flags imply it")
+	flags.StringVar(&c.caFile, "tls-ca", "", "trust the authorities in this PEM `file` instead of the system's")
+	flags.StringVar(&c.certFile, "tls-cert", "", "present the client certificate in this PEM `file`")
+	flags.StringVar(&c.keyFile, "tls-key", "", "the PEM `file` with the key of --tls-cert")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	return c
+}
+
+func (c *connection) address() string { return cmp.Or(c.addr, os.Getenv(envAddr), defaultAddr) }
+
+// dial connects and signs in. An error reply on the connection is a [redis.Error].
+func (c *connection) dial(ctx context.Context) (redis.Conn, error) {
+	user, password := cmp.Or(c.user, os.Getenv(envUser)), cmp.Or(c.password, os.Getenv(envPassword))
+	if user != "" && password == "" {
+		return nil, fmt.Errorf("user %q needs a password: set %s or give --password", user, envPassword)
+	}
+	config, err := c.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	conn, err := redis.DialContext(ctx, "tcp", c.address(), redis.DialUsername(user), redis.DialPassword(password),
+		redis.DialUseTLS(config != nil), redis.DialTLSConfig(config))
+	if err == nil {
+		// A missing password or a mismatch about TLS shows only in the first reply.
+		if _, err = redis.DoContext(conn, ctx, "SELECT", 0); err != nil {
+			conn.Close()
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w%s", c.address(), err, connectionHint(err, password != "", config != nil))
+	}
+	return conn, nil
+}
+
+func connectionHint(err error, hasPassword, hasTLS bool) string {
+	_, refused := errors.AsType[redis.Error](err)
+	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
+	switch {
+	case refused && !hasPassword:
+		return " (set " + envPassword + " or give --password)"
+	case refused:
+		return ""
+	case untrusted:
+		return " (name the authority with --tls-ca)"
+	case hasTLS:
+		return " (check --addr and the --tls flags)"
+	}
+	return " (check that the server runs at --addr, and whether it needs --tls)"
+}
+
+// tlsConfig returns nil for a plain connection.
+func (c *connection) tlsConfig() (*tls.Config, error) {
+	if !c.tls && c.caFile == "" && c.certFile == "" {
+		return nil, nil
+	}
+	config := new(tls.Config)
+	if c.caFile != "" {
+		pem, err := os.ReadFile(c.caFile)
+		if err != nil {
+			return nil, fmt.Errorf("--tls-ca: %w", err)
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate", c.caFile)
+		}
+	}
+	if c.certFile != "" {
+		pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
+		if err != nil {
+			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
