@@ -23,40 +23,37 @@ func (tx *Tx) Delete(key, id []byte) error {
 		return err
 	}
 	m := tx.mark()
-	tx.stageDelete(key, &tx.old, hooks.ObjectDeleted)
+	tx.stageDelete(key, &tx.old, false)
 	if err := tx.admit(m, freesSpace); err != nil {
 		return err
 	}
-	tx.applyDelete(c, key, id)
+	tx.applyDelete(c, key, id, hooks.ObjectDeleted)
 	return nil
 }
 
 // expire deletes tx.old because its deadline has passed. It leaves the log's headroom to operators.
-func (tx *Tx) expire(c *keyed, key []byte) error {
-	m, actor := tx.mark(), tx.actor
-	tx.actor = "" // whoever happens to be writing did not cause it
-	tx.stageDelete(key, &tx.old, hooks.ObjectExpired)
-	tx.actor = actor
+func (tx *Tx) expire(c *keyed, key, id []byte) error {
+	m := tx.mark()
+	tx.stageDelete(key, &tx.old, true)
 	if err := tx.admit(m, ordinary); err != nil {
 		return err
 	}
-	tx.text = append(tx.text[:0], tx.old.ID...) // the collection's own copy goes with the object
-	tx.applyDelete(c, key, tx.text)
+	tx.applyDelete(c, key, id, hooks.ObjectExpired)
 	tx.e.counters.expiredObjects.Add(1)
 	return nil
 }
 
-func (tx *Tx) stageDelete(key []byte, o *collection.Object, published hooks.Type) {
+func (tx *Tx) stageDelete(key []byte, o *collection.Object, expired bool) {
 	tx.records.deleteObject = record.DeleteObject{Key: key, ID: o.ID}
 	tx.batch.Add(&tx.records.deleteObject)
-	tx.change = hooks.Change{Command: hooks.Del, Key: key, Old: o, Expired: published == hooks.ObjectExpired}
+	tx.change = hooks.Change{Command: hooks.Del, Key: key, Old: o, Expired: expired}
 	tx.stageFences()
-	if tx.listens(published) {
-		tx.publish(hooks.Notice{Type: published, Key: key, Object: o})
-	}
 }
 
-func (tx *Tx) applyDelete(c *keyed, key, id []byte) {
+func (tx *Tx) applyDelete(c *keyed, key, id []byte, published hooks.Type) {
+	if tx.listens(published) && c.View().Get(id, &tx.old) {
+		tx.publish(hooks.Notice{Type: published, Key: key, Object: &tx.old})
+	}
 	tx.e.mu.delete(c, key, id)
 	tx.touch(c)
 }
@@ -74,7 +71,7 @@ func (tx *Tx) DeleteMatching(key []byte, pattern string) (int, error) {
 			return false
 		}
 		if glob.Match(pattern, o.ID) {
-			tx.stageDelete(key, o, hooks.ObjectDeleted)
+			tx.stageDelete(key, o, false)
 			ids = append(ids, bytes.Clone(o.ID))
 		}
 		return tx.batch.Len() <= maxBatch
@@ -86,7 +83,7 @@ func (tx *Tx) DeleteMatching(key []byte, pattern string) (int, error) {
 		return 0, err
 	}
 	for _, id := range ids {
-		tx.applyDelete(c, key, id)
+		tx.applyDelete(c, key, id, hooks.ObjectDeleted)
 	}
 	return len(ids), nil
 }
@@ -101,11 +98,11 @@ func (tx *Tx) Drop(key []byte) (bool, error) {
 	tx.batch.Add(&record.DropCollection{Key: key})
 	tx.change = hooks.Change{Command: hooks.Drop, Key: key}
 	tx.stageFences()
-	if tx.listens(hooks.CollectionDropped) {
-		tx.publish(hooks.Notice{Type: hooks.CollectionDropped, Key: key})
-	}
 	if err := tx.admit(m, freesSpace); err != nil {
 		return false, err
+	}
+	if tx.listens(hooks.CollectionDropped) {
+		tx.publish(hooks.Notice{Type: hooks.CollectionDropped, Key: key})
 	}
 	tx.e.mu.drop(c)
 	return true, nil
@@ -129,11 +126,11 @@ func (tx *Tx) Rename(key, to []byte, only Condition) (bool, error) {
 	}
 	m := tx.mark()
 	tx.batch.Add(&record.RenameCollection{Key: key, To: to})
-	if tx.listens(hooks.CollectionRenamed) {
-		tx.publish(hooks.Notice{Type: hooks.CollectionRenamed, Key: key, To: to})
-	}
 	if err := tx.admit(m, ordinary); err != nil {
 		return false, err
+	}
+	if tx.listens(hooks.CollectionRenamed) {
+		tx.publish(hooks.Notice{Type: hooks.CollectionRenamed, Key: key, To: to})
 	}
 	tx.e.mu.rename(c, to)
 	tx.touch(c)
@@ -156,6 +153,6 @@ func (tx *Tx) Flush() error {
 		return err
 	}
 	tx.e.mu.flush()
-	tx.tally.jobs, tx.flushed, tx.submit = [record.Lanes]int{}, true, true
+	tx.jobs, tx.flushed, tx.submit = laneCounts{}, true, true
 	return nil
 }

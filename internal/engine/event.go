@@ -77,7 +77,7 @@ func (tx *Tx) stageJob(h *hooks.Hook, ofObject bool) {
 		job.Order = orderKey(job, h.Delivery.URLs)
 	}
 	tx.batch.Add(job)
-	tx.tally.jobs[job.Lane]++
+	tx.jobs[job.Lane]++
 	tx.submit = true
 }
 
@@ -93,33 +93,4 @@ func orderKey(job *record.WebhookEnqueue, urls []string) uint64 {
 		b = append(append(b, url...), ',')
 	}
 	return max(1, xxhash.Sum64(b))
-}
-
-// listens reports whether a change of this type has to be published. Callers ask before they build a notice.
-func (tx *Tx) listens(t hooks.Type) bool {
-	return tx.e.publishing.Load() && tx.e.mu.hooks.Listens(t)
-}
-
-// publish stages one job for each subscription that the notice matches. It never fails the write:
-// a job for which the lane has no room is counted and skipped.
-func (tx *Tx) publish(notice hooks.Notice) {
-	e, n := tx.e, &tx.notice
-	*n = notice
-	n.Time, n.Actor = tx.now, tx.actor
-	tx.subs = e.mu.hooks.Route(tx.subs[:0], n, &e.config.Owners)
-	var event uint64
-	for _, sub := range tx.subs {
-		if tx.tally.jobs[record.LaneSubscription] >= tx.room(record.LaneSubscription) {
-			tx.tally.skipped++
-			continue
-		}
-		job := &tx.records.enqueue
-		if job.Job = tx.nextNumber(); event == 0 {
-			event = job.Job
-		}
-		job.Event, job.Key, job.ID = event, n.Key, n.ID()
-		job.Account = append(job.Account[:0], n.Account...)
-		tx.text = tx.appendEventID(n.AppendJSON(tx.text[:0], sub), event)
-		tx.stageJob(sub, n.Object != nil || n.Hook != nil)
-	}
 }

@@ -138,7 +138,6 @@ func (tx *Tx) changeZones(m mark, h *hooks.Hook, drawn []query.Zone, erased []st
 	for _, name := range erased {
 		tx.batch.Add(&record.DeleteZone{Hook: h.ID, Zone: []byte(name)})
 	}
-	tx.publishHook(hooks.HookSet, h)
 	if err := tx.admit(m, urgency(!redefined && len(drawn) == 0)); err != nil {
 		return err
 	}
@@ -152,6 +151,7 @@ func (tx *Tx) changeZones(m mark, h *hooks.Hook, drawn []query.Zone, erased []st
 	for _, name := range erased {
 		registry.DeleteZone(h, name)
 	}
+	tx.publishHook(hooks.HookSet, h)
 	return nil
 }
 
@@ -198,10 +198,6 @@ func (tx *Tx) removeHooks(all []*hooks.Hook, published hooks.Type) error {
 		return nil
 	}
 	m := tx.mark()
-	// Every job comes before every delete, since one of those deleted may hear of another.
-	for _, h := range all {
-		tx.publishHook(published, h)
-	}
 	for _, h := range all {
 		tx.batch.Add(&record.DeleteHook{Hook: h.ID})
 	}
@@ -210,6 +206,10 @@ func (tx *Tx) removeHooks(all []*hooks.Hook, published hooks.Type) error {
 	}
 	for _, h := range all {
 		tx.registry().Remove(h.ID)
+	}
+	// Only now, so that no job is for a subscription that the batch has already deleted.
+	for _, h := range all {
+		tx.publishHook(published, h)
 	}
 	tx.submit = true
 	return nil

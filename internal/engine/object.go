@@ -56,7 +56,7 @@ func (tx *Tx) load(key, id []byte) (c *keyed, found bool, err error) {
 	if tx.old.Deadline == 0 || tx.old.Deadline > tx.now {
 		return c, true, nil
 	}
-	if err := tx.expire(c, key); err != nil {
+	if err := tx.expire(c, key, id); err != nil {
 		return nil, false, err
 	}
 	return tx.find(key), false, nil
@@ -143,13 +143,13 @@ func (tx *Tx) store(c *keyed, key []byte, found bool, at int64, published hooks.
 	return tx.finishPut(m, c, key, tx.stageFences(), published)
 }
 
-// finishPut publishes, admits and applies a staged write of tx.new.
+// finishPut admits, publishes and applies a staged write of tx.new.
 func (tx *Tx) finishPut(m mark, c *keyed, key []byte, fenced bool, published hooks.Type) error {
-	if tx.listens(published) {
-		tx.publish(hooks.Notice{Type: published, Key: key, Object: &tx.new})
-	}
 	if err := tx.admit(m, ordinary); err != nil {
 		return err
+	}
+	if tx.listens(published) {
+		tx.publish(hooks.Notice{Type: published, Key: key, Object: &tx.new})
 	}
 	s := &tx.e.mu.state
 	if fenced {

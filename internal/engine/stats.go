@@ -26,7 +26,7 @@ type Stats struct {
 	EvalErrors     uint64 // fences that were skipped because they failed
 	ExpiredObjects uint64
 	StaleReports   uint64 // SETs whose AT was older than the stored one
-	SkippedEvents  uint64 // events that a full subscription lane had no room for
+	SkippedEvents  uint64 // subscriptions' jobs that the lane or the log had no room for
 
 	Compacting                     bool
 	Compactions, FailedCompactions uint64
@@ -72,14 +72,14 @@ type warning uint8
 
 const (
 	fenceFailed warning = iota
-	laneFull
+	eventSkipped
 	timerWaits
 )
 
 var warningTexts = [...]string{
-	fenceFailed: "a fence failed and was skipped",
-	laneFull:    "the subscription lane is full, so events were skipped",
-	timerWaits:  "timers are waiting for room",
+	fenceFailed:  "a fence failed and was skipped",
+	eventSkipped: "a subscription's event was skipped",
+	timerWaits:   "timers are waiting for room",
 }
 
 // warningInterval keeps a fault that recurs on every write from flooding the log. The counters miss none.

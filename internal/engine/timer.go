@@ -90,7 +90,7 @@ func (tx *Tx) expireFirst(c *keyed) {
 	s := &tx.e.mu.state
 	if id, deadline, ok := c.NextDeadline(); ok && deadline <= c.wakeAt {
 		c.View().Get(id, &tx.old)
-		if err := tx.expire(c, []byte(c.key)); err != nil {
+		if err := tx.expire(c, []byte(c.key), id); err != nil {
 			s.setWake(c, tx.postponed(err))
 			return
 		}

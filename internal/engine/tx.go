@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"log/slog"
 
 	"latlng/aof"
 	"latlng/collection"
@@ -31,12 +30,12 @@ type Tx struct {
 	actor string
 
 	batch    record.Batch
-	touched  []*keyed  // the collections whose seq is pending
-	messages []message // for channels and live fences
-	bodies   []byte    // the messages' bodies
-	tally    tally
-	flushed  bool // the queue will be emptied before this batch's later jobs reach it
-	submit   bool // the batch holds something for the outbox
+	touched  []*keyed   // the collections whose seq is pending
+	messages []message  // for channels and live fences
+	bodies   []byte     // the messages' bodies
+	jobs     laneCounts // staged since the batch began, or since its last Flush
+	flushed  bool       // the queue will be emptied before this batch's later jobs reach it
+	submit   bool       // the batch holds something for the outbox
 
 	// Scratch space, so that a write allocates nothing.
 	old, new collection.Object
@@ -56,11 +55,7 @@ type Tx struct {
 	}
 }
 
-// A tally counts what has been staged.
-type tally struct {
-	jobs    [record.Lanes]int // since the batch began, or since its last Flush
-	skipped int               // events that a full subscription lane had no room for
-}
+type laneCounts [record.Lanes]int
 
 type message struct {
 	hook *hooks.Hook
@@ -80,7 +75,7 @@ func (tx *Tx) Now() int64 { return tx.now }
 
 // Commit logs what was written, and unlocks. It returns the sequence to Wait for before any reply leaves.
 func (tx *Tx) Commit() (seq uint64) {
-	e, jobs := tx.e, tx.tally.jobs
+	e, jobs := tx.e, tx.jobs
 	if tx.batch.Len() == 0 {
 		seq = tx.dependency()
 	} else {
@@ -118,10 +113,6 @@ func (tx *Tx) handOver(seq uint64) {
 		}
 		start = m.end
 	}
-	if n := tx.tally.skipped; n > 0 {
-		e.counters.skippedEvents.Add(uint64(n))
-		e.warnings.warn(tx.now, laneFull, slog.Int("skipped", n))
-	}
 	e.wakeTimersIfDue()
 }
 
@@ -134,7 +125,7 @@ func (tx *Tx) reset() {
 	clear(tx.touched)
 	clear(tx.messages)
 	tx.touched, tx.messages, tx.bodies = tx.touched[:0], tx.messages[:0], tx.bodies[:0]
-	tx.tally, tx.flushed, tx.submit = tally{}, false, false
+	tx.jobs, tx.flushed, tx.submit = laneCounts{}, false, false
 }
 
 func (tx *Tx) touch(c *keyed) {
@@ -147,12 +138,12 @@ func (tx *Tx) touch(c *keyed) {
 // A mark is where a command's staging began.
 type mark struct {
 	batch, messages, bodies int
-	tally                   tally
+	jobs                    laneCounts
 	lastNumber              uint64
 }
 
 func (tx *Tx) mark() mark {
-	return mark{tx.batch.Len(), len(tx.messages), len(tx.bodies), tx.tally, tx.e.mu.lastNumber}
+	return mark{tx.batch.Len(), len(tx.messages), len(tx.bodies), tx.jobs, tx.e.mu.lastNumber}
 }
 
 // An urgency says whether a write frees space, and so may use the log's headroom.
@@ -172,8 +163,8 @@ func (tx *Tx) admit(m mark, u urgency) error {
 		tx.batch.Add(&tx.records.sequence)
 	}
 	var err error
-	switch jobs := tx.tally.jobs[record.LaneGeofence]; {
-	case jobs > m.tally.jobs[record.LaneGeofence] && jobs > tx.room(record.LaneGeofence):
+	switch jobs := tx.jobs[record.LaneGeofence]; {
+	case jobs > m.jobs[record.LaneGeofence] && jobs > tx.room(record.LaneGeofence):
 		err = ErrQueueFull
 	case tx.batch.Len() > maxBatch:
 		err = ErrTooLarge
@@ -189,7 +180,7 @@ func (tx *Tx) admit(m mark, u urgency) error {
 	tx.batch.Truncate(m.batch)
 	clear(tx.messages[m.messages:])
 	tx.messages, tx.bodies = tx.messages[:m.messages], tx.bodies[:m.bodies]
-	tx.tally, e.mu.lastNumber = m.tally, m.lastNumber
+	tx.jobs, e.mu.lastNumber = m.jobs, m.lastNumber
 	// The refusal itself rests on state that may not be durable yet.
 	tx.need = pending
 	return err
