@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"time"
 
 	"latlng/aof"
@@ -60,7 +59,7 @@ func (w *worker) load() {
 		}
 		return w.store.err
 	}))
-	// Each waited for the history to be durable, but attempts need it synced.
+	// These jobs carry no sequence for their attempts to wait for.
 	w.store.fail(w.config.Log.WaitSynced(w.history.Seq()))
 }
 
@@ -146,7 +145,7 @@ func (w *worker) forgetJobs() {
 		w.revoke(l)
 	}
 	for _, h := range w.hooks {
-		for status, jobs := range slices.Clone(h.jobs[:]) {
+		for status, jobs := range h.jobs {
 			h.count(Status(status), -jobs)
 		}
 		h.cursor, h.fresh, h.due, h.sweep = 0, false, 0, nil

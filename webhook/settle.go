@@ -9,7 +9,6 @@ import (
 )
 
 const (
-	ackLinger    = int64(10 * time.Millisecond)  // the longest that acks wait for company
 	reserveRetry = int64(100 * time.Millisecond) // after the log had no room for results
 	warnInterval = int64(time.Minute)
 
@@ -33,26 +32,19 @@ func (w *worker) settle(now int64) (retry int64) {
 		return 0
 	}
 
-	var seq uint64
-	mark, onlyAcks := w.journal.Len(), true
 	var pauses []*record.WebhookPause
 	for _, l := range w.mail.results {
 		l.verdict = verdict(l.job.Job, int(l.row.failures), &l.outcome, l.hook.retry, rand.Float64())
-		w.journal.Add(l.verdict)
-		onlyAcks = onlyAcks && l.outcome.succeeded()
+		w.batch.Add(l.verdict)
 		// A 410 from a URL that has since been replaced says nothing about the hook.
 		if l.outcome.gone && l.endpoint == l.hook.endpoint && !l.hook.pause.Paused {
 			pauses = append(pauses, &record.WebhookPause{Hook: l.job.Hook, Paused: true, Time: now, Reason: goneReason})
-			w.journal.Add(pauses[len(pauses)-1])
+			w.batch.Add(pauses[len(pauses)-1])
 		}
 	}
-	if w.reserve(mark) != nil {
+	seq, err := w.appendBatch()
+	if err != nil {
 		return now + reserveRetry
-	}
-	if !onlyAcks {
-		seq = w.appendJournal()
-	} else if mark == 0 {
-		w.journalDue = now + ackLinger
 	}
 	for _, p := range pauses {
 		if h := w.hooks[int64(p.Hook)]; !h.pause.Paused {
@@ -68,7 +60,7 @@ func (w *worker) settle(now int64) (retry int64) {
 	return 0
 }
 
-// conclude applies a verdict that is in the journal or the log.
+// conclude applies a verdict that is in the log as seq.
 func (w *worker) conclude(l *lease, seq uint64, now int64) {
 	h, o, stats := l.hook, &l.outcome, &l.hook.lane.stats
 	stats.Attempts++
@@ -116,23 +108,14 @@ func (w *worker) end(l *lease, now int64) {
 	w.release(l.row.chain, now)
 }
 
-// reserve gets room in the log for what the journal holds after mark, or takes that out again.
-func (w *worker) reserve(mark int) error {
-	err := w.config.Log.Reserve(w.journal.Len()-mark, true)
-	if err != nil {
-		w.journal.Truncate(mark)
+// appendBatch moves w.batch to the log, or discards it if there is no room. Nobody waits for it to
+// be synced: losing a result in a crash only repeats an attempt.
+func (w *worker) appendBatch() (seq uint64, err error) {
+	defer w.batch.Truncate(0)
+	if err := w.config.Log.Reserve(w.batch.Len(), true); err != nil {
+		return 0, err
 	}
-	return err
-}
-
-// appendJournal returns 0 if there was nothing to append.
-func (w *worker) appendJournal() (seq uint64) {
-	if w.journal.Len() > 0 {
-		seq = w.config.Log.Append(w.journal.Bytes())
-		w.journal.Truncate(0)
-	}
-	w.journalDue = 0
-	return seq
+	return w.config.Log.Append(w.batch.Bytes()), nil
 }
 
 // perform logs an operator's records as one batch, and applies them.
@@ -140,14 +123,13 @@ func (w *worker) perform(now int64, records ...record.Record) error {
 	if w.store.err != nil || len(records) == 0 {
 		return nil // the pass reports a failed store
 	}
-	mark := w.journal.Len()
 	for _, r := range records {
-		w.journal.Add(r)
+		w.batch.Add(r)
 	}
-	if err := w.reserve(mark); err != nil {
+	seq, err := w.appendBatch()
+	if err != nil {
 		return err
 	}
-	seq := w.appendJournal()
 	for _, r := range records {
 		w.apply(r, seq, now)
 	}

@@ -59,12 +59,8 @@ type worker struct {
 	attempts context.Context // of the leases that are not revoked
 	cancel   context.CancelFunc
 
-	// journal holds records with room reserved in the log. Between passes it holds only acks, which
-	// linger while attempts are in flight, to share a sync. Losing one costs only a duplicate.
-	journal    record.Batch
-	journalDue int64
-
-	mail        mail
+	mail        mail         // between passes: unfinished requests, and results that the log had no room for
+	batch       record.Batch // empty between uses
 	successes   successes
 	queueErrors uint64
 }
@@ -115,13 +111,6 @@ func (w *worker) logFailed() bool {
 
 func (w *worker) shouldStop() bool { return w.stopping || w.draining.Err() != nil || w.logFailed() }
 
-func (w *worker) inFlight() (n int) {
-	for _, l := range w.lanes {
-		n += l.slots.total()
-	}
-	return n
-}
-
 // serve makes passes until the store fails, or it is time to stop and no attempt is worth waiting for.
 func (w *worker) serve() {
 	timer := time.NewTimer(math.MaxInt64)
@@ -167,9 +156,6 @@ func (w *worker) pass(now int64) (next int64) {
 			next = w.timers[0].wake
 		}
 	}
-	if w.inFlight() == 0 || len(answered) > 0 || now >= w.journalDue {
-		w.appendJournal()
-	}
 	w.commit(now)
 	if w.store.err == nil {
 		w.publish()
@@ -178,7 +164,7 @@ func (w *worker) pass(now int64) (next int64) {
 	if more {
 		return now
 	}
-	return earliest(next, retry, w.journalDue, w.commitDue)
+	return earliest(next, retry, w.commitDue)
 }
 
 func earliest(times ...int64) (first int64) {
@@ -261,7 +247,6 @@ func (w *worker) refuse(err error) {
 // suspend drops a broken store and waits before the next is tried.
 func (w *worker) suspend(delay time.Duration) {
 	w.mailbox.markBroken(w.queueErrors)
-	w.appendJournal()
 	w.forgetJobs()
 	_ = w.store.close() // it has already failed
 	if w.logged {
@@ -291,7 +276,6 @@ func (w *worker) shutDown() error {
 	for more := w.store.err == nil; more; more = w.kept && w.mail.more && w.store.err == nil {
 		w.pass(time.Now().UnixNano())
 	}
-	w.appendJournal()
 	w.mailbox.setFloor(math.MaxUint64)
 	w.mailbox.markBroken(w.queueErrors)
 	for _, l := range w.lanes {
