@@ -169,6 +169,14 @@ func TestHoleInUnsyncedTailIsTorn(t *testing.T) {
 	refused(t, files{firstLog: flip(log, start-1, 1)}, firstLog, start)
 }
 
+func TestTornTailLongerThanTheReserveIsCutOff(t *testing.T) {
+	fs := files{firstLog: unsyncedTail(t) + strings.Repeat("junk", 2000)}.mount(t)
+	logtest.Expect(t, logtest.Batches(t, open(t, small(fs, aof.SyncAlways))), "synced", "lost", "kept")
+	if strings.Contains(readFiles(t, fs.Crash())[firstLog], "junk") {
+		t.Error("the tail is still in the log")
+	}
+}
+
 func TestStaleFramesAreNotFrames(t *testing.T) {
 	log, other := unsyncedTail(t), unsyncedTail(t)
 	end := logfile.HeaderSize + logfile.MarkSize + 1 + len("synced")
