@@ -13,7 +13,7 @@ import (
 // live hook. A record is valid only during the call to emit.
 //
 // It reads h twice, first to learn which jobs remain and then to pass their records on, and so
-// holds only twelve bytes for each.
+// holds only six bytes for each.
 func Fold(h aof.History, emit func(record.Record) error) error {
 	f := newFolder(h)
 	if err := f.survey(); err != nil {
@@ -25,7 +25,7 @@ func Fold(h aof.History, emit func(record.Record) error) error {
 type folder struct {
 	history aof.History
 	hooks   map[uint64]*foldedHook
-	jobs    liveJobs
+	jobs    tallies
 }
 
 type foldedHook struct {
@@ -35,7 +35,9 @@ type foldedHook struct {
 	emitted    bool
 }
 
-func newFolder(h aof.History) *folder { return &folder{history: h, hooks: map[uint64]*foldedHook{}} }
+func newFolder(h aof.History) *folder {
+	return &folder{history: h, hooks: map[uint64]*foldedHook{}, jobs: tallies{}}
+}
 
 func (f *folder) each(only func(record.Kind) bool, visit func(record.Record) error) error {
 	decoder := record.Decoder{Only: only}
@@ -60,7 +62,7 @@ func (f *folder) survey() error {
 		switch r := r.(type) {
 		case *record.Flush:
 			clear(f.hooks)
-			f.jobs = liveJobs{}
+			clear(f.jobs)
 		case *record.SetHook:
 			f.define(r.Hook, false)
 		case *record.WebhookRetiredHook:
@@ -122,7 +124,7 @@ func (f *folder) emit(emit func(record.Record) error) error {
 			}
 		}
 	}
-	if f.jobs.resolved == len(f.jobs.numbers) {
+	if len(f.jobs) == 0 {
 		return nil
 	}
 	return f.each(aboutJobs, func(r record.Record) error {
@@ -185,56 +187,4 @@ func (f *folder) keepAttempt(job uint64) bool {
 	}
 	*t -= tallyAttempt
 	return t.attempts() < keptAttempts
-}
-
-// A tally is two flags and a count of attempts. It is 0 for a resolved job.
-type tally uint32
-
-const (
-	tallyLive tally = 1 << iota
-	tallyDied
-	tallyAttempt
-)
-
-func (t tally) attempts() int { return int(t / tallyAttempt) }
-
-// liveJobs maps job numbers to tallies. They arrive in order, so sorted slices serve, in a third of a map's space.
-type liveJobs struct {
-	numbers  []uint64
-	tallies  []tally
-	resolved int // entries that wait to be squeezed out: at most half
-}
-
-func (l *liveJobs) add(job uint64) {
-	i := len(l.numbers)
-	if i > 0 && job < l.numbers[i-1] {
-		i, _ = slices.BinarySearch(l.numbers, job)
-	}
-	l.numbers, l.tallies = slices.Insert(l.numbers, i, job), slices.Insert(l.tallies, i, tallyLive)
-}
-
-func (l *liveJobs) find(job uint64) *tally {
-	if i, found := slices.BinarySearch(l.numbers, job); found && l.tallies[i] != 0 {
-		return &l.tallies[i]
-	}
-	return nil
-}
-
-func (l *liveJobs) resolve(job uint64) {
-	t := l.find(job)
-	if t == nil {
-		return
-	}
-	*t = 0
-	if l.resolved++; l.resolved <= len(l.numbers)/2 {
-		return
-	}
-	n := 0
-	for i, t := range l.tallies {
-		if t != 0 {
-			l.numbers[n], l.tallies[n] = l.numbers[i], t
-			n++
-		}
-	}
-	l.numbers, l.tallies, l.resolved = l.numbers[:n], l.tallies[:n], 0
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	intakeBytes   = 16 << 20 // in one lane, beyond which writers are throttled
+	intakeBytes   = 8 << 20 // in one lane, beyond which writers are throttled
 	entryOverhead = 64
 )
 
@@ -149,7 +149,7 @@ func (m *mailbox) encode(seq uint64, r record.Record) entry {
 	m.encoder.Truncate(0)
 	m.encoder.Add(r)
 	e := entry{seq, slices.Clone(m.encoder.Bytes()), r.Kind() == record.KindWebhookEnqueue}
-	if len(e.data) > intakeBytes/16 {
+	if len(e.data) > intakeBytes/8 {
 		m.encoder = record.Batch{} // one huge event must not pin its size for ever
 	}
 	return e

@@ -28,11 +28,9 @@ type writer struct {
 	clock  func() int64
 }
 
-func (w *writer) write(records ...record.Record) uint64 {
+func (w *writer) write(records ...record.Record) {
 	batch := encode(records...)
-	seq := w.log.Append(batch)
-	w.outbox.Submit(seq, batch)
-	return seq
+	w.outbox.Submit(w.log.Append(batch), batch)
 }
 
 // hook registers a hook after applying the edits.
@@ -97,15 +95,15 @@ type rig struct {
 	flying []*lease // in the order in which they were launched
 }
 
-func newRig(t testing.TB, edits ...func(*Config)) *rig {
-	r := &rig{t: t, config: DefaultConfig(), fake: newFakeLog(), now: time.Now().Add(time.Hour).UnixNano()}
+func newRig(tb testing.TB, edits ...func(*Config)) *rig {
+	r := &rig{t: tb, config: DefaultConfig(), fake: newFakeLog(), now: time.Now().Add(time.Hour).UnixNano()}
 	r.config.Log, r.clock = r.fake, func() int64 { return r.now }
 	for _, edit := range edits {
 		edit(&r.config)
 	}
 	r.log = r.config.Log
 	r.start()
-	t.Cleanup(r.kill)
+	tb.Cleanup(r.kill)
 	return r
 }
 
@@ -278,9 +276,9 @@ func (r *rig) wantFlying(want ...uint64) {
 	}
 }
 
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
+func equal[T comparable](tb testing.TB, what string, got, want T) {
+	tb.Helper()
 	if got != want {
-		t.Fatalf("%s: got %+v, want %+v", what, got, want)
+		tb.Fatalf("%s: got %+v, want %+v", what, got, want)
 	}
 }

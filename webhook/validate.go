@@ -67,7 +67,7 @@ func Validate(d *record.Delivery) error {
 		return invalid("schedule", "it may have at most %d delays", maxSchedule)
 	case slices.ContainsFunc(d.Schedule, func(delay time.Duration) bool { return delay <= 0 || delay > maxDelay }):
 		return invalid("schedule", "each delay must be positive and at most %.0fh", maxDelay.Hours())
-	case d.Rate != 0 && !(d.Rate >= minRate && d.Rate <= maxRate): //nolint:staticcheck // this form also refuses NaN
+	case d.Rate != 0 && !(d.Rate >= minRate && d.Rate <= maxRate): // this form also refuses NaN
 		return invalid("rate", "it must be from %v to %d a second", minRate, maxRate)
 	}
 	return nil

@@ -21,23 +21,23 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func newSender(t testing.TB, c Config) *Sender {
+func newSender(tb testing.TB, c Config) *Sender {
 	c.MaxReply, c.MaxIdle = 1024, 4
 	s := New(c)
-	t.Cleanup(s.Close)
+	tb.Cleanup(s.Close)
 	return s
 }
 
-func request(t testing.TB, url string) *Request {
+func request(tb testing.TB, url string) *Request {
 	target, err := Parse(url)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return &Request{Target: target, Header: []byte("X-A: b\r\n"), Body: []byte("{}"), Deadline: time.Now().Add(time.Minute)}
 }
 
 // serve returns a server that is not started yet, and the count of its connections.
-func serve(t testing.TB, handler http.HandlerFunc) (*httptest.Server, *atomic.Int32) {
+func serve(tb testing.TB, handler http.HandlerFunc) (*httptest.Server, *atomic.Int32) {
 	server, conns := httptest.NewUnstartedServer(handler), new(atomic.Int32)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
@@ -45,7 +45,7 @@ func serve(t testing.TB, handler http.HandlerFunc) (*httptest.Server, *atomic.In
 			conns.Add(1)
 		}
 	}
-	t.Cleanup(server.Close)
+	tb.Cleanup(server.Close)
 	return server, conns
 }
 
