@@ -12,7 +12,11 @@ func Sector(center Point, meters, bearing1, bearing2 float64) Area {
 
 // FromSector returns the part of a circle that lies clockwise from one bearing
 // to another, in degrees from north. Equal bearings give all of it. The result
-// is polygons that follow the true outline to a millionth of the radius.
+// is polygons whose arc follows the circle to a millionth of the radius.
+//
+// The two sides are straight in longitude and latitude, like any polygon's edges
+// and as in Tile38. If the circle holds a pole, a straight side could leave it,
+// so there the sides follow great circles.
 func FromSector(center Point, meters, bearing1, bearing2 float64) Geometry {
 	if meters <= 0 {
 		return FromPoint(center)
@@ -83,8 +87,12 @@ type polar struct {
 }
 
 func (s *slice) outline(first, last, angle float64) []Point {
-	corners := [...]polar{{first, 0}, {first, angle}, {last, angle}, {last, 0}}
+	corners := []polar{{first, 0}, {first, angle}, {last, angle}, {last, 0}}
 	s.ring = append(s.ring, s.origin.point)
+	if holdsPole := math.Abs(s.origin.point.Lat)+angle/radians >= 90; !holdsPole {
+		corners = corners[1:3] // trace the arc alone
+		s.ring = append(s.ring, s.at(corners[0]))
+	}
 	for i := range corners[1:] {
 		s.trace(corners[i], corners[i+1], 0)
 	}

@@ -124,6 +124,8 @@ func TestAreasAgreeWithThemselves(t *testing.T) {
 	}
 }
 
+func clockwise(from, to float64) float64 { return math.Mod(to-from+720, 360) }
+
 func TestSectorFollowsBearings(t *testing.T) {
 	rng := rand.New(rand.NewPCG(6, 6))
 	for range 40 * *rounds {
@@ -134,13 +136,22 @@ func TestSectorFollowsBearings(t *testing.T) {
 		if !sector.ContainsPoint(c) {
 			t.Fatalf("a sector misses its centre %v", c)
 		}
+		// A heading is a true bearing if the circle holds a pole, and otherwise a direction on the flat map.
+		heading := func(lat, lon float64) float64 { return sphere.BearingTo(c.Lat, c.Lon, lat, lon) }
+		first, width := from, sweep
+		if math.Abs(c.Lat)+scale < 90 {
+			heading = func(lat, lon float64) float64 { return math.Atan2(math.Remainder(lon-c.Lon, 360), lat-c.Lat) / radians }
+			if first = heading(sphere.DestinationPoint(c.Lat, c.Lon, meters, from)); sweep < 360 {
+				width = clockwise(first, heading(sphere.DestinationPoint(c.Lat, c.Lon, meters, from+sweep)))
+			}
+		}
 		for range 300 {
 			p := around(rng, c, scale).wrapped()
-			d, turn := Meters(c, p), math.Mod(sphere.BearingTo(c.Lat, c.Lon, p.Lat, p.Lon)-from+720, 360)
-			if math.Abs(p.Lat) == 90 || math.Abs(d/meters-1) < 1e-4 || math.Abs(math.Remainder(turn, 15)) < 0.1 {
+			d, turn := Meters(c, p), clockwise(first, heading(p.Lat, p.Lon))
+			if math.Abs(p.Lat) == 90 || math.Abs(d/meters-1) < 1e-4 || min(turn, 360-turn, math.Abs(turn-width)) < 0.1 {
 				continue
 			}
-			if want := d < meters && turn < sweep; sector.ContainsPoint(p) != want {
+			if want := d < meters && turn < width; sector.ContainsPoint(p) != want {
 				t.Fatalf("sector at %v, %v m, from %v for %v: holds %v should be %v", c, meters, from, sweep, p, want)
 			}
 		}
