@@ -22,7 +22,7 @@ func words(line string) [][]byte {
 	return split
 }
 
-func mustParse(t testing.TB, line string, o Options) *Query {
+func mustParse(t *testing.T, line string, o Options) *Query {
 	q, err := Parse(words(line), o)
 	if err != nil {
 		t.Fatalf("%.200s: %v", line, err)

@@ -3,6 +3,7 @@ package query
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"time"
 
 	"latlng/collection"
@@ -96,9 +97,9 @@ func (q *Query) span() collection.Range {
 
 // pastPrefix returns the least string above all that start with prefix, or nil if there is none.
 func pastPrefix(prefix []byte) []byte {
-	for i := len(prefix) - 1; i >= 0; i-- {
-		if prefix[i] != 0xff {
-			return append(bytes.Clone(prefix[:i]), prefix[i]+1)
+	for i, c := range slices.Backward(prefix) {
+		if c != 0xff {
+			return append(bytes.Clone(prefix[:i]), c+1)
 		}
 	}
 	return nil

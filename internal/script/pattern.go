@@ -82,7 +82,7 @@ func (p *matcher) advance(i int, pattern string) (next int, rest string) {
 		return when(strings.HasPrefix(p.text[i:], earlier), i+len(earlier)), pattern[2:]
 	}
 	class, rest := p.cutClass(pattern)
-	if rest == "" || !strings.Contains("*+-?", rest[:1]) {
+	if rest == "" || !strings.ContainsAny(rest[:1], "*+-?") {
 		return when(p.acceptsAt(class, i), i+1), rest
 	}
 	return p.repeat(i, class, rest[0], rest[1:]), ""
