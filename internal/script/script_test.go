@@ -239,3 +239,18 @@ func TestCacheKeepsWhatIsUsed(t *testing.T) {
 		t.Errorf("the cache holds %d bytes, and an unused script: %v", cache.source, ok)
 	}
 }
+
+func BenchmarkCondition(b *testing.B) {
+	p, err := Compile(`return FIELDS.n == 5`)
+	if err != nil {
+		b.Fatal(err)
+	}
+	fields, _ := filter.Merge(nil, nil, []filter.Edit{{Name: []byte("n"), Value: filter.ParseValue([]byte("5"))}})
+	condition := p.Condition(nil, &Limits{Deadline: time.Now().Add(time.Hour)})
+	b.ReportAllocs()
+	for b.Loop() {
+		if ok, err := condition(nil, geo.Geometry{}, fields); !ok {
+			b.Fatal(err)
+		}
+	}
+}
