@@ -168,7 +168,7 @@ func parseClientKill(p *parser) command {
 			}
 			return nil
 		}
-		return errors.New("No such client") //nolint:staticcheck,revive // Redis's words.
+		return errors.New("No such client") //nolint:staticcheck // Redis's words.
 	})
 }
 

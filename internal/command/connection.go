@@ -118,8 +118,8 @@ func (s *Session) signIn(name, password []byte) error {
 	if err != nil {
 		return err
 	}
-	if s.login != nil && s.login != user {
-		s.service.monitors.remove(s.conn) // the right to it was the last user's
+	if s.service.admit(user, byName["MONITOR"]) != nil {
+		s.service.monitors.remove(s.conn)
 	}
 	s.login = user
 	s.listener.Store(user)

@@ -41,7 +41,7 @@ type testServer struct {
 	addr string
 }
 
-func start(t testing.TB, changes ...func(*config.Config)) *testServer {
+func start(tb testing.TB, changes ...func(*config.Config)) *testServer {
 	settings := config.Default()
 	settings.Storage = config.StorageMemory
 	for _, change := range changes {
@@ -49,41 +49,41 @@ func start(t testing.TB, changes ...func(*config.Config)) *testServer {
 	}
 	store, err := config.NewStore(settings)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	log := aof.NewMemory()
 	if settings.Storage == config.StorageAOF {
 		if log, err = aof.Open(aof.Options{Dir: settings.Dir}); err != nil {
-			t.Fatal(err)
+			tb.Fatal(err)
 		}
 	}
 	outbox := webhook.DefaultConfig()
-	if _, fuzzing := t.(*testing.F); fuzzing {
+	if _, fuzzing := tb.(*testing.F); fuzzing {
 		// A fuzzer makes up addresses.
 		outbox.Dial = func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed }
 	}
 	channels := new(Channels)
 	db, err := engine.Open(engine.Config{Log: log, Outbox: outbox, Publisher: channels})
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	service := New(Config{Engine: db, Channels: channels, Settings: store, Logger: slog.New(slog.DiscardHandler), Version: "1.2.3"})
 	var serving sync.WaitGroup
 	serving.Go(func() { service.RESP().Serve(listener) })
-	t.Cleanup(func() {
+	tb.Cleanup(func() {
 		if err := service.RESP().Shutdown(context.Background()); err != nil {
-			t.Error(err)
+			tb.Error(err)
 		}
 		serving.Wait()
 		if err := db.Close(context.Background()); err != nil {
-			t.Error(err)
+			tb.Error(err)
 		}
 	})
-	return &testServer{service, t, listener.Addr().String()}
+	return &testServer{service, tb, listener.Addr().String()}
 }
 
 type testClient struct {

@@ -12,9 +12,12 @@ import (
 	"latlng/resp"
 )
 
-// maxRun bounds the writes that share one hold of the lock, and so how long a
+// These bound the writes that share one hold of the lock, and so how long a
 // pipeline keeps other clients waiting.
-const maxRun = 256
+const (
+	maxRun        = 256
+	maxRunReplies = 1 << 20 // bytes
+)
 
 // A Session is the state of one RESP connection. Unless noted, its fields belong
 // to the connection's goroutine.
@@ -110,8 +113,6 @@ func (s *Session) Handle(requests []resp.Request) int {
 	workspaces.Put(ws)
 	return n
 }
-
-const maxRunReplies = 1 << 20
 
 // prepareRun prepares the first request and, if it is a write, the writes that
 // directly follow it.

@@ -39,7 +39,7 @@ func (r *syntaxReader) take(token string) bool {
 }
 
 func (r *syntaxReader) sequence() (arguments []argument) {
-	for len(r.tokens) > 0 && !strings.Contains("])|", r.tokens[0]) {
+	for len(r.tokens) > 0 && !strings.ContainsAny(r.tokens[0], "])|") {
 		var a argument
 		switch word := r.tokens[0]; {
 		case r.take("["):
