@@ -4,13 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"time"
 
 	"latlng/internal/record"
 )
-
-// closeGrace is the longest that Close lets attempts in flight run on.
-const closeGrace = 2 * time.Second
 
 // An Outbox queues and delivers jobs. It is safe for concurrent use.
 //
@@ -85,15 +81,13 @@ func (o *Outbox) Throttle(l record.Lane) { o.mail.throttle(l) }
 // Stats never waits. The age of the oldest job comes from Counts.
 func (o *Outbox) Stats() Stats { return o.mail.snapshot() }
 
-// Close starts no more attempts, and abandons those still in flight after two seconds or when ctx
-// ends. An abandoned attempt spends none of its job's budget. Close the log afterwards.
+// Close starts no more attempts, and abandons those still in flight when ctx ends. An abandoned
+// attempt spends none of its job's budget. Close the log afterwards.
 func (o *Outbox) Close(ctx context.Context) error {
-	grace, cancel := context.WithTimeout(ctx, closeGrace)
-	defer cancel()
 	o.drain()
 	select {
 	case <-o.stopped:
-	case <-grace.Done():
+	case <-ctx.Done():
 	}
 	o.abort()
 	<-o.stopped

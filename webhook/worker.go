@@ -96,7 +96,9 @@ func (w *worker) run() error {
 		if w.shouldStop() {
 			return w.shutDown()
 		}
-		w.store.fail(w.open())
+		if err := w.open(); err != nil {
+			w.store.err = err
+		}
 	}
 }
 
