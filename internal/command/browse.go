@@ -1,0 +1,56 @@
+package command
+
+import (
+	"latlng/collection"
+	"latlng/internal/engine"
+)
+
+// ListCollections describes the user's collections whose keys match a glob, in order of key.
+type ListCollections struct {
+	Pattern string
+
+	Collections []Collection
+}
+
+// Collection is the document of a collection.
+type Collection struct {
+	Key     string      `json:"key"`
+	Objects int         `json:"objects"`
+	BBox    *[4]float64 `json:"bbox,omitzero"` // west, south, east, north; nil if nothing has a position
+}
+
+func (*ListCollections) row() string { return "KEYS" }
+
+func (c *ListCollections) run(x *call) error {
+	x.db.Keys(c.Pattern, func(key string) bool {
+		if view, err := x.view([]byte(key)); err == nil {
+			found := Collection{Key: key, Objects: view.Len()}
+			if r, ok := view.Bounds(); ok {
+				found.BBox = &[4]float64{r.Min.Lon, r.Min.Lat, r.Max.Lon, r.Max.Lat}
+			}
+			c.Collections = append(c.Collections, found)
+		}
+		return true
+	})
+	return nil
+}
+
+// ViewObject lends an object to Visit, under the engine's lock.
+type ViewObject struct {
+	Key, ID []byte
+	Visit   func(*collection.Object)
+}
+
+func (*ViewObject) row() string { return "GET" }
+
+func (c *ViewObject) run(x *call) error {
+	view, err := x.existing(c.Key)
+	if err != nil {
+		return err
+	}
+	if !view.Get(c.ID, &x.object) {
+		return engine.ErrIDNotFound
+	}
+	c.Visit(&x.object)
+	return nil
+}

@@ -1,0 +1,68 @@
+package command
+
+import (
+	"slices"
+	"strings"
+
+	"latlng/hooks"
+	"latlng/internal/access"
+	"latlng/internal/record"
+)
+
+// claim checks that a user may make a definition, and binds it by that user's limits.
+func claim(user *access.User, h *hooks.Hook) (err error) {
+	if h.Account, err = user.AccountFor(h.Account); err != nil {
+		return err
+	}
+	h.Delivery.Restricted = h.Kind != record.Channel && !user.IsAdmin()
+	if h.Kind == record.Subscription {
+		h.Scope = user.Collections
+		return nil
+	}
+	if roam := h.Query.Fence.Roam; roam != nil {
+		if err := user.AllowKey(access.Write, []byte(roam.Key)); err != nil {
+			return err
+		}
+	}
+	return user.AllowKey(access.Write, h.Query.Key)
+}
+
+// keepLimits leaves a definition bound by the limits of whoever chose its endpoints. Otherwise an
+// admin who changed only a timeout would open the private network, or every collection, to them.
+func keepLimits(h, old *record.Hook) {
+	chosenBefore := func(url string) bool { return slices.Contains(old.Delivery.URLs, url) }
+	if !slices.ContainsFunc(h.Delivery.URLs, chosenBefore) {
+		return
+	}
+	h.Delivery.Restricted = h.Delivery.Restricted || old.Delivery.Restricted
+	if len(old.Scope) > 0 {
+		h.Scope = old.Scope
+	}
+}
+
+// owns reports whether a definition, and so its jobs, are a user's to see and to act on: it is of
+// the user's account, and can tell only of the user's collections.
+func owns(user *access.User, h *record.Hook) bool {
+	if h.Kind != record.Subscription {
+		return user.Sees(h.Account, h.Key) && seesNeighbours(user, h.Search)
+	}
+	if user.Account != "" && user.Account != h.Account {
+		return false
+	}
+	foreign := func(pattern string) bool { return !slices.Contains(user.Collections, pattern) }
+	return len(user.Collections) == 0 || len(h.Scope) > 0 && !slices.ContainsFunc(h.Scope, foreign)
+}
+
+// seesNeighbours checks the key of a fence that ends in ROAM key glob metres [SCAN suffix]. It goes
+// by the words, since the outbox asks about deleted hooks, of which nothing else is left.
+func seesNeighbours(user *access.User, search []string) bool {
+	if !strings.EqualFold(search[0], "NEARBY") {
+		return true
+	}
+	for _, at := range []int{len(search) - 4, len(search) - 6} {
+		if at >= 2 && strings.EqualFold(search[at], "ROAM") && !user.SeesKey([]byte(search[at+1])) {
+			return false
+		}
+	}
+	return true
+}
