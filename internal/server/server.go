@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"latlng/internal/admin"
 	"latlng/internal/command"
 	"latlng/internal/config"
 	"latlng/internal/engine"
@@ -71,12 +72,12 @@ func start(settings *config.Store, out io.Writer, disk vfs.FS) (*Server, error) 
 		Engine: s.engine, Channels: channels, Settings: settings,
 		Logger: s.logger, Version: version.String(), Observe: meters.ObserveCommand,
 	})
-	s.serve(meters)
+	s.serve(meters, channels)
 	s.logger.Info("ready", "listen", s.Addr(), "admin_listen", s.AdminAddr(), "tls", c.TLSCertFile != "")
 	return s, nil
 }
 
-func (s *Server) serve(meters *metrics.Metrics) {
+func (s *Server) serve(meters *metrics.Metrics, channels *command.Channels) {
 	c, scrape := s.settings.Current(), meters.Attach(s.engine, s.commands)
 	ctx, cancel := context.WithCancel(context.Background())
 	s.stopWatching = cancel
@@ -86,9 +87,11 @@ func (s *Server) serve(meters *metrics.Metrics) {
 	if s.ports.admin == nil {
 		return
 	}
-	handler := http.NewServeMux()
-	handler.Handle("GET /metrics", scrape)
+	handler := admin.New(admin.Config{
+		Engine: s.engine, Commands: s.commands, Channels: channels, Settings: s.settings, Metrics: scrape, Logger: s.logger,
+	})
 	s.http = newHTTPServer(c, handler, s.logger)
+	s.http.RegisterOnShutdown(handler.Close)
 	s.loops.Go(func() {
 		if err := s.http.Serve(s.ports.admin); !errors.Is(err, http.ErrServerClosed) {
 			s.logger.Error("the admin port has stopped", "error", err)

@@ -1,0 +1,100 @@
+package admin
+
+import (
+	"bytes"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// heartbeat is how often a quiet stream sends a comment, so that proxies keep it open.
+const heartbeat = 15 * time.Second
+
+// streamChannel sends a channel's messages as server-sent events, until either side closes.
+func streamChannel(x *exchange) error {
+	h := x.handler
+	x.w.Header().Set("Content-Type", "text/event-stream")
+	if x.r.Method == http.MethodHead {
+		return nil
+	}
+	b := &backlog{limit: x.settings.MaxSubscriberBuffer, ready: make(chan struct{}, 1)}
+	defer h.config.Channels.Listen(x.user, x.r.PathValue("name"), b.add)()
+	ticker := time.NewTicker(heartbeat)
+	defer ticker.Stop()
+
+	for text := []byte(": listening\n\n"); ; {
+		_, err := x.Write(text)
+		if b.overflowed() {
+			h.slowStreams.Add(1)
+			return nil
+		}
+		if err != nil {
+			return nil //nolint:nilerr // the client has gone
+		}
+		select {
+		case <-x.r.Context().Done():
+			return nil
+		case <-h.open.Done():
+			return nil
+		case <-ticker.C:
+			text = []byte(":\n\n")
+		case <-b.ready:
+			var seq uint64
+			if text, seq = b.take(); h.config.Engine.Wait(seq) != nil {
+				panic(http.ErrAbortHandler)
+			}
+		}
+	}
+}
+
+// A backlog is the events that a stream has yet to send.
+type backlog struct {
+	limit int
+	ready chan struct{}
+
+	mu   sync.Mutex
+	text []byte
+	seq  uint64 // what text waits for at the gate
+	over bool   // text passed the limit and was dropped, so the stream must end
+}
+
+// add is called by publishers, under the engine's lock.
+func (b *backlog) add(body []byte, seq uint64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.over = b.over || len(b.text)+len(body) > b.limit; b.over {
+		b.text = nil
+	} else {
+		b.text, b.seq = appendEvent(b.text, body), max(b.seq, seq)
+	}
+	select {
+	case b.ready <- struct{}{}:
+	default:
+	}
+}
+
+func (b *backlog) take() (text []byte, seq uint64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	text, b.text = b.text, nil
+	return text, b.seq
+}
+
+func (b *backlog) overflowed() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.over
+}
+
+// appendEvent frames a message. PUBLISH can send any text, and each of its lines must stay data.
+func appendEvent(dst, body []byte) []byte {
+	for {
+		dst = append(dst, "data: "...)
+		end := bytes.IndexAny(body, "\r\n")
+		if end < 0 {
+			return append(append(dst, body...), "\n\n"...)
+		}
+		dst = append(append(dst, body[:end]...), '\n')
+		body = bytes.TrimPrefix(bytes.TrimPrefix(body[end:], []byte("\r")), []byte("\n"))
+	}
+}
