@@ -69,7 +69,7 @@ var sections = []section{
 			"`debug`, `info`, `warn` or `error`."},
 		{"log_format", LogText, fixed, func(c *Config) value { return choice(&c.LogFormat, LogText, LogJSON) },
 			"`text` or `json`, on standard error."},
-		{"shutdown_timeout_ms", "5000", live, func(c *Config) value { return duration(&c.ShutdownTimeout, ms, 0) },
+		{"shutdown_timeout_ms", "3000", live, func(c *Config) value { return duration(&c.ShutdownTimeout, ms, 0) },
 			"How long a stopping server waits for its clients, and then for webhook attempts, before it abandons them."},
 	}},
 	{"Storage", []setting{
@@ -170,7 +170,7 @@ var sections = []section{
 		{"http_header_timeout_ms", "10000", fixed, func(c *Config) value { return duration(&c.HTTPHeaderTimeout, ms, 1) },
 			"Time allowed for the headers of an HTTP request."},
 		{"http_body_timeout_ms", "60000", fixed, func(c *Config) value { return duration(&c.HTTPBodyTimeout, ms, 1) },
-			"Time allowed for a whole HTTP request to arrive, body included."},
+			"Time allowed for a whole HTTP request to arrive, and for a client to take each part of a reply."},
 	}},
 	{"Left over from Tile38", []setting{
 		{"leaderauth", "", live | inert | secret, func(c *Config) value { return text(&c.leaderAuth) }, noEffect},

@@ -18,8 +18,9 @@ const queuePatience = time.Second
 
 // A collector reads the parts once for each scrape.
 type collector struct {
-	engine   *engine.Engine
-	commands *command.Service
+	engine      *engine.Engine
+	commands    *command.Service
+	slowStreams func() int64
 }
 
 // Describe sends nothing, which tells the registry to take the series as they come.
@@ -135,7 +136,7 @@ func (c collector) clients(out sink) {
 	emit(out, "connections_refused_total", nil, s.Refused, "RESP connections refused for max_connections.")
 	emit(out, "protocol_errors_total", nil, s.ProtocolErrors, "Connections closed for a malformed or oversized request.")
 	emit(out, "slow_clients_total", nil, s.SlowClients, "Connections closed for not reading their replies.")
-	emit(out, "slow_subscribers_total", nil, s.SlowSubscribers, "Subscribers disconnected for falling behind.")
+	emit(out, "slow_subscribers_total", nil, s.SlowSubscribers+c.slowStreams(), "Subscribers, on either port, disconnected for falling behind.")
 	emit(out, "read_only", nil, bit(c.commands.ReadOnly()), "1 while READONLY is on.")
 	for _, count := range c.commands.Counts() {
 		label := prometheus.Labels{"command": strings.ToLower(count.Command)}

@@ -80,9 +80,14 @@ func (m *Metrics) ObserveDelivery(lane record.Lane, d time.Duration) {
 	m.arrival[lane].Observe(d.Seconds())
 }
 
-// Attach adds the figures of the running parts, and returns the handler of /metrics.
-// Call it once, before any command runs.
-func (m *Metrics) Attach(e *engine.Engine, commands *command.Service) http.Handler {
+// Handler serves /metrics.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+// Attach adds the figures of the running parts. Call it once, before any command runs.
+// slowStreams counts the HTTP subscribers that were disconnected for falling behind.
+func (m *Metrics) Attach(e *engine.Engine, commands *command.Service, slowStreams func() int64) {
 	m.commands = map[string]func() prometheus.Observer{}
 	for _, count := range commands.Counts() {
 		// A histogram is many series, so a command gets one only once it is used.
@@ -90,6 +95,5 @@ func (m *Metrics) Attach(e *engine.Engine, commands *command.Service) http.Handl
 			return m.commandDurations.WithLabelValues(strings.ToLower(count.Command))
 		})
 	}
-	m.registry.MustRegister(collector{e, commands})
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	m.registry.MustRegister(collector{e, commands, slowStreams})
 }

@@ -78,7 +78,11 @@ func start(settings *config.Store, out io.Writer, disk vfs.FS) (*Server, error) 
 }
 
 func (s *Server) serve(meters *metrics.Metrics, channels *command.Channels) {
-	c, scrape := s.settings.Current(), meters.Attach(s.engine, s.commands)
+	handler := admin.New(admin.Config{
+		Engine: s.engine, Commands: s.commands, Channels: channels, Settings: s.settings, Metrics: meters.Handler(), Logger: s.logger,
+	})
+	meters.Attach(s.engine, s.commands, handler.SlowStreams)
+
 	ctx, cancel := context.WithCancel(context.Background())
 	s.stopWatching = cancel
 	heap := newHeapWatch(s.settings, s.commands.SetOverMemory)
@@ -87,10 +91,7 @@ func (s *Server) serve(meters *metrics.Metrics, channels *command.Channels) {
 	if s.ports.admin == nil {
 		return
 	}
-	handler := admin.New(admin.Config{
-		Engine: s.engine, Commands: s.commands, Channels: channels, Settings: s.settings, Metrics: scrape, Logger: s.logger,
-	})
-	s.http = newHTTPServer(c, handler, s.logger)
+	s.http = newHTTPServer(s.settings.Current(), handler, s.logger)
 	s.http.RegisterOnShutdown(handler.Close)
 	s.loops.Go(func() {
 		if err := s.http.Serve(s.ports.admin); !errors.Is(err, http.ErrServerClosed) {
