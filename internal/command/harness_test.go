@@ -57,6 +57,10 @@ func start(tb testing.TB, changes ...func(*config.Config)) *testServer {
 			tb.Fatal(err)
 		}
 	}
+	return startOn(tb, log, store)
+}
+
+func startOn(tb testing.TB, log aof.Log, store *config.Store) *testServer {
 	outbox := webhook.DefaultConfig()
 	if _, fuzzing := tb.(*testing.F); fuzzing {
 		// A fuzzer makes up addresses.
