@@ -66,7 +66,7 @@ func (x *call) owned(s hooks.Selector) (all []*hooks.Hook) {
 		s.Account = x.user.Account // the catalogue then skips the rest
 	}
 	x.db.Hooks(s, func(h *hooks.Hook) bool {
-		if owns(x.user, &h.Hook) {
+		if x.current(h) && owns(x.user, &h.Hook) {
 			all = append(all, h)
 		}
 		return true

@@ -148,11 +148,14 @@ func (c *SetHook) run(x *call) (err error) {
 
 // definition returns the definition that has a name, whoever owns it, unless its deadline has passed.
 func (x *call) definition(name string) *hooks.Hook {
-	if h := x.db.Hook(name); h != nil && (h.Deadline == 0 || h.Deadline > x.now()) {
+	if h := x.db.Hook(name); h != nil && x.current(h) {
 		return h
 	}
 	return nil
 }
+
+// current reports whether a definition has yet to expire. Timers remove one only a moment later.
+func (x *call) current(h *hooks.Hook) bool { return h.Deadline == 0 || h.Deadline > x.now() }
 
 // now is the engine's time, which stands still during a write.
 func (x *call) now() int64 {

@@ -67,7 +67,7 @@ func (r *Retries) UnmarshalJSON(text []byte) error {
 // describe is the one way from a stored definition to a document, and it hides every secret.
 func (x *call) describe(h *hooks.Hook) Definition {
 	d := Definition{
-		Name: h.Name, Collection: h.Key, Events: h.Events, Account: h.Account, Scope: h.Scope,
+		Name: h.Name, Collection: h.Key, Events: h.Events, Account: h.Account,
 		Meta: map[string]string{}, ExpiresAt: timeOf(h.Deadline),
 	}
 	for _, pair := range h.Meta {
@@ -77,7 +77,8 @@ func (x *call) describe(h *hooks.Hook) Definition {
 		d.describeDelivery(&h.Delivery)
 	}
 	if h.Kind == record.Subscription {
-		if d.Publishing = "off"; x.service.engine.Publishing() {
+		d.Scope, d.Publishing = h.Scope, "off"
+		if x.service.engine.Publishing() {
 			d.Publishing = "on"
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -40,15 +41,15 @@ func parseDeliveryOption(p *parser, d *record.Delivery) bool {
 	case p.Keyword("HEADER"):
 		d.Headers = append(d.Headers, record.Pair{Name: string(p.Next()), Value: string(p.Next())})
 	case p.Keyword("TIMEOUT"):
-		d.Timeout, err = ParseTimeout(p.IntIn(math.MinInt, math.MaxInt))
+		d.Timeout, err = ParseTimeout(optionNumber(p, "timeout", strconv.Atoi))
 	case p.Keyword("RETRIES"):
 		if d.HasRetries, d.Retries = true, record.Forever; !p.Keyword("FOREVER") {
-			d.Retries = p.IntIn(0, math.MaxInt)
+			d.Retries = optionNumber(p, "retries", strconv.Atoi)
 		}
 	case p.Keyword("SCHEDULE"):
 		d.Schedule, err = ParseSchedule(strings.Split(string(p.Next()), ","))
 	case p.Keyword("RATE"):
-		d.Rate, err = ParseRate(p.Float())
+		d.Rate, err = ParseRate(optionNumber(p, "rate", func(s string) (float64, error) { return strconv.ParseFloat(s, 64) }))
 	case p.Keyword("ORDER"):
 		d.Order, err = ParseOrder(string(p.Next()))
 	case p.Keyword("BODY"):
@@ -58,6 +59,16 @@ func parseDeliveryOption(p *parser, d *record.Delivery) bool {
 	}
 	p.Fail(err)
 	return true
+}
+
+// optionNumber reads an option's number, which is never negative. Its error names the option.
+func optionNumber[T int | float64](p *parser, option string, parse func(string) (T, error)) T {
+	word := p.Next()
+	n, err := parse(string(word))
+	if err != nil || n < 0 {
+		p.Fail(&webhook.OptionError{Option: option, Reason: fmt.Sprintf("'%.32s' is not a number that it can take", word)})
+	}
+	return n
 }
 
 // ParseTimeout converts a timeout. It refuses 0, which a record would take for the default.

@@ -2,7 +2,6 @@ package command
 
 import (
 	"slices"
-	"strings"
 
 	"latlng/hooks"
 	"latlng/internal/access"
@@ -23,6 +22,8 @@ func claim(user *access.User, h *hooks.Hook) (err error) {
 		if err := user.AllowKey(access.Write, []byte(roam.Key)); err != nil {
 			return err
 		}
+		// Its events show the neighbours, and its jobs outlive its search.
+		h.Scope = []string{roam.Key}
 	}
 	return user.AllowKey(access.Write, h.Query.Key)
 }
@@ -35,7 +36,7 @@ func keepLimits(h, old *record.Hook) {
 		return
 	}
 	h.Delivery.Restricted = h.Delivery.Restricted || old.Delivery.Restricted
-	if len(old.Scope) > 0 {
+	if h.Kind == record.Subscription && len(old.Scope) > 0 {
 		h.Scope = old.Scope
 	}
 }
@@ -44,25 +45,12 @@ func keepLimits(h, old *record.Hook) {
 // the user's account, and can tell only of the user's collections.
 func owns(user *access.User, h *record.Hook) bool {
 	if h.Kind != record.Subscription {
-		return user.Sees(h.Account, h.Key) && seesNeighbours(user, h.Search)
+		hidden := func(key string) bool { return !user.Sees(h.Account, key) }
+		return !hidden(h.Key) && !slices.ContainsFunc(h.Scope, hidden)
 	}
 	if user.Account != "" && user.Account != h.Account {
 		return false
 	}
 	foreign := func(pattern string) bool { return !slices.Contains(user.Collections, pattern) }
 	return len(user.Collections) == 0 || len(h.Scope) > 0 && !slices.ContainsFunc(h.Scope, foreign)
-}
-
-// seesNeighbours checks the key of a fence that ends in ROAM key glob metres [SCAN suffix]. It goes
-// by the words, since the outbox asks about deleted hooks, of which nothing else is left.
-func seesNeighbours(user *access.User, search []string) bool {
-	if !strings.EqualFold(search[0], "NEARBY") {
-		return true
-	}
-	for _, at := range []int{len(search) - 4, len(search) - 6} {
-		if at >= 2 && strings.EqualFold(search[at], "ROAM") && !user.SeesKey([]byte(search[at+1])) {
-			return false
-		}
-	}
-	return true
 }
