@@ -28,6 +28,8 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newAOFCommand(),
 		newRestoreCommand(),
+		newImportCommand(),
+		newExportCommand(),
 	)
 	return root
 }

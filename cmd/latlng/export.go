@@ -1,0 +1,176 @@
+package main
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/gomodule/redigo/redis"
+	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
+
+	"latlng/internal/geo"
+	"latlng/internal/geofile"
+)
+
+const exportPageSize = 1000
+
+func newExportCommand() *cobra.Command {
+	var format geofile.Format
+	cmd := &cobra.Command{
+		Use:   "export KEY [FILE]",
+		Short: "Write a collection as GeoJSON or CSV",
+		Long: `Write a collection as GeoJSON or CSV, in order of id, to FILE or else to standard output.
+
+latlng import reads the file back as the same objects and fields. Expiry and device times are not written.
+In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe.`,
+		Example: `  latlng export zones zones.geojson
+  latlng export fleet fleet.csv
+  latlng export fleet --format geojsonl | latlng import fleet - --addr other.example.com:9851`,
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: completeKeyThenFile,
+	}
+	server := addConnectionFlags(cmd)
+	cmd.Flags().StringVar((*string)(&format), "format", "", "geojson, geojsonl or csv (default: by the file's name, else geojson)")
+	completeFlag(cmd, "format", "geojson", "geojsonl", "csv")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		conn, err := server.dial(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		s := &collectionScan{conn: conn, key: args[0]}
+		if len(args) == 1 || args[1] == "-" {
+			return geofile.Write(cmd.OutOrStdout(), cmp.Or(format, geofile.GeoJSON), s.objects)
+		}
+		path := args[1]
+		err = replaceFile(path, func(w io.Writer) error {
+			return geofile.Write(w, cmp.Or(format, geofile.FormatOf(path), geofile.GeoJSON), s.objects)
+		})
+		if err == nil {
+			fmt.Fprintf(cmd.ErrOrStderr(), "exported %s to %s\n", counted(s.count, "object"), path)
+		}
+		return err
+	}
+	return cmd
+}
+
+// replaceFile leaves an earlier file as it was, unless write succeeds.
+func replaceFile(path string, write func(io.Writer) error) error {
+	mode := os.FileMode(0o666)
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+		mode = info.Mode().Perm()
+	} else if err == nil {
+		// A link, pipe or device is written through, not replaced.
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(file), file.Close())
+	}
+	file, err := os.OpenFile(path+"."+rand.Text()[:8]+".partial", os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// collectionScan pages through a collection. It asks for replies in JSON, since
+// RESP does not tell a string from a shape, or the text 5 from the number.
+type collectionScan struct {
+	conn  redis.Conn
+	key   string
+	count int
+	last  string // the id of the last object, if count > 0
+}
+
+func (s *collectionScan) objects(yield func(*geofile.Object, error) bool) {
+	if _, err := s.conn.Do("OUTPUT", "json"); err != nil {
+		yield(nil, err)
+		return
+	}
+	for more := true; more; {
+		page, err := s.nextPage()
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		names := page.Get("fields").Array()
+		for _, item := range page.Get("objects").ForEach {
+			o, err := s.parseItem(item, names)
+			if !yield(o, err) || err != nil {
+				return
+			}
+			s.count, s.last = s.count+1, o.ID
+		}
+		more = page.Get("cursor").Int() != 0
+	}
+	if s.count == 0 {
+		yield(nil, fmt.Errorf("there is no collection %q", s.key))
+	}
+}
+
+// nextPage asks for fewer objects when the reply would pass the server's limit.
+func (s *collectionScan) nextPage() (gjson.Result, error) {
+	args := redis.Args{s.key}
+	if s.count > 0 {
+		args = args.Add("AFTER", s.last)
+	}
+	for limit := exportPageSize; ; limit /= 10 {
+		reply, err := redis.String(s.conn.Do("SCAN", args.Add("LIMIT", limit)...))
+		if err != nil || gjson.Get(reply, "ok").Bool() {
+			return gjson.Parse(reply), err
+		}
+		if reason := gjson.Get(reply, "err").Str; limit == 1 || !strings.Contains(reason, "larger than the limit") {
+			return gjson.Result{}, errors.New(reason)
+		}
+	}
+}
+
+func (s *collectionScan) parseItem(item gjson.Result, names []gjson.Result) (o *geofile.Object, err error) {
+	o = &geofile.Object{ID: item.Get("id").Str}
+	suspect := strings.ContainsRune(item.Raw, utf8.RuneError)
+	for i, value := range item.Get("fields").Array() {
+		if value.Raw != "0" { // which pads the row where the object lacks a field
+			o.Fields = append(o.Fields, geofile.Field{Name: names[i].Str, JSON: value.Raw})
+			suspect = suspect || strings.ContainsRune(names[i].Str, utf8.RuneError)
+		}
+	}
+	if value := item.Get("object"); value.Type == gjson.String {
+		o.IsText, o.Text = true, value.Str
+	} else {
+		o.Geometry, err = geo.Parse([]byte(value.Raw))
+	}
+	if err == nil && suspect {
+		err = s.checkText(o.ID)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("object %.100q: %w", o.ID, err)
+	}
+	return o, nil
+}
+
+// checkText looks at an object's own bytes, for JSON shows U+FFFD in place of any that are not UTF-8.
+func (s *collectionScan) checkText(id string) error {
+	if _, err := s.conn.Do("OUTPUT", "resp"); err != nil {
+		return err
+	}
+	reply, err := s.conn.Do("GET", s.key, id, "WITHFIELDS")
+	if err != nil {
+		return err
+	}
+	if reply == nil || !utf8.Valid(fmt.Appendf(nil, "%s", reply)) {
+		return errors.New("it holds bytes that are not UTF-8, which GeoJSON and CSV cannot carry; a backup can")
+	}
+	_, err = s.conn.Do("OUTPUT", "json")
+	return err
+}

@@ -1,0 +1,186 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/gomodule/redigo/redis"
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"latlng/internal/geofile"
+)
+
+// importer is one run of latlng import.
+type importer struct {
+	server  *connection
+	options geofile.Options
+	dryRun  bool
+
+	name      string // of the file, for messages
+	stderr    io.Writer
+	bar       *progressbar.ProgressBar // nil unless stderr is a terminal
+	good, bad int
+}
+
+func newImportCommand() *cobra.Command {
+	im := new(importer)
+	cmd := &cobra.Command{
+		Use:   "import KEY FILE",
+		Short: "Load GeoJSON, GeoJSON lines, CSV or GPX into a collection",
+		Long: `Load GeoJSON, GeoJSON lines, CSV or GPX into a collection. A FILE of - is standard input.
+
+Ids come from id, else name; --id chooses another column or property. The rest become fields.
+A bad row is reported by line and skipped, and the exit status is then 1.
+Whatever is renamed, respelt or left out is listed in notes at the end.`,
+		Example: `  latlng import zones zones.geojson
+  latlng import stops stops.txt --id stop_id --dry-run
+  latlng import shops shops.csv --lat Breite --lon Länge --encoding windows-1252
+  latlng import parcels parcels.geojson --crs EPSG:3857 --row-ids
+  gunzip -c fleet.geojsonl.gz | latlng import fleet - --addr db.example.com:9851 --tls`,
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: completeKeyThenFile,
+		RunE:              func(cmd *cobra.Command, args []string) error { return im.run(cmd, args[0], args[1]) },
+	}
+	im.server = addConnectionFlags(cmd)
+	flags, o := cmd.Flags(), &im.options
+	flags.BoolVar(&im.dryRun, "dry-run", false, "check the file without connecting to a server")
+	flags.StringVar((*string)(&o.Format), "format", "", "geojson, geojsonl, csv or gpx (default: by the file's name, else its content)")
+	flags.StringVar(&o.Encoding, "encoding", "utf-8", "the `name` of the text's encoding, unless it has a byte-order mark")
+	flags.StringVar(&o.CRS, "crs", "", "the coordinate `system`: EPSG:4326 (degrees) or EPSG:3857 (Web Mercator)")
+	flags.StringVar(&o.ID, "id", "", "the `column` or property that holds the ids")
+	flags.BoolVar(&o.RowIDs, "row-ids", false, "number the rows from 1, and use the numbers as ids")
+	flags.StringVar(&o.Lat, "lat", "", "CSV: the `column` of latitudes, by name or number")
+	flags.StringVar(&o.Lon, "lon", "", "CSV: the `column` of longitudes")
+	flags.StringVar(&o.Geometry, "geometry", "", "CSV: the `column` of WKT or GeoJSON")
+	flags.StringSliceVar(&o.Columns, "columns", nil, "CSV: the column `names` of a file without a header")
+	flags.StringVar(&o.Delimiter, "delimiter", "", "CSV: the `character` between cells, or tab (default: as in the header)")
+	flags.StringVar(&o.Decimal, "decimal", "", "CSV: the decimal `mark`, point or comma (default: as in the coordinates)")
+	cmd.MarkFlagsMutuallyExclusive("id", "row-ids")
+	completeFlag(cmd, "format", "geojson", "geojsonl", "csv", "gpx")
+	completeFlag(cmd, "crs", "EPSG:4326", "EPSG:3857")
+	completeFlag(cmd, "decimal", "point", "comma")
+	return cmd
+}
+
+func completeKeyThenFile(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) == 1 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	return nil, cobra.ShellCompDirectiveNoFileComp
+}
+
+func completeFlag(cmd *cobra.Command, flag string, choices ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func (im *importer) run(cmd *cobra.Command, key, path string) error {
+	source, size := cmd.InOrStdin(), int64(-1)
+	im.name, im.stderr = "standard input", cmd.ErrOrStderr()
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			size = info.Size()
+		}
+		source, im.name = file, path
+		im.options.Format = cmp.Or(im.options.Format, geofile.FormatOf(path))
+	}
+	if im.dryRun {
+		notes, err := geofile.Read(im.showProgress(source, size), im.options, func(row *geofile.Row) error {
+			im.settle(row.Line, row.Err)
+			return nil
+		})
+		return im.report(cmd.OutOrStdout(), fmt.Sprintf("would import %s into %q", counted(im.good, "row"), key), notes, err)
+	}
+
+	conn, err := im.server.dial(cmd.Context())
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	p := startPipeline(conn, key, im.settle)
+	notes, err := geofile.Read(im.showProgress(source, size), im.options, p.send)
+	err = cmp.Or(p.finish(), err)
+	summary := fmt.Sprintf("imported %s into %q", counted(im.good, "row"), key)
+	// The count is a courtesy: the rows are in, whether or not it can be had.
+	if total, err := redis.Int(conn.Do("SCAN", key, "COUNT")); err == nil {
+		summary += ", which now holds " + counted(total, "object")
+	}
+	return im.report(cmd.OutOrStdout(), summary, notes, err)
+}
+
+// showProgress draws a bar on a terminal as the source is read. A size of -1 is unknown.
+func (im *importer) showProgress(source io.Reader, size int64) io.Reader {
+	if file, ok := im.stderr.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+		return source
+	}
+	im.bar = progressbar.NewOptions64(size, progressbar.OptionSetWriter(im.stderr), progressbar.OptionShowBytes(true),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
+	return io.TeeReader(source, progress{im.bar})
+}
+
+// progress keeps a fault of the bar, as when the file grows past its size, from failing the import.
+type progress struct{ bar *progressbar.ProgressBar }
+
+func (p progress) Write(b []byte) (int, error) {
+	_ = p.bar.Add(len(b))
+	return len(b), nil
+}
+
+// settle counts a row whose outcome is known.
+func (im *importer) settle(line int, err error) {
+	if err == nil {
+		im.good++
+		return
+	}
+	im.bad++
+	if im.bar != nil {
+		_, _ = progressbar.Bprintf(im.bar, "%s: line %d: %v\n", im.name, line, err)
+		return
+	}
+	fmt.Fprintf(im.stderr, "%s: line %d: %v\n", im.name, line, err)
+}
+
+// report prints the notes and the summary, and returns an error unless every row is in.
+func (im *importer) report(out io.Writer, summary string, notes []geofile.Note, err error) error {
+	if im.bar != nil {
+		_ = im.bar.Finish()
+	}
+	for _, n := range notes {
+		where := fmt.Sprintf("line %d", n.Line)
+		if n.First != "" {
+			where += fmt.Sprintf(", %.60q", n.First)
+		}
+		if n.Count > 1 {
+			where += fmt.Sprintf(", and %d more", n.Count-1)
+		}
+		fmt.Fprintf(im.stderr, "note: %s (%s)\n", n.Text, where)
+	}
+	if err == nil || im.good > 0 {
+		fmt.Fprintln(out, summary)
+	}
+	switch {
+	case err != nil && im.good+im.bad > 0:
+		return fmt.Errorf("%s: stopped early: %w", im.name, err)
+	case err != nil:
+		return fmt.Errorf("%s: %w", im.name, err)
+	case im.bad > 0:
+		return fmt.Errorf("%s: skipped %s", im.name, counted(im.bad, "bad row"))
+	}
+	return nil
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

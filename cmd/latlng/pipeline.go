@@ -1,0 +1,117 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/gomodule/redigo/redis"
+
+	"latlng/internal/geofile"
+)
+
+const (
+	// pipelineDepth is how many rows may await replies: enough to share each of the server's syncs widely.
+	pipelineDepth = 16384
+	// maxRefusals in a row mean that the server will take nothing, as when it is read-only or full.
+	maxRefusals = 100
+)
+
+// A pipeline sends rows as SET commands, while another goroutine reads the
+// replies and settles the rows in the order of the file.
+type pipeline struct {
+	conn    redis.Conn
+	key     any // boxed once
+	args    []any
+	pending chan pendingRow
+	stop    chan struct{} // closed when no more rows should be sent
+	done    chan struct{} // closed when no more will be settled
+	err     error         // why; read after done
+}
+
+// A pendingRow awaits a reply, unless it has an error and so was never sent.
+type pendingRow struct {
+	line int
+	err  error
+}
+
+var errStopped = errors.New("the pipeline has stopped")
+
+func startPipeline(conn redis.Conn, key string, settle func(line int, err error)) *pipeline {
+	p := &pipeline{conn: conn, key: key, pending: make(chan pendingRow, pipelineDepth), stop: make(chan struct{}), done: make(chan struct{})}
+	go p.receive(settle)
+	return p
+}
+
+// send returns errStopped if the pipeline has failed, and finish then says why.
+func (p *pipeline) send(row *geofile.Row) error {
+	select {
+	case <-p.stop:
+		return errStopped
+	default:
+	}
+	// A failed write closes the connection, and receive reports it with its line.
+	if row.Err == nil {
+		_ = p.conn.Send("SET", p.arguments(&row.Object)...)
+	}
+	if len(p.pending) == cap(p.pending) {
+		_ = p.conn.Flush() // the reply that would make room may be to a command still in the buffer
+	}
+	select {
+	case p.pending <- pendingRow{row.Line, row.Err}:
+		return nil
+	case <-p.done:
+		return errStopped
+	}
+}
+
+func (p *pipeline) arguments(o *geofile.Object) []any {
+	args := append(p.args[:0], p.key, o.ID)
+	for _, f := range o.Fields {
+		args = append(args, "FIELD", f.Name, f.Argument())
+	}
+	// The server parses POINT faster than GeoJSON.
+	switch point, _, hasZ, bare := o.Geometry.Bare(); {
+	case o.IsText:
+		args = append(args, "STRING", o.Text)
+	case bare && !hasZ:
+		args = append(args, "POINT", point.Lat, point.Lon)
+	default:
+		args = append(args, "OBJECT", o.Geometry.AppendJSON(nil))
+	}
+	p.args = args
+	return args
+}
+
+func (p *pipeline) receive(settle func(line int, err error)) {
+	defer close(p.done)
+	refusals := 0
+	for row := range p.pending {
+		if row.err != nil {
+			settle(row.line, row.err)
+			continue
+		}
+		_, err := p.conn.Receive()
+		switch _, refused := errors.AsType[redis.Error](err); {
+		case err == nil:
+			refusals = 0
+			settle(row.line, nil)
+		case !refused:
+			p.err = fmt.Errorf("line %d: lost the connection, so rows from here on may not be stored: %w", row.line, err)
+			return
+		case p.err == nil:
+			settle(row.line, fmt.Errorf("the server refused it: %w", err))
+			if refusals++; refusals == maxRefusals {
+				p.err = fmt.Errorf("line %d: the server refused %d rows on end, so later rows may not be stored: %w", row.line, refusals, err)
+				close(p.stop)
+			}
+		}
+	}
+}
+
+// finish waits for the replies to all that was sent.
+func (p *pipeline) finish() error {
+	_ = p.conn.Flush()
+	close(p.pending)
+	<-p.done
+	return p.err
+}

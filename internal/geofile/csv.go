@@ -1,0 +1,298 @@
+package geofile
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"latlng/internal/geo"
+)
+
+// maxTitleLines is how far down the header may be.
+const maxTitleLines = 100
+
+// sepLine is how a file tells Excel its delimiter.
+var sepLine = regexp.MustCompile(`(?i)^"?sep=(.)"?[,;\t]*\r?\n`)
+
+// table reads the rows of a CSV file.
+type table struct {
+	*reader
+	*header
+	columns   []column
+	delimiter rune
+	numerals  numerals
+	start     int // the offset of the first row
+	skipped   int // the lines before it
+}
+
+func newCSVReader(source io.Reader, delimiter rune) *csv.Reader {
+	rows := csv.NewReader(source)
+	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord = delimiter, -1, true
+	// This lets a quote follow padding, but would swallow empty cells between tabs.
+	rows.TrimLeadingSpace = delimiter != '\t' && delimiter != ' '
+	return rows
+}
+
+func (r *reader) readCSV() error {
+	t := &table{reader: r}
+	if err := t.findHeader(); err != nil {
+		return err
+	}
+	if err := t.findNumerals(); err != nil {
+		return err
+	}
+	t.columns = t.header.columns()
+	if _, err := io.CopyN(io.Discard, r.text, int64(t.start)); err != nil {
+		return err
+	}
+	rows := newCSVReader(r.text, t.delimiter)
+	for {
+		r.text.lineAt(int64(t.start) + rows.InputOffset())
+		cells, err := rows.Read()
+		switch malformed, ok := errors.AsType[*csv.ParseError](err); {
+		case err == io.EOF:
+			return nil
+		case ok:
+			r.begin(t.skipped + malformed.StartLine)
+			err = r.finish(t.explain(malformed))
+		case err == nil && trimCells(cells):
+			line, _ := rows.FieldPos(0)
+			r.begin(t.skipped + line)
+			err = r.finish(t.parseRow(cells))
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (t *table) explain(malformed *csv.ParseError) error {
+	if malformed.Line > malformed.StartLine {
+		return fmt.Errorf("a quote is left open, so every line up to line %d is skipped with this one", t.skipped+malformed.Line)
+	}
+	return fmt.Errorf("%w: a cell with a quote in it must be in quotes, with its own doubled", malformed.Err)
+}
+
+// trimCells reports whether anything is left.
+func trimCells(cells []string) (filled bool) {
+	for i := range cells {
+		cells[i] = strings.TrimSpace(cells[i])
+		filled = filled || cells[i] != ""
+	}
+	return filled
+}
+
+// delimiters returns those to try, and passes over a sep= line.
+func (t *table) delimiters() ([]rune, error) {
+	chosen := t.Delimiter
+	if m := sepLine.FindSubmatch(t.text.head); m != nil {
+		chosen, t.start, t.skipped = cmp.Or(chosen, string(m[1])), len(m[0]), 1
+	}
+	switch {
+	case chosen == "":
+		return []rune{',', ';', '\t', '|'}, nil
+	case chosen == "tab" || chosen == `\t`:
+		return []rune{'\t'}, nil
+	case utf8.RuneCountInString(chosen) != 1 || strings.ContainsAny(chosen, "\"\r\n"):
+		return nil, fmt.Errorf("--delimiter %q is not one character that can separate cells, nor the word tab", chosen)
+	}
+	return []rune(chosen), nil
+}
+
+// findHeader takes the first row that names a position, with the delimiter that gives it the most cells.
+func (t *table) findHeader() error {
+	delimiters, err := t.delimiters()
+	if err != nil {
+		return err
+	}
+	head := t.text.head
+	for line := range bytes.Lines(head[t.start:]) {
+		if t.skipped == maxTitleLines {
+			break
+		}
+		length, err := t.tryHeader(delimiters)
+		if err == nil {
+			t.skipped += bytes.Count(head[t.start:][:length], []byte("\n"))
+			t.start += length
+			return nil
+		} else if t.Columns != nil || !errors.Is(err, errNoPosition) {
+			return fmt.Errorf("line %d: %w", t.skipped+1, err)
+		}
+		t.start, t.skipped = t.start+len(line), t.skipped+1
+		if title := bytes.Trim(line, ",;|\" \t\r\n"); len(title) > 0 {
+			t.noteAt(t.skipped, "a line above the header is skipped", string(title))
+		}
+	}
+	t.notes = nil
+	return errNoPosition
+}
+
+// tryHeader returns the length of the header at t.start, which is 0 if --columns gives it.
+func (t *table) tryHeader(delimiters []rune) (length int, err error) {
+	head := t.text.head
+	most, err := 0, errNoPosition
+	for _, delimiter := range delimiters {
+		rows := newCSVReader(bytes.NewReader(head[t.start:]), delimiter)
+		cells, readErr := rows.Read()
+		if readErr != nil || len(cells) <= most {
+			continue
+		}
+		count, end := len(cells), int(rows.InputOffset())
+		if t.Columns != nil {
+			cells, end = t.Columns, 0
+		}
+		if h, headerErr := parseHeader(cells, &t.Options); !errors.Is(headerErr, errNoPosition) {
+			t.header, t.delimiter, most, length, err = h, delimiter, count, end, headerErr
+		}
+		if t.Columns != nil && count == len(cells) {
+			break
+		}
+	}
+	if err == nil && t.start+length == headSize {
+		err = fmt.Errorf("the header does not end within the first %d KiB", headSize>>10)
+	}
+	return length, err
+}
+
+// findNumerals takes the decimal mark from --decimal, or else from the first coordinate that has one.
+func (t *table) findNumerals() error {
+	t.numerals = numerals{anyComma: t.delimiter != ',', settled: t.Decimal != ""}
+	switch t.Decimal {
+	case "point", ".":
+		t.numerals.mark = '.'
+	case "comma", ",":
+		t.numerals.mark = ','
+	case "":
+		t.numerals.mark = t.coordinateMark()
+	default:
+		return fmt.Errorf("--decimal %q is neither point nor comma", t.Decimal)
+	}
+	return nil
+}
+
+func (t *table) coordinateMark() byte {
+	rows := newCSVReader(bytes.NewReader(t.text.head[t.start:]), t.delimiter)
+	for t.lat != none {
+		cells, err := rows.Read()
+		if err == io.EOF {
+			break
+		} else if err != nil || len(cells) <= max(t.lat, t.lon) {
+			continue
+		}
+		for _, cell := range []string{cells[t.lat], cells[t.lon]} {
+			if _, err := parseCoordinate("", cell); err == nil && strings.ContainsAny(cell, ".,") {
+				return cell[strings.IndexAny(cell, ".,")]
+			}
+		}
+	}
+	if t.delimiter == ';' {
+		return 0
+	}
+	return '.'
+}
+
+func (t *table) parseRow(cells []string) error {
+	cells, err := t.fit(cells)
+	if err != nil {
+		return err
+	}
+	isPoint, err := t.parseValue(cells)
+	if err != nil {
+		return err
+	}
+	if t.id != none {
+		if cells[t.id] == "" {
+			return fmt.Errorf("the id, in column %q, is empty", t.cells[t.id])
+		}
+		t.row.ID, _ = unmark(cells[t.id])
+	}
+	for i, cell := range cells {
+		switch position := i == t.lat || i == t.lon || i == t.z; {
+		case i == t.id || i == t.geometry || i == t.str:
+		case position && (isPoint || cell == ""):
+		case cell == "":
+			// SET keeps old fields, and an earlier row may have had a value here.
+			t.row.Fields = append(t.row.Fields, Field{t.columns[i].name, absent})
+		default:
+			if err := t.parseField(t.columns[i], cell); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// fit drops the empty cells that a trailing delimiter leaves. Any other
+// difference from the header means that values may be in the wrong columns.
+func (t *table) fit(cells []string) ([]string, error) {
+	common := min(len(cells), len(t.cells))
+	if strings.Join(cells[common:], "") == "" && strings.Join(t.cells[common:], "") == "" {
+		return cells[:common], nil
+	}
+	return nil, fmt.Errorf("the row has %d cells and the header has %d", len(cells), len(t.cells))
+}
+
+func (t *table) parseField(c column, cell string) error {
+	json, respelt, err := cellValue(cell, t.numerals)
+	if err != nil {
+		return fmt.Errorf("column %q: %w", c.name, err)
+	}
+	if respelt && strings.Replace(cell, ",", ".", 1) != json {
+		t.note("a number is stored in plain digits", cell+" as "+json)
+	}
+	if c.renamed != "" {
+		t.note(c.renamed, "")
+	}
+	t.addField(c.name, json)
+	return nil
+}
+
+// parseValue sets the row's geometry or string, and reports whether it came from the coordinate columns.
+func (t *table) parseValue(cells []string) (isPoint bool, err error) {
+	cell := func(column int) string {
+		if column == none || column >= len(cells) {
+			return ""
+		}
+		return cells[column]
+	}
+	switch {
+	case cell(t.str) != "":
+		t.row.IsText = true
+		t.row.Text, _ = unmark(cell(t.str))
+	case cell(t.geometry) != "":
+		t.row.Geometry, err = t.parseShape(cell(t.geometry))
+	case t.lat == none:
+		err = errors.New("the geometry is empty")
+	default:
+		isPoint = true
+		t.row.Geometry, err = t.parsePoint(cell(t.lat), cell(t.lon), cell(t.z))
+	}
+	return isPoint, err
+}
+
+func (t *table) parsePoint(latCell, lonCell, zCell string) (geo.Geometry, error) {
+	y, latErr := parseCoordinate("latitude", latCell)
+	x, lonErr := parseCoordinate("longitude", lonCell)
+	if err := cmp.Or(latErr, lonErr); err != nil {
+		return geo.Geometry{}, err
+	}
+	p, err := t.point(x, y)
+	if _, swappedErr := geo.NewPoint(x, y); err != nil && swappedErr == nil {
+		err = fmt.Errorf("latitude %v is not between -90 and 90: if the columns are swapped, name them with --lat and --lon", y)
+	}
+	if err != nil || zCell == "" {
+		return geo.FromPoint(p), err
+	}
+	// Unlike degrees, a height can have thousands.
+	if zCell, err = t.numerals.respell(zCell); err != nil {
+		return geo.Geometry{}, fmt.Errorf("z: %w", err)
+	}
+	z, err := parseCoordinate("z", zCell)
+	return geo.FromPointZ(p, z), err
+}

@@ -1,0 +1,264 @@
+package geofile
+
+import (
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"latlng/internal/geo"
+)
+
+// element is an XML element, without its namespaces.
+type element struct {
+	name, text string
+	attributes []xml.Attr
+	children   []element
+}
+
+var gpxKinds = map[string]string{"wpt": "waypoint", "rte": "route", "trk": "track"}
+
+func (r *reader) readGPX() error {
+	if r.mercator {
+		return errors.New("GPX is always in degrees: leave out --crs")
+	}
+	d := xml.NewDecoder(r.text)
+	// The text is UTF-8 by now, whatever its declaration says.
+	d.CharsetReader = func(_ string, text io.Reader) (io.Reader, error) { return text, nil }
+	counts := map[string]int{}
+	for {
+		line := r.text.lineAt(d.InputOffset())
+		token, err := d.Token()
+		start, isStart := token.(xml.StartElement)
+		switch {
+		case err == io.EOF && counts["gpx"] == 0:
+			return errors.New("not GPX: there is no <gpx> element")
+		case err == io.EOF:
+			return nil
+		case !isStart:
+		case start.Name.Local == "gpx":
+			counts["gpx"]++
+		case counts["gpx"] == 0:
+			return fmt.Errorf("line %d: not GPX: the file begins with <%s>", line, start.Name.Local)
+		case gpxKinds[start.Name.Local] == "":
+			r.noteAt(line, "what describes the GPX file itself is left out", start.Name.Local)
+			err = d.Skip()
+		default:
+			var e element
+			if e, err = readElement(d, start, 0); err == nil {
+				counts[e.name]++
+				r.begin(line)
+				err = r.finish(r.parseGPX(&e, counts[e.name]))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func readElement(d *xml.Decoder, start xml.StartElement, depth int) (element, error) {
+	e := element{name: start.Name.Local, attributes: start.Attr}
+	if depth > geo.MaxDepth {
+		line, _ := d.InputPos()
+		return e, fmt.Errorf("line %d: elements are nested more than %d deep", line, geo.MaxDepth)
+	}
+	var text []byte
+	for {
+		token, err := d.Token()
+		if err != nil {
+			return e, err
+		}
+		switch token := token.(type) {
+		case xml.CharData:
+			text = append(text, token...)
+		case xml.StartElement:
+			child, err := readElement(d, token, depth+1)
+			if err != nil {
+				return e, err
+			}
+			e.children = append(e.children, child)
+		case xml.EndElement:
+			e.text = strings.TrimSpace(string(text))
+			return e, nil
+		}
+	}
+}
+
+// take removes the children that have a name, and returns them.
+func (e *element) take(name string) (taken []element) {
+	e.children = slices.DeleteFunc(e.children, func(child element) bool {
+		if child.name == name {
+			taken = append(taken, child)
+		}
+		return child.name == name
+	})
+	return taken
+}
+
+// appendValues appends every text and attribute below e, at any depth, named for its element.
+func (e *element) appendValues(dst []Field) []Field {
+	for _, child := range e.children {
+		for _, a := range child.attributes {
+			if a.Name.Space != "xmlns" && a.Name.Local != "xmlns" {
+				dst = append(dst, Field{child.name + "_" + a.Name.Local, typed(a.Value)})
+			}
+		}
+		if child.text != "" {
+			dst = append(dst, Field{child.name, typed(child.text)})
+		}
+		dst = child.appendValues(dst)
+	}
+	return dst
+}
+
+// parseGPX reads the nth waypoint, route or track.
+func (r *reader) parseGPX(e *element, n int) (err error) {
+	var properties []Field
+	switch e.name {
+	case "wpt":
+		var p gpxPoint
+		p, err = parseGPXPoint(e)
+		if r.row.Geometry = geo.FromPoint(p.Point); p.hasZ {
+			r.row.Geometry = geo.FromPointZ(p.Point, p.z)
+		}
+	case "rte":
+		properties, err = r.gpxLines([][]element{e.take("rtept")})
+	case "trk":
+		var segments [][]element
+		for _, segment := range e.take("trkseg") {
+			segments = append(segments, segment.take("trkpt"))
+			e.children = append(e.children, segment.children...)
+		}
+		properties, err = r.gpxLines(segments)
+	}
+	if err != nil {
+		return err
+	}
+	properties = e.appendValues(properties)
+	switch i := r.idProperty(properties); {
+	case r.RowIDs:
+	case i >= 0:
+		r.row.ID = idText(properties[i].JSON)
+		properties = slices.Delete(properties, i, i+1)
+	case r.ID != "":
+		return r.missingID()
+	default:
+		r.row.ID = gpxKinds[e.name] + "-" + strconv.Itoa(n)
+		r.note("what has no name is given a numbered id", r.row.ID)
+	}
+	return r.addProperties(properties)
+}
+
+type gpxPoint struct {
+	geo.Point
+	z    float64
+	hasZ bool
+}
+
+// parseGPXPoint takes the height out of the element.
+func parseGPXPoint(e *element) (p gpxPoint, err error) {
+	var latText, lonText string
+	for _, a := range e.attributes {
+		switch a.Name.Local {
+		case "lat":
+			latText = a.Value
+		case "lon":
+			lonText = a.Value
+		}
+	}
+	lat, latErr := parseCoordinate("lat", latText)
+	lon, lonErr := parseCoordinate("lon", lonText)
+	for _, ele := range e.take("ele") {
+		if p.hasZ = ele.text != ""; p.hasZ {
+			p.z, err = parseCoordinate("ele", ele.text)
+		}
+	}
+	if err = cmp.Or(latErr, lonErr, err); err == nil {
+		p.Point, err = geo.NewPoint(lat, lon)
+	}
+	return p, err
+}
+
+// gpxLines sets the row's geometry. It returns a field for what else the points hold, if anything.
+func (r *reader) gpxLines(segments [][]element) (_ []Field, err error) {
+	segments = slices.DeleteFunc(segments, func(s []element) bool { return len(s) == 0 })
+	elements := slices.Concat(segments...)
+	points := make([]gpxPoint, len(elements))
+	for i := range elements {
+		if points[i], err = parseGPXPoint(&elements[i]); err != nil {
+			return nil, fmt.Errorf("point %d: %w", i+1, err)
+		}
+	}
+	// A line has heights throughout or not at all.
+	heights := !slices.ContainsFunc(points, func(p gpxPoint) bool { return !p.hasZ })
+	details, detailed := []byte{'['}, false
+	for i, p := range points {
+		values := elements[i].appendValues(nil)
+		if p.hasZ && !heights {
+			values = append(values, Field{"ele", string(geo.AppendNumber(nil, p.z))})
+		}
+		if len(values) > maxFields {
+			return nil, fmt.Errorf("point %d: more than %d values", i+1, maxFields)
+		}
+		details, detailed = appendDetails(appendComma(details), values), detailed || len(values) > 0
+	}
+	if len(points) == 0 {
+		r.note("a track or route without points is stored, but no search by place finds it", "")
+	}
+	lines := make([][]gpxPoint, len(segments))
+	for i, segment := range segments {
+		lines[i], points = points[:len(segment)], points[len(segment):]
+	}
+	if r.row.Geometry, err = geo.Parse(linesJSON(lines, heights)); err != nil || !detailed {
+		return nil, err
+	}
+	return []Field{{"points", string(append(details, ']'))}}, nil
+}
+
+// appendDetails appends an object in which a repeated name is numbered.
+func appendDetails(dst []byte, values []Field) []byte {
+	dst = append(dst, '{')
+	for i := range values {
+		before := Object{Fields: values[:i]}
+		values[i].Name = freeName(values[i].Name, before.hasField)
+		dst = append(appendName(dst, values[i].Name), values[i].JSON...)
+	}
+	return append(dst, '}')
+}
+
+// linesJSON returns the simplest geometry that holds the lines, each of which may be a single point.
+func linesJSON(lines [][]gpxPoint, heights bool) []byte {
+	if len(lines) == 0 {
+		return []byte(unlocated)
+	}
+	var parts, paths []string
+	for _, line := range lines {
+		path := []byte{'['}
+		for _, p := range line {
+			path = geo.AppendNumber(append(appendComma(path), '['), p.Lon)
+			path = geo.AppendNumber(append(path, ','), p.Lat)
+			if heights {
+				path = geo.AppendNumber(append(path, ','), p.z)
+			}
+			path = append(path, ']')
+		}
+		if len(line) == 1 {
+			parts = append(parts, `{"type":"Point","coordinates":`+string(path[1:])+"}")
+		} else {
+			paths = append(paths, string(path)+"]")
+			parts = append(parts, `{"type":"LineString","coordinates":`+string(path)+"]}")
+		}
+	}
+	switch {
+	case len(parts) == 1:
+		return []byte(parts[0])
+	case len(paths) == len(parts):
+		return []byte(`{"type":"MultiLineString","coordinates":[` + strings.Join(paths, ",") + "]}")
+	}
+	return []byte(`{"type":"GeometryCollection","geometries":[` + strings.Join(parts, ",") + "]}")
+}

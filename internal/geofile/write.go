@@ -1,0 +1,21 @@
+package geofile
+
+import (
+	"fmt"
+	"io"
+	"iter"
+)
+
+// Write writes objects in a format other than GPX, and stops at their first
+// error. Each object is borrowed until the next, and all its text must be UTF-8.
+func Write(w io.Writer, format Format, objects iter.Seq2[*Object, error]) error {
+	switch format {
+	case GeoJSON:
+		return writeFeatures(w, objects, `{"type":"FeatureCollection","features":[`+"\n", ",\n", "\n]}\n")
+	case GeoJSONLines:
+		return writeFeatures(w, objects, "", "\n", "\n")
+	case CSV:
+		return writeCSV(w, objects)
+	}
+	return fmt.Errorf("cannot write %q: give --format geojson, geojsonl or csv", format)
+}
