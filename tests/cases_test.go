@@ -87,7 +87,7 @@ func (e exchange) judgeReply(reply any, err error) error {
 		return err
 	case e.Error != nil:
 		if !refused || !strings.Contains(string(refusal), gjson.ParseBytes(e.Error).Str) {
-			return fmt.Errorf("got %v (error %q), want error %s", reply, refusal, e.Error)
+			return fmt.Errorf("got %v (error %q), want error %s", reply, string(refusal), e.Error)
 		}
 		return nil
 	case e.Want == nil && e.JSON == nil:

@@ -82,7 +82,7 @@ func (s *Store) Get(patterns ...string) []Entry {
 
 // Set changes a live setting, or nothing. Its errors begin as Tile38's do.
 //
-//nolint:staticcheck,revive // Clients match these errors, capitals included.
+//nolint:staticcheck // Clients match these errors, capitals included.
 func (s *Store) Set(name, text string) error {
 	row := find(strings.ReplaceAll(strings.ToLower(name), "-", "_"))
 	if row == nil {

@@ -47,15 +47,15 @@ func Main(m *testing.M) {
 }
 
 // Binary returns the path of a program of cmd/, built once, with the race detector if the tests have it.
-func Binary(t testing.TB, name string) string {
-	t.Helper()
+func Binary(tb testing.TB, name string) string {
+	tb.Helper()
 	path := filepath.Join(binDir, name)
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
 	once, _ := builds.LoadOrStore(name, sync.OnceValue(func() error { return build(name, path) }))
 	if err := once.(func() error)(); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return path
 }
@@ -100,20 +100,20 @@ func Environ() []string {
 }
 
 // Missing skips a test that lacks an outside tool. Where REQUIRE_TEST_TOOLS is set, as in CI, it fails the test.
-func Missing(t testing.TB, tool, howToInstall string) {
-	t.Helper()
+func Missing(tb testing.TB, tool, howToInstall string) {
+	tb.Helper()
 	if os.Getenv("REQUIRE_TEST_TOOLS") != "" {
-		t.Fatalf("%s is missing: %s", tool, howToInstall)
+		tb.Fatalf("%s is missing: %s", tool, howToInstall)
 	}
-	t.Skipf("%s is missing: %s", tool, howToInstall)
+	tb.Skipf("%s is missing: %s", tool, howToInstall)
 }
 
 // Eventually polls until done is true. It is for state that no signal announces, such as a metric.
-func Eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
+func Eventually(tb testing.TB, what string, done func() bool) {
+	tb.Helper()
 	for deadline := time.Now().Add(Patience); !done(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
+			tb.Fatalf("gave up waiting for %s", what)
 		}
 	}
 }

@@ -24,11 +24,11 @@ type Certificate struct {
 }
 
 // NewCertificate makes a certificate and writes its PEM files.
-func NewCertificate(t testing.TB) Certificate {
-	t.Helper()
+func NewCertificate(tb testing.TB) Certificate {
+	tb.Helper()
 	check := func(err error) {
 		if err != nil {
-			t.Fatal(err)
+			tb.Fatal(err)
 		}
 	}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -44,8 +44,8 @@ func NewCertificate(t testing.TB) Certificate {
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
 	check(err)
 	c := Certificate{
-		CertFile: WriteFile(t, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}))),
-		KeyFile:  WriteFile(t, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}))),
+		CertFile: WriteFile(tb, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}))),
+		KeyFile:  WriteFile(tb, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}))),
 	}
 	pair, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
 	check(err)
@@ -55,11 +55,11 @@ func NewCertificate(t testing.TB) Certificate {
 }
 
 // WriteFile writes a file in a new temporary directory, and returns its path.
-func WriteFile(t testing.TB, name, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
+func WriteFile(tb testing.TB, name, text string) string {
+	tb.Helper()
+	path := filepath.Join(tb.TempDir(), name)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return path
 }

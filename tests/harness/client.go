@@ -39,15 +39,15 @@ func (s *Server) Dial() *Client {
 }
 
 // Dial connects to a RESP port, by TLS unless config is nil.
-func Dial(t testing.TB, addr string, config *tls.Config) *Client {
-	t.Helper()
+func Dial(tb testing.TB, addr string, config *tls.Config) *Client {
+	tb.Helper()
 	conn, err := net.DialTimeout("tcp", addr, Patience)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
-	t.Cleanup(func() { conn.Close() })
+	tb.Cleanup(func() { conn.Close() })
 	_ = conn.SetDeadline(time.Now().Add(Patience)) // for raw use; each receive renews it
-	c := &Client{Conn: conn, t: t}
+	c := &Client{Conn: conn, t: tb}
 	if config != nil {
 		c.Conn = tls.Client(conn, config)
 	}
@@ -157,7 +157,7 @@ func (c *Client) read() (any, error) {
 		return text, nil
 	case ended && kind == '-':
 		return Error(text), nil
-	case notNumber != nil || !strings.Contains(":$*", line[:1]):
+	case notNumber != nil || kind != ':' && kind != '$' && kind != '*':
 		return nil, fmt.Errorf("not RESP2: %q", line)
 	case kind == ':':
 		return n, nil

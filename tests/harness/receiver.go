@@ -62,18 +62,18 @@ type Receiver struct {
 }
 
 // NewReceiver starts an http:// endpoint.
-func NewReceiver(t testing.TB) *Receiver { return NewTLSReceiver(t, nil) }
+func NewReceiver(tb testing.TB) *Receiver { return NewTLSReceiver(tb, nil) }
 
 // NewTLSReceiver starts an https:// endpoint, or an http:// one if config is nil.
-func NewTLSReceiver(t testing.TB, config *tls.Config) *Receiver {
-	r := &Receiver{t: t, arrived: make(chan struct{}, 1), script: []Answer{Status(http.StatusOK)}}
+func NewTLSReceiver(tb testing.TB, config *tls.Config) *Receiver {
+	r := &Receiver{t: tb, arrived: make(chan struct{}, 1), script: []Answer{Status(http.StatusOK)}}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(r.serve))
 	if server.TLS = config; config != nil {
 		server.StartTLS()
 	} else {
 		server.Start()
 	}
-	t.Cleanup(func() {
+	tb.Cleanup(func() {
 		server.Config.Close() // ends hanging answers, which Close would wait for
 		server.Close()
 	})

@@ -35,14 +35,14 @@ type Server struct {
 }
 
 // New prepares a server without starting it.
-func New(t testing.TB, args ...string) *Server {
-	return &Server{t: t, Dir: filepath.Join(t.TempDir(), "data"), Args: args}
+func New(tb testing.TB, args ...string) *Server {
+	return &Server{t: tb, Dir: filepath.Join(tb.TempDir(), "data"), Args: args}
 }
 
 // Start starts a server on an empty directory.
-func Start(t testing.TB, args ...string) *Server {
-	t.Helper()
-	s := New(t, args...)
+func Start(tb testing.TB, args ...string) *Server {
+	tb.Helper()
+	s := New(tb, args...)
 	s.Start()
 	return s
 }
@@ -171,11 +171,11 @@ func (s *Server) await(found func(log string) bool) bool {
 }
 
 // FreeAddr returns a loopback address on which nothing listened a moment ago. Prefer port 0.
-func FreeAddr(t testing.TB) string {
-	t.Helper()
+func FreeAddr(tb testing.TB) string {
+	tb.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	defer listener.Close()
 	return listener.Addr().String()
