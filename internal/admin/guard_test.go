@@ -2,10 +2,12 @@ package admin
 
 import (
 	"io"
+	"net"
 	"net/http"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"latlng/internal/access"
 	"latlng/internal/config"
@@ -85,6 +87,24 @@ func TestHiddenHeaderCannotBeSentElsewhere(t *testing.T) {
 	c.as("writer").do(400, "POST /hooks", elsewhere).has("member", `"headers.X-Key"`)
 	c.as("writer").do(200, "POST /hooks", edited(listed, "endpoint", `"https://example.invalid/v2"`))
 	c.as("default").do(200, "POST /hooks", elsewhere)
+}
+
+func TestBodyThatNeverEnds(t *testing.T) {
+	c := start(t, func(c *config.Config) { c.HTTPBodyTimeout = 250 * time.Millisecond })
+	in := c.follow("c")
+	conn, err := net.Dial("tcp", strings.TrimPrefix(c.url, "http://"))
+	check(t, err)
+	defer conn.Close()
+	_, err = io.WriteString(conn, "POST /hooks HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10\r\n\r\n{")
+	check(t, err)
+	if reply, _ := io.ReadAll(conn); !strings.HasPrefix(string(reply), "HTTP/1.1 408") {
+		t.Errorf("got %q", reply)
+	}
+	// The stream is older than that timeout by now, and must still work.
+	c.command("PUBLISH c late")
+	if got := nextEvent(t, in); got != "data: late\n\n" {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestRefusals(t *testing.T) {

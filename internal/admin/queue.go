@@ -44,6 +44,12 @@ func listEndpoints(x *exchange) error {
 
 // jobSelection reads the jobs that a request names, by its path and its query.
 func (x *exchange) jobSelection() (command.JobSelection, error) {
+	// A filter that was sent in the body by mistake must not be taken for no filter.
+	if x.r.ContentLength != 0 {
+		if err := x.decode(&struct{}{}); err != nil {
+			return command.JobSelection{}, err
+		}
+	}
 	filter := command.JobFilter{Hook: cmp.Or(x.r.PathValue("name"), x.query.Get("hook")), Key: x.query.Get("key"), ID: x.query.Get("id")}
 	if x.query.Has("status") {
 		var known bool

@@ -34,6 +34,7 @@ func TestRepairingTheQueue(t *testing.T) {
 	for query, member := range map[string]string{"": "", "?stauts=error": `"stauts"`, "?id=": `"id"`, "?status=dead": `"status"`, "?id=a&id=b": `"id"`} {
 		c.do(400, "POST "+queuePath+"/purge"+query).has("member", member)
 	}
+	c.do(400, "POST "+hook+"/purge", `{"status":"exhausted"}`).has("member", `"status"`)
 	c.do(200, "DELETE "+jobs+"/"+page.get("jobs.1.job_id").Str).has("count", "1")
 	c.do(200, "POST "+hook+"/purge?id=c").has("count", "1")
 	c.do(200, "POST "+queuePath+"/purge?status=pending").has("count", "0")

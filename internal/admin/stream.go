@@ -29,7 +29,7 @@ func streamChannel(x *exchange) error {
 			return nil
 		}
 		if err != nil {
-			return nil //nolint:nilerr // the client has gone
+			return nil // the client has gone
 		}
 		select {
 		case <-x.r.Context().Done():
