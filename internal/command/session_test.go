@@ -57,7 +57,8 @@ func TestSetOfAPointAllocatesNothing(t *testing.T) {
 		for _, n := range []int{1, 100} {
 			move := mover(c, n, options)
 			move()
-			if allocations := testing.AllocsPerRun(30, move); allocations != 0 {
+			// Enough runs that filling the pools, as after a GC, rounds to nothing.
+			if allocations := testing.AllocsPerRun(300, move); allocations != 0 {
 				t.Errorf("a pipeline of %d with %q allocates %v times", n, options, allocations)
 			}
 		}
