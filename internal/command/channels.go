@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"latlng/internal/access"
+	"latlng/internal/record"
 	"latlng/resp"
 )
 
@@ -29,16 +30,18 @@ type listener struct {
 
 // An audience is whom a message is for.
 type audience struct {
-	account string
-	key     string
-	fence   bool // false on a channel that no fence has, where key means nothing
+	fence   *record.Hook // nil on a channel that no fence has
+	account string       // the sender's, if there is no fence
 }
 
 func (a audience) includes(user *access.User) bool {
-	if a.fence {
-		return user.Sees(a.account, a.key)
+	switch {
+	case user == nil:
+		return false
+	case a.fence != nil:
+		return owns(user, a.fence)
 	}
-	return user != nil && (user.Account == "" || user.Account == a.account)
+	return user.Account == "" || user.Account == a.account
 }
 
 func (a audience) admits(conn *resp.Conn) bool {
@@ -58,7 +61,7 @@ func (c *Channels) Listening(channel string) bool {
 // Publish hands over an event of the fence that has the given account and
 // collection. It copies the body, and never waits for a subscriber.
 func (c *Channels) Publish(channel, account, key string, body []byte, seq uint64) {
-	c.publish(resp.Message{Channel: channel, Body: body, Seq: seq}, audience{account, key, true})
+	c.publish(resp.Message{Channel: channel, Body: body, Seq: seq}, audience{fence: &record.Hook{Kind: record.Channel, Account: account, Key: key}})
 }
 
 func (c *Channels) publish(m resp.Message, to audience) {

@@ -53,7 +53,7 @@ func start(tb testing.TB, changes ...func(*config.Config)) *testServer {
 	}
 	log := aof.NewMemory()
 	if settings.Storage == config.StorageAOF {
-		if log, err = aof.Open(aof.Options{Dir: settings.Dir}); err != nil {
+		if log, err = aof.Open(aof.Options{Dir: settings.Dir, Sync: aof.SyncEverySecond}); err != nil {
 			tb.Fatal(err)
 		}
 	}

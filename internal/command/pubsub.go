@@ -86,10 +86,10 @@ func (x *call) audienceOf(channel string) (audience, error) {
 	if hook == nil || hook.Kind != record.Channel {
 		return audience{account: x.user.Account}, nil
 	}
-	if !x.user.Sees(hook.Account, hook.Key) {
+	if !owns(x.user, &hook.Hook) {
 		return audience{}, fmt.Errorf("%w user %q has no access to channel %q", access.ErrDenied, x.user.Name, channel)
 	}
-	return audience{account: hook.Account, key: hook.Key, fence: true}, nil
+	return audience{fence: &hook.Hook}, nil
 }
 
 func parseUnsubscribe(match resp.Match) func(*parser) command {
