@@ -58,10 +58,10 @@ func (c *Channels) Listening(channel string) bool {
 	return c.listeners[channel] != nil
 }
 
-// Publish hands over an event of the fence that has the given account and
-// collection. It copies the body, and never waits for a subscriber.
-func (c *Channels) Publish(channel, account, key string, body []byte, seq uint64) {
-	c.publish(resp.Message{Channel: channel, Body: body, Seq: seq}, audience{fence: &record.Hook{Kind: record.Channel, Account: account, Key: key}})
+// Publish hands over an event of a fence. It copies the body, and never waits
+// for a subscriber.
+func (c *Channels) Publish(fence *record.Hook, body []byte, seq uint64) {
+	c.publish(resp.Message{Channel: fence.Name, Body: body, Seq: seq}, audience{fence: fence})
 }
 
 func (c *Channels) publish(m resp.Message, to audience) {

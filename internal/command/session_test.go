@@ -18,6 +18,7 @@ import (
 	"latlng/internal/config"
 	"latlng/internal/engine"
 	"latlng/internal/geo"
+	"latlng/internal/record"
 )
 
 func onDisk(t *testing.T) func(*config.Config) {
@@ -238,10 +239,10 @@ func TestFenceEventsReachOnlyThoseWhoMaySeeTheFence(t *testing.T) {
 	stop := s.channels.Listen(&access.User{Role: access.Read, Account: "acme"}, "yard", func(body []byte, _ uint64) {
 		heard = append(heard, string(body))
 	})
-	s.channels.Publish("yard", "acme", "ships", []byte("a ship"), 0)
-	s.channels.Publish("yard", "zenith", "vans", []byte("a van"), 0)
+	s.channels.Publish(&record.Hook{Kind: record.Channel, Name: "yard", Account: "acme", Key: "ships"}, []byte("a ship"), 0)
+	s.channels.Publish(&record.Hook{Kind: record.Channel, Name: "yard", Account: "zenith", Key: "vans"}, []byte("a van"), 0)
 	stop()
-	s.channels.Publish("yard", "acme", "ships", []byte("too late"), 0)
+	s.channels.Publish(&record.Hook{Kind: record.Channel, Name: "yard", Account: "acme", Key: "ships"}, []byte("too late"), 0)
 	if got := c.read(); got != "['pmessage' '*' 'yard' 'a van']" || !slices.Equal(heard, []string{"a ship"}) {
 		t.Errorf("the subscriber got %s, and the listener %q", got, heard)
 	}

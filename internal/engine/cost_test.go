@@ -11,6 +11,7 @@ import (
 
 	"latlng/internal/geo"
 	"latlng/internal/query"
+	"latlng/internal/record"
 )
 
 // square returns a zone about 200 m across.
@@ -57,8 +58,8 @@ func BenchmarkZones(b *testing.B) {
 
 type discard struct{}
 
-func (discard) Listening(string) bool                          { return true }
-func (discard) Publish(string, string, string, []byte, uint64) {}
+func (discard) Listening(string) bool                { return true }
+func (discard) Publish(*record.Hook, []byte, uint64) {}
 
 func (f *fixture) move(s *Set) {
 	tx := f.Begin("")

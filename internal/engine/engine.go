@@ -41,9 +41,9 @@ import (
 type Publisher interface {
 	// Listening reports whether a message on the channel could have a receiver.
 	Listening(channel string) bool
-	// Publish copies a message of the fence on key that belongs to account. It must not leave the
+	// Publish copies a message on a fence's channel. It must not leave the
 	// process before Wait(seq) has returned nil.
-	Publish(channel, account, key string, body []byte, seq uint64)
+	Publish(fence *record.Hook, body []byte, seq uint64)
 }
 
 // Config sets up an Engine.

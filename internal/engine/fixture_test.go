@@ -103,7 +103,7 @@ func (f *fixture) check(err error) {
 
 func (f *fixture) Listening(string) bool { return true }
 
-func (f *fixture) Publish(_, _, _ string, body []byte, _ uint64) {
+func (f *fixture) Publish(_ *record.Hook, body []byte, _ uint64) {
 	f.messages = append(f.messages, string(body))
 }
 

@@ -109,7 +109,7 @@ func (tx *Tx) handOver(seq uint64) {
 		if h, body := m.hook, tx.bodies[start:m.end]; h.Live() {
 			e.mu.watchers[h.ID](body, seq)
 		} else {
-			e.config.Publisher.Publish(h.Name, h.Account, h.Key, body, seq)
+			e.config.Publisher.Publish(&h.Hook, body, seq)
 		}
 		start = m.end
 	}

@@ -224,7 +224,7 @@ func TestLiveFencesLeaveNoMarkInTheLog(t *testing.T) {
 	f := newFixture(t, crashfs.New(1))
 	q, err := query.Parse(words("WITHIN fleet FENCE DETECT enter BOUNDS 0 0 1 1"), query.Options{})
 	f.check(err)
-	stop := f.Watch(q, func(body []byte, seq uint64) { f.Publish("", "", "", body, seq) })
+	stop := f.Watch(q, func(body []byte, seq uint64) { f.Publish(nil, body, seq) })
 	f.write((*Tx).Flush)
 	f.set(point("fleet", "a", 1, 1))
 	f.set(point("fleet", "far", 9, 9))
