@@ -78,7 +78,7 @@ linters:
             - { pkg: latlng/internal/admin, desc: the front ends call the commands }
             - { pkg: latlng/internal/server, desc: the server wires the parts together }
         resp:
-          files: ["**/resp/**"]
+          files: ["**/resp/*.go"]
           deny:
             - { pkg: latlng/internal/command, desc: resp knows the protocol and no command }
             - { pkg: latlng/internal/engine, desc: resp knows the protocol and no command }
