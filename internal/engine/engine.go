@@ -18,6 +18,11 @@
 // last batch that it depends on, and nothing learned from it may leave the process until
 // [Engine.Wait] has returned nil for that sequence. A read of a collection depends on that
 // collection's last batch. Anything else depends on the whole log, because a delete leaves no mark.
+//
+// # On a replicated log
+//
+// An engine goes one way. It begins as a follower, which replays batches as they are committed, and
+// may be promoted in place. When its log fails it is discarded, never demoted.
 package engine
 
 import (
@@ -71,12 +76,15 @@ type Config struct {
 type Engine struct {
 	config Config
 	log    aof.Log
-	outbox *webhook.Outbox
-	start  uint64 // the random part of this run's ids
+	outbox atomic.Pointer[webhook.Outbox] // nil on a follower
+	start  uint64                         // the random part of this run's ids
+	// replicated is set if followers read the log, which must then hold channel messages too.
+	replicated bool
 
 	mu struct {
 		sync.RWMutex
 		state
+		follower *follower // nil unless the engine is one, and open
 		tx       Tx
 		watchers map[uint64]func(body []byte, seq uint64) // by the ID of their live fence
 		lastLive uint64
@@ -98,6 +106,21 @@ type Engine struct {
 
 // Open replays the log and starts the outbox and the timers.
 func Open(c Config) (*Engine, error) {
+	e, err := prepare(c)
+	if err != nil {
+		return nil, err
+	}
+	if err = e.mu.replay(c.Log); err == nil {
+		err = e.lead()
+	}
+	if err != nil {
+		return nil, errors.Join(err, e.mu.hooks.Close(), c.Log.Close())
+	}
+	return e, nil
+}
+
+// prepare returns an empty engine, and starts nothing.
+func prepare(c Config) (*Engine, error) {
 	if c.Now == nil {
 		c.Now = time.Now
 	}
@@ -113,32 +136,41 @@ func Open(c Config) (*Engine, error) {
 	if err := e.mu.init(e.start); err != nil {
 		return nil, errors.Join(err, c.Log.Close())
 	}
+	return e, nil
+}
 
-	err := e.mu.replay(c.Log)
-	if err == nil {
-		e.outbox, err = webhook.Open(c.Outbox)
-	}
+// lead starts the parts that write to the log by themselves.
+func (e *Engine) lead() error {
+	outbox, err := webhook.Open(e.config.Outbox)
 	if err != nil {
-		return nil, errors.Join(err, e.mu.hooks.Close(), c.Log.Close())
+		return err
 	}
-	e.mu.lastNumber = max(e.mu.lastNumber, e.outbox.LastNumber())
-	if !c.Manual {
+	e.outbox.Store(outbox)
+	e.mu.lastNumber = max(e.mu.lastNumber, outbox.LastNumber())
+	if !e.config.Manual {
 		e.loops.Go(e.timerLoop)
 		e.loops.Go(e.compactionLoop)
 	}
-	return e, nil
+	return nil
 }
 
 // Close stops the timers, gives attempts in flight until ctx ends, and syncs and closes the log.
 // The front ends must have stopped first.
 func (e *Engine) Close(ctx context.Context) error {
 	e.stop()
+	if e.replicated {
+		e.mu.Lock() // a promotion that is under way finishes, and none begins
+		e.mu.follower = nil
+		e.mu.Unlock()
+	}
 	e.loops.Wait()
 	e.compacting.Lock()
 	defer e.compacting.Unlock()
 	var errs []error
-	if err := e.outbox.Close(ctx); err != nil {
-		errs = append(errs, fmt.Errorf("close the outbox: %w", err))
+	if outbox := e.Outbox(); outbox != nil {
+		if err := outbox.Close(ctx); err != nil {
+			errs = append(errs, fmt.Errorf("close the outbox: %w", err))
+		}
 	}
 	if err := e.log.Close(); err != nil {
 		errs = append(errs, fmt.Errorf("close the log: %w", err))
@@ -159,8 +191,8 @@ func (e *Engine) Failed() <-chan struct{} { return e.log.Failed() }
 // Err returns the log's failure, if any.
 func (e *Engine) Err() error { return e.log.Err() }
 
-// Outbox returns the webhook queue. Do not query it while holding a Reader or a Tx.
-func (e *Engine) Outbox() *webhook.Outbox { return e.outbox }
+// Outbox returns the webhook queue, or nil on a follower. Do not query it while holding a Reader or a Tx.
+func (e *Engine) Outbox() *webhook.Outbox { return e.outbox.Load() }
 
 // SetPublishing turns the events of subscriptions on or off. While they are off, writes do not look for any.
 func (e *Engine) SetPublishing(on bool) { e.publishing.Store(on) }

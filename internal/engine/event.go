@@ -34,13 +34,33 @@ func (tx *Tx) stageOutcome() {
 	tx.outcome.AddRecords(&tx.batch)
 	for i := range tx.outcome.Events {
 		event := &tx.outcome.Events[i]
-		switch h := event.Hook; {
-		case h.Kind == record.Webhook:
+		if event.Hook.Kind == record.Webhook {
 			tx.stageWebhook(event)
-		case h.Live() || e.config.Publisher != nil && e.config.Publisher.Listening(h.Name):
-			tx.bodies = append(tx.appendEventIDs(event.AppendJSON(tx.bodies), tx.nextNumber()), '}')
-			tx.messages = append(tx.messages, message{h, len(tx.bodies)})
+		} else {
+			tx.stageMessage(event)
 		}
+	}
+}
+
+// stageMessage stages an event of a channel or a live fence, unless nobody could hear it.
+func (tx *Tx) stageMessage(event *hooks.Event) {
+	e, h, start := tx.e, event.Hook, len(tx.bodies)
+	heardHere := h.Live() || e.config.Publisher != nil && e.config.Publisher.Listening(h.Name)
+	logged := e.replicated && !h.Live()
+	if !heardHere && !logged {
+		return
+	}
+	tx.bodies = append(tx.appendEventIDs(event.AppendJSON(tx.bodies), tx.nextNumber()), '}')
+	if logged {
+		r := &tx.records.message
+		r.Channel, r.Account, r.Key = append(r.Channel[:0], h.Name...), append(r.Account[:0], h.Account...), append(r.Key[:0], h.Key...)
+		r.Body = tx.bodies[start:]
+		tx.batch.Add(r)
+	}
+	if heardHere {
+		tx.messages = append(tx.messages, message{h, len(tx.bodies)})
+	} else {
+		tx.bodies = tx.bodies[:start]
 	}
 }
 

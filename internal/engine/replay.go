@@ -22,16 +22,22 @@ func (s *state) replay(log aof.Log) error {
 
 	s.loading = true
 	r := replayer{state: s}
-	decoder := record.Decoder{Only: func(k record.Kind) bool { return k < record.KindWebhookEnqueue }}
+	decoder := record.Decoder{Only: changesState}
 	apply := r.apply
 	if err := history.Each(func(batch []byte) error { return decoder.Each(batch, apply) }); err != nil {
 		return fmt.Errorf("replay the log: %w", err)
 	}
+	s.finishLoading()
+	return nil
+}
+
+func changesState(k record.Kind) bool { return k < record.KindWebhookEnqueue }
+
+func (s *state) finishLoading() {
 	s.loading = false
 	for _, c := range s.byKey {
 		c.Build()
 	}
-	return nil
 }
 
 // A replayer applies records. One that does not fit the state is an error: it could only come from

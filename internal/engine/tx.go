@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"math"
 
 	"latlng/aof"
 	"latlng/collection"
@@ -51,6 +52,7 @@ type Tx struct {
 		setDeadline  record.SetDeadline
 		deleteObject record.DeleteObject
 		enqueue      record.WebhookEnqueue
+		message      record.ChannelMessage
 		sequence     record.Sequence
 	}
 }
@@ -88,7 +90,7 @@ func (tx *Tx) Commit() (seq uint64) {
 	// Only a writer that adds jobs faster than SQLite takes them is slowed, and not under the lock.
 	for lane, n := range jobs {
 		if n > 0 {
-			e.outbox.Throttle(record.Lane(lane))
+			e.Outbox().Throttle(record.Lane(lane))
 		}
 	}
 	return seq
@@ -102,7 +104,7 @@ func (tx *Tx) handOver(seq uint64) {
 		c.seq = seq
 	}
 	if tx.submit {
-		e.outbox.Submit(seq, tx.batch.Bytes())
+		e.Outbox().Submit(seq, tx.batch.Bytes())
 	}
 	start := 0
 	for _, m := range tx.messages {
@@ -191,7 +193,10 @@ func (tx *Tx) room(lane record.Lane) int {
 	if tx.flushed {
 		return tx.e.laneDepth(lane)
 	}
-	return tx.e.outbox.Room(lane)
+	if outbox := tx.e.Outbox(); outbox != nil {
+		return outbox.Room(lane)
+	}
+	return math.MaxInt // a follower's log refuses the write, with the better reason
 }
 
 func (tx *Tx) nextNumber() uint64 {

@@ -53,6 +53,8 @@ const (
 	KindWebhookPurge          Kind = 37
 	KindWebhookPause          Kind = 38
 	KindWebhookRetiredHook    Kind = 39
+
+	KindChannelMessage Kind = 48
 )
 
 type kindInfo struct {
@@ -90,6 +92,7 @@ var kinds = [...]kindInfo{
 	KindWebhookPurge:          describe[WebhookPurge]("WebhookPurge"),
 	KindWebhookPause:          describe[WebhookPause]("WebhookPause"),
 	KindWebhookRetiredHook:    describe[WebhookRetiredHook]("WebhookRetiredHook"),
+	KindChannelMessage:        describe[ChannelMessage]("ChannelMessage"),
 }
 
 func (k Kind) known() bool { return int(k) < len(kinds) && kinds[k].make != nil }
