@@ -53,8 +53,7 @@ func (tx *Tx) stageMessage(event *hooks.Event) {
 	tx.bodies = append(tx.appendEventIDs(event.AppendJSON(tx.bodies), tx.nextNumber()), '}')
 	if logged {
 		r := &tx.records.message
-		r.Channel, r.Account, r.Key = append(r.Channel[:0], h.Name...), append(r.Account[:0], h.Account...), append(r.Key[:0], h.Key...)
-		r.Body = tx.bodies[start:]
+		r.Channel, r.Body = append(r.Channel[:0], h.Name...), tx.bodies[start:]
 		tx.batch.Add(r)
 	}
 	if heardHere {

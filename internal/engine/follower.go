@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"fmt"
+
 	"latlng/aof"
 	"latlng/internal/record"
 )
@@ -40,8 +42,12 @@ func (e *Engine) Apply(seq uint64, batch []byte) error {
 		if !isMessage {
 			return f.apply(r)
 		}
-		if p, channel := e.config.Publisher, string(m.Channel); p != nil && p.Listening(channel) {
-			p.Publish(channel, string(m.Account), string(m.Key), m.Body, seq)
+		h := e.mu.hooks.Lookup(string(m.Channel))
+		if h == nil {
+			return fmt.Errorf("channel %q is missing", m.Channel)
+		}
+		if p := e.config.Publisher; p != nil && p.Listening(h.Name) {
+			p.Publish(&h.Hook, m.Body, seq)
 		}
 		return nil
 	})

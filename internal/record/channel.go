@@ -3,9 +3,8 @@ package record
 // ChannelMessage is an event of a channel, for followers to publish. Only a replicated log holds
 // it. It changes no state, so a snapshot leaves it out.
 type ChannelMessage struct {
-	Channel      []byte
-	Account, Key []byte // of the fence, which decide who may hear it
-	Body         []byte
+	Channel []byte // the name of a definition that exists at this point in the log
+	Body    []byte
 }
 
 // Kind implements Record.
@@ -13,7 +12,5 @@ func (*ChannelMessage) Kind() Kind { return KindChannelMessage }
 
 func (r *ChannelMessage) fields(c *codec) {
 	c.bytes("channel", &r.Channel)
-	c.bytes("account", &r.Account)
-	c.bytes("key", &r.Key)
 	c.bytes("body", &r.Body)
 }

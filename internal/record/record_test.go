@@ -65,7 +65,7 @@ var format = []struct {
 	{&WebhookPurge{Jobs: []uint64{1}}, "25020101"},
 	{&WebhookPause{Hook: 7, Paused: true, Time: 1, Reason: "r"}, "26050701020172"},
 	{&WebhookRetiredHook{hook}, "2751" + hookBytes},
-	{&ChannelMessage{[]byte("n"), []byte("c"), key, []byte("{}")}, "3009016e0163016b027b7d"},
+	{&ChannelMessage{[]byte("n"), []byte("{}")}, "3005016e027b7d"},
 }
 
 func encode(records ...Record) []byte {
