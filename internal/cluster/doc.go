@@ -1,0 +1,40 @@
+// Package cluster keeps the primary log on NATS JetStream, and elects the node that writes to it.
+// It has no consensus of its own: it asks of JetStream only that a stream is a durable sequence
+// with a compare-and-append.
+//
+//	stream  LATLNG_name   fence | batches | batches | snapshot | batches | fence | batches ...
+//	KV      latlng-name   the lease: who leads, and how far the stream reaches
+//	objects latlng-name   snapshots, in pieces
+//
+// # A member's life
+//
+// A [Member] goes one way:
+//
+//	loading -> following -> leading -> failed or closed
+//
+// It is never demoted. A leader's memory runs ahead of the stream, so once it cannot commit, the only
+// state to trust is a new one, which a new member loads.
+//
+// # The stream keeps writes safe
+//
+// Each message is published on condition that the stream ends with the one before it, and only one
+// is ever in flight. A new leader's first message is a fence, on the same condition, so it has read
+// all that came before, and nothing that the old leader sends can follow. Two messages in flight
+// would break this: the second would find the stream as long as it expects, with the fence in
+// place of the first. Throughput comes from grouping instead: all that is appended while one
+// message travels goes in the next. No clock is involved.
+//
+// # The lease keeps reads fresh
+//
+// The leader rewrites one key, again and again, on condition that nobody else has. Another node may
+// take the key once it has seen it stand still for a whole lease. The leader counts a little less,
+// from before it sent the write, so its gate shuts first. Each uses its own monotonic clock: their
+// rates must roughly agree, and their times need not. A lease that has lapsed only holds the gate.
+// If the next renewal succeeds then nobody led in between, so a leader can outlast an election
+// among the NATS servers.
+//
+// # Reading
+//
+// Messages are fetched by position from any replica. A consumer would be state on one NATS server,
+// whose loss takes heartbeats to notice and an election to repair.
+package cluster

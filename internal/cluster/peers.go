@@ -1,0 +1,57 @@
+package cluster
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const greetingsPerLease = 6
+
+// A Peer is another node, as it last described itself. Nothing but reports depends on it.
+type Peer struct {
+	Address   string `json:"address"`
+	Seq       uint64 `json:"seq"`
+	LagMillis int64  `json:"lag_ms"`
+	Readable  bool   `json:"readable"`
+
+	heardAt instant
+}
+
+type peers struct {
+	mu        sync.Mutex
+	byAddress map[string]Peer
+}
+
+func (p *peers) hear(greeting []byte, now instant) {
+	peer := Peer{heardAt: now}
+	if json.Unmarshal(greeting, &peer) != nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.byAddress == nil {
+		p.byAddress = map[string]Peer{}
+	}
+	p.byAddress[peer.Address] = peer
+}
+
+// list forgets the peers that have been silent since an instant, and returns the rest but one.
+func (p *peers) list(since instant, except string) []Peer {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.byAddress, func(_ string, peer Peer) bool { return peer.heardAt < since })
+	list := slices.SortedFunc(maps.Values(p.byAddress), func(a, b Peer) int { return strings.Compare(a.Address, b.Address) })
+	return slices.DeleteFunc(list, func(peer Peer) bool { return peer.Address == except })
+}
+
+// greetPeers describes this node to the others for as long as it follows.
+func (m *Member) greetPeers() {
+	for more := true; more && !m.leading.Load(); more = sleep(m.ctx, m.config.Lease/greetingsPerLease) {
+		s := m.Status()
+		greeting, _ := json.Marshal(Peer{Address: s.Address, Seq: s.Seq, LagMillis: s.Lag.Milliseconds(), Readable: s.Readable})
+		_ = m.conn.Publish(m.subject("peers"), greeting) // the next is the retry
+	}
+}

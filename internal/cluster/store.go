@@ -1,0 +1,99 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// A store is what a cluster keeps in JetStream.
+type store struct {
+	*Cluster
+	stream  jetstream.Stream
+	leases  jetstream.KeyValue
+	objects jetstream.ObjectStore
+	// objectStream is the stream beneath objects. Trimming it also removes what failed uploads left.
+	objectStream jetstream.Stream
+}
+
+func (c *Cluster) streamName() string { return "LATLNG_" + c.config.Name }
+func (c *Cluster) bucketName() string { return "latlng-" + c.config.Name }
+
+// provision finds the store, creating what is missing, and tries until ctx ends.
+func (c *Cluster) provision(ctx context.Context) (*store, error) {
+	c.provisioning.Lock()
+	defer c.provisioning.Unlock()
+	if c.store != nil {
+		return c.store, nil
+	}
+	s := &store{Cluster: c}
+	for _, open := range []func(context.Context) error{s.openStream, s.openLeases, s.openObjects} {
+		if err := c.retry(ctx, 2*attemptTimeout, open); err != nil {
+			return nil, err
+		}
+	}
+	c.store = s
+	return s, nil
+}
+
+// openStream leaves a stream that exists as it is, so that operators can place it and limit its size.
+func (s *store) openStream(ctx context.Context) (err error) {
+	if s.stream, err = s.js.Stream(ctx, s.streamName()); errors.Is(err, jetstream.ErrStreamNotFound) {
+		s.stream, err = s.js.CreateStream(ctx, jetstream.StreamConfig{
+			Name: s.streamName(), Subjects: []string{s.subject("log.*")}, Replicas: s.config.Replicas,
+			Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, DenyDelete: true, AllowDirect: true,
+		})
+	}
+	if err != nil {
+		return err
+	}
+	found := s.stream.CachedInfo().Config
+	if fault := unfit(found); fault != "" {
+		return fmt.Errorf("stream %s cannot hold the log: %s", found.Name, fault)
+	}
+	if found.Replicas != s.config.Replicas {
+		s.config.Logger.Warn("the stream keeps the number of replicas that it has", "has", found.Replicas, "setting", s.config.Replicas)
+	}
+	return nil
+}
+
+func unfit(c jetstream.StreamConfig) string {
+	switch {
+	case c.Storage != jetstream.FileStorage:
+		return "its storage is not file"
+	case c.Retention != jetstream.LimitsPolicy || c.Discard != jetstream.DiscardNew || c.MaxAge > 0 || c.MaxMsgsPerSubject > 0:
+		return "it would discard old messages"
+	case !c.AllowDirect:
+		return "it does not allow direct gets"
+	}
+	return ""
+}
+
+func (s *store) openLeases(ctx context.Context) (err error) {
+	if s.leases, err = s.js.KeyValue(ctx, s.bucketName()); errors.Is(err, jetstream.ErrBucketNotFound) {
+		s.leases, err = s.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: s.bucketName(), Replicas: s.config.Replicas})
+	}
+	return err
+}
+
+func (s *store) openObjects(ctx context.Context) (err error) {
+	if s.objects, err = s.js.ObjectStore(ctx, s.bucketName()); errors.Is(err, jetstream.ErrBucketNotFound) {
+		s.objects, err = s.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: s.bucketName(), Replicas: s.config.Replicas})
+	}
+	if err == nil {
+		s.objectStream, err = s.js.Stream(ctx, "OBJ_"+s.bucketName())
+	}
+	return err
+}
+
+// partSize is the most that a message's body may hold. It leaves room for our head and for NATS's headers.
+func (s *store) partSize() int { return int(min(s.conn.MaxPayload(), 1<<20)) - 512 }
+
+// conflicts reports whether a conditional write was refused for its condition.
+func conflicts(err error) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
+		refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
+}

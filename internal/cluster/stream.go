@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// One fetch brings at most this much.
+const (
+	fetchMessages = 4096
+	fetchBytes    = 4 << 20
+)
+
+var (
+	errFenced = errors.New("another node has written to the log")
+	errBehind = errors.New("JetStream does not show a message that it has accepted")
+)
+
+func (s *store) subjectOf(k kind) string {
+	if k == kindSnapshot {
+		return s.subject("log.snapshot") // so that the latest can be asked for
+	}
+	return s.subject("log.data")
+}
+
+// append publishes m directly after a mark, and returns the mark after m. It fails with errFenced if
+// another message has that place. After any other error, m may or may not be in the stream.
+func (s *store) append(ctx context.Context, after mark, m message) (mark, error) {
+	m.previous = after.Checksum
+	encoded := m.appendTo(make([]byte, 0, headSize+len(m.body)+checksumSize))
+	err := s.insist(ctx, func(ctx context.Context) error {
+		_, err := s.js.Publish(ctx, s.subjectOf(m.kind), encoded, jetstream.WithExpectLastSequence(after.Position))
+		if !conflicts(err) {
+			return err
+		}
+		// The place may be taken by an earlier attempt whose acknowledgement was lost.
+		found, err := s.stream.GetMsg(ctx, after.Position+1)
+		switch {
+		case errors.Is(err, jetstream.ErrMsgNotFound):
+			return errBehind
+		case err == nil && !bytes.Equal(found.Data, encoded):
+			return final{errFenced}
+		}
+		return err
+	})
+	if err != nil {
+		return after, err
+	}
+	return after.after(encoded), nil
+}
+
+// A delivery is a message that has passed its checksum.
+type delivery struct {
+	message
+	encoded []byte
+}
+
+// fetch returns some of the messages that directly follow a position, and whether more are known to
+// follow those. The replica that answers may be behind. If its copy is damaged, the next try may
+// reach another.
+func (s *store) fetch(ctx context.Context, after uint64) (found []delivery, more bool, err error) {
+	replies, err := s.conn.SubscribeSync(s.conn.NewInbox())
+	if err != nil {
+		return nil, false, err
+	}
+	defer replies.Unsubscribe() //nolint:errcheck // It fails only if the connection is closed.
+	request := fmt.Appendf(nil, `{"seq":%d,"batch":%d,"max_bytes":%d}`, after+1, fetchMessages, fetchBytes)
+	if err := s.conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+s.streamName(), replies.Subject, request); err != nil {
+		return nil, false, err
+	}
+	for {
+		reply, err := replies.NextMsgWithContext(ctx)
+		var d delivery
+		if err == nil {
+			if status := reply.Header.Get("Status"); status == "204" || status == "404" {
+				return found, status == "204" && reply.Header.Get("Nats-Num-Pending") != "0", nil
+			}
+			d, err = parseReply(reply, after+uint64(len(found))+1)
+		}
+		switch {
+		case err == nil:
+			found = append(found, d)
+		case len(found) > 0:
+			return found, true, nil // a lasting fault will be the first thing that the next fetch meets
+		default:
+			return nil, false, err
+		}
+	}
+}
+
+func parseReply(reply *nats.Msg, want uint64) (delivery, error) {
+	position, err := strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64)
+	if err != nil {
+		return delivery{}, fmt.Errorf("JetStream refuses to read the stream: %s", reply.Header.Get("Description"))
+	}
+	if position != want {
+		return delivery{}, final{errTrimmed}
+	}
+	m, err := parseMessage(reply.Data)
+	if err != nil {
+		return delivery{}, fmt.Errorf("message %d of the stream: %w", position, err)
+	}
+	return delivery{m, reply.Data}, nil
+}
