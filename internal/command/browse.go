@@ -21,7 +21,7 @@ type Collection struct {
 
 func (*ListCollections) row() string { return "KEYS" }
 
-func (c *ListCollections) run(x *call) error {
+func (c *ListCollections) run(x *call) error { //nolint:unparam // it implements Command
 	x.db.Keys(c.Pattern, func(key string) bool {
 		if view, err := x.view([]byte(key)); err == nil {
 			found := Collection{Key: key, Objects: view.Len()}

@@ -161,7 +161,7 @@ type ListHooks struct {
 
 func (c *ListHooks) row() string { return kindRows[c.Kind].list }
 
-func (c *ListHooks) run(x *call) error {
+func (c *ListHooks) run(x *call) error { //nolint:unparam // it implements Command
 	for _, h := range x.owned(c.Selector) {
 		c.Found = append(c.Found, x.list(h, true))
 	}
