@@ -18,26 +18,27 @@ import (
 
 func newAOFCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "aof",
-		Short: "Check, read and repair the files of a stopped server",
-		// Without these, a mistyped subcommand would print the help and succeed.
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:     "aof",
+		Short:   "Check, read and repair the files of a stopped server",
+		Example: "  latlng aof verify /var/lib/latlng",
+		Args:    cobra.NoArgs, RunE: showHelp,
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "verify [DIR | BACKUP]",
 		Short: "Check every checksum and record, changing nothing",
 		Long: "Check every checksum and record of a data directory (default " + defaultDir + ") or a backup.\n" +
 			"A torn tail is reported but is no failure: the next start cuts it off.",
-		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return verify(cmd.OutOrStdout(), pathIn(args)) },
+		Example: "  latlng aof verify /var/lib/latlng\n  latlng aof verify monday.backup",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return verify(cmd.OutOrStdout(), pathIn(args)) },
 	}, &cobra.Command{
 		Use:   "dump [DIR | BACKUP]",
 		Short: "Print every record as a line of JSON",
 		Long: "Print every record of a data directory (default " + defaultDir + ") or a backup as a line of JSON.\n" +
 			"Secrets are hidden. The records before any damage are printed, and then the error.",
-		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return dump(cmd.OutOrStdout(), pathIn(args)) },
+		Example: "  latlng aof dump /var/lib/latlng | tail",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return dump(cmd.OutOrStdout(), pathIn(args)) },
 	}, newRepairCommand())
 	return cmd
 }

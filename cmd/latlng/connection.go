@@ -52,9 +52,13 @@ func addConnectionFlags(cmd *cobra.Command) *connection {
 
 func (c *connection) address() string { return cmp.Or(c.addr, os.Getenv(envAddr), defaultAddr) }
 
+func (c *connection) credentials() (user, password string) {
+	return cmp.Or(c.user, os.Getenv(envUser)), cmp.Or(c.password, os.Getenv(envPassword))
+}
+
 // dial connects and signs in. An error reply on the connection is a [redis.Error].
 func (c *connection) dial(ctx context.Context) (redis.Conn, error) {
-	user, password := cmp.Or(c.user, os.Getenv(envUser)), cmp.Or(c.password, os.Getenv(envPassword))
+	user, password := c.credentials()
 	if user != "" && password == "" {
 		return nil, fmt.Errorf("user %q needs a password: set %s or give --password", user, envPassword)
 	}

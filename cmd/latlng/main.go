@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"latlng/internal/version"
 )
 
 // defaultDir is the server's default for its dir setting.
@@ -22,11 +24,20 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "latlng",
 		Short:         "Operate a latlng database",
+		Example:       "  latlng demo\n  latlng import fleet positions.csv\n  latlng queue status",
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetVersionTemplate("latlng {{.Version}}\n")
 	root.AddCommand(
+		newDemoCommand(),
+		newHookCommand(),
+		newListenCommand(),
+		newQueueCommand(),
+		newBenchCommand(),
 		newAOFCommand(),
+		newBackupCommand(),
 		newRestoreCommand(),
 		newImportCommand(),
 		newExportCommand(),

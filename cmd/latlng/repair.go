@@ -20,7 +20,8 @@ func newRepairCommand() *cobra.Command {
 		Long: "Make a corrupt data directory (default " + defaultDir + ") usable by dropping everything from the\n" +
 			"first damage on. It says what would be lost and asks first. The original files are copied\n" +
 			"to a subdirectory. Acknowledged writes are lost, so compare with your latest backup.",
-		Args: cobra.MaximumNArgs(1),
+		Example: "  latlng aof repair /var/lib/latlng",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return repair(cmd.InOrStdin(), cmd.OutOrStdout(), pathIn(args), yes)
 		},

@@ -17,8 +17,9 @@ func newRestoreCommand() *cobra.Command {
 		Short: "Install a backup in an empty data directory",
 		Long: "Check a backup, and install it in a data directory that holds no database.\n" +
 			"A server started there has the backup's objects and hooks, and delivers its pending jobs.",
-		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return restore(cmd.OutOrStdout(), args[0], dir) },
+		Example: "  latlng restore monday.backup --dir /var/lib/latlng",
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return restore(cmd.OutOrStdout(), args[0], dir) },
 	}
 	cmd.Flags().StringVar(&dir, "dir", defaultDir, "the data directory; it is made if need be")
 	return cmd

@@ -1,0 +1,219 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gomodule/redigo/redis"
+	"github.com/spf13/cobra"
+
+	"latlng/internal/fencefile"
+	"latlng/internal/terminal"
+)
+
+// A passedFlag is an option of SETHOOK whose value the server alone judges.
+type passedFlag struct {
+	name, usage string
+	choices     []string
+}
+
+var (
+	deliveryFlags = []passedFlag{
+		{"account", "the `name` of the account that owns the hook", nil},
+		{"retries", "retry this many `times`, or forever", nil},
+		{"schedule", "retry after each of these `delays`, such as 5s,1m,1h", nil},
+		{"rate", "make at most this `number` of attempts a second", nil},
+		{"order", "deliver in order for each `object`, or in none", []string{"object", "none"}},
+		{"body", "send the `full` object, or a thin event with only its id", []string{"full", "thin"}},
+	}
+	fenceFlags = []passedFlag{
+		{"commands", "report only this `list` of set, fset, del and drop", nil},
+		{"match", "watch only the ids that match this `glob`", nil},
+		{"where", "watch only the objects that pass this `expression`, such as 'speed > 50'", nil},
+		{"buffer", "grow the area by these `metres`; a point becomes a circle", nil},
+		{"margin", "report an exit only beyond these `metres`, or as many as the field of this name says", nil},
+	}
+)
+
+type hookOptions struct {
+	key, url, secret, detect, nameFrom string
+	each, zones, within                bool
+	headers, meta                      []string
+	timeout, ttl, dwell                time.Duration
+}
+
+// A fence is a hook's name, and the words that give its area.
+type fence struct {
+	name string
+	area redis.Args
+}
+
+func newHookCreateCommand(server *connection) *cobra.Command {
+	var o hookOptions
+	cmd := &cobra.Command{
+		Use:   "create NAME FILE",
+		Short: "Create or replace hooks from a GeoJSON file",
+		Long: "Create or replace a hook whose fence is all of FILE, or of standard input if that is -.\n" +
+			"With --zones or --each, every Feature counts by itself, and is named by its id, else by its\n" +
+			"property id or name. A fault in the file or in a flag creates nothing.",
+		Example: "  latlng hook create yard yard.geojson --key fleet --url https://example.com/geo\n" +
+			"  latlng hook create sites sites.geojson --zones --margin 30 --dwell 5m --key fleet --url https://example.com/geo\n" +
+			"  latlng hook create stores stores.geojson --each --buffer 200 --key fleet --url https://example.com/geo",
+		Args: cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			fences, err := o.read(cmd.InOrStdin(), args[0], args[1])
+			if err != nil {
+				return printable(fmt.Errorf("%s: %w", args[1], err))
+			}
+			words, err := o.words(cmd)
+			if err != nil {
+				return err
+			}
+			return connected(cmd, server, func(conn redis.Conn) error { return setHooks(cmd.OutOrStdout(), conn, fences, words) })
+		},
+	}
+	o.addFlags(cmd)
+	return cmd
+}
+
+func (o *hookOptions) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	pass := func(all []passedFlag) {
+		for _, f := range all {
+			flags.String(f.name, "", f.usage)
+			completeFlag(cmd, f.name, f.choices...)
+		}
+	}
+	flags.StringVar(&o.key, "key", "", "watch this `collection` (required)")
+	flags.StringVar(&o.url, "url", "", "post events to this `URL`, or to the first of a list that takes them (required)")
+	flags.BoolVar(&o.zones, "zones", false, "make one hook with a zone for each Feature")
+	flags.BoolVar(&o.each, "each", false, "make a hook NAME:FEATURE for each Feature")
+	flags.StringVar(&o.nameFrom, "name-from", "", "name each Feature by this `property`")
+	flags.BoolVar(&o.within, "within", false, "count a shape as inside only when all of it is")
+	flags.StringVar(&o.detect, "detect", "", "report this `list` of enter, exit, inside, outside, cross and dwell (default enter,exit, and dwell with --dwell)")
+	flags.DurationVar(&o.dwell, "dwell", 0, "report a visit that lasts this long")
+	pass(fenceFlags)
+	flags.StringVar(&o.secret, "secret", "", "sign with this `whsec_...` (default $"+envSecret+")")
+	flags.StringArrayVar(&o.headers, "header", nil, "send this `name:value` header; repeatable")
+	flags.StringArrayVar(&o.meta, "meta", nil, "put this `name=value` in each event; repeatable")
+	flags.DurationVar(&o.timeout, "timeout", 0, "give up an attempt after this long")
+	flags.DurationVar(&o.ttl, "ttl", 0, "delete the hook after this long")
+	pass(deliveryFlags)
+	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("key"), cmd.MarkFlagRequired("url")))
+	cmd.MarkFlagsMutuallyExclusive("zones", "each")
+}
+
+func (o *hookOptions) read(in io.Reader, name, path string) ([]fence, error) {
+	if path != "-" {
+		f, err := os.Open(path)
+		if err != nil {
+			return nil, errors.Unwrap(err) // the caller names the file
+		}
+		defer f.Close()
+		in = f
+	}
+	file, err := fencefile.Read(in)
+	if err != nil {
+		return nil, err
+	}
+	if !o.zones && !o.each {
+		area, err := file.Area()
+		return []fence{{name, redis.Args{"OBJECT", area}}}, err
+	}
+	zones, err := file.Zones(o.nameFrom)
+	if o.zones {
+		return []fence{{name, redis.Args{"ZONES", fencefile.Collection(zones)}}}, err
+	}
+	fences := make([]fence, len(zones))
+	for i, zone := range zones {
+		fences[i] = fence{name + ":" + zone.Name, redis.Args{"OBJECT", zone.Geometry.AppendJSON(nil)}}
+	}
+	return fences, err
+}
+
+// words are those of SETHOOK between the name and the area.
+func (o *hookOptions) words(cmd *cobra.Command) (redis.Args, error) {
+	words, given := redis.Args{o.url}, cmd.Flags().Changed
+	addIf := func(wanted bool, more ...any) {
+		if wanted {
+			words = words.Add(more...)
+		}
+	}
+	pass := func(all []passedFlag) {
+		for _, f := range all {
+			addIf(given(f.name), strings.ToUpper(f.name), cmd.Flag(f.name).Value.String())
+		}
+	}
+	headers, headersErr := pairs("header", ":", o.headers)
+	meta, metaErr := pairs("meta", "=", o.meta)
+	words = slices.Concat(words, headers, meta)
+	secret := cmp.Or(o.secret, os.Getenv(envSecret))
+	addIf(secret != "" || given("secret"), "SECRET", secret)
+	addIf(given("timeout"), "TIMEOUT", o.timeout.Milliseconds())
+	addIf(given("ttl"), "EX", o.ttl.Seconds())
+	pass(deliveryFlags)
+
+	verb, detect := "INTERSECTS", "enter,exit"
+	if o.within {
+		verb = "WITHIN"
+	}
+	if given("dwell") {
+		detect += ",dwell"
+	}
+	words = words.Add(verb, o.key, "FENCE", "DETECT", cmp.Or(o.detect, detect))
+	addIf(given("dwell"), "DWELL", o.dwell.Seconds())
+	pass(fenceFlags)
+	if o.nameFrom != "" && !o.zones && !o.each {
+		return nil, errors.New("--name-from needs --zones or --each")
+	}
+	return words, cmp.Or(headersErr, metaErr)
+}
+
+// pairs quotes no value in its error, since a header's may be a secret.
+func pairs(flag, separator string, given []string) (words redis.Args, _ error) {
+	for _, pair := range given {
+		name, value, found := strings.Cut(pair, separator)
+		if !found {
+			return nil, fmt.Errorf("--%s takes name%svalue", flag, separator)
+		}
+		words = words.Add(strings.ToUpper(flag), name, strings.TrimSpace(value))
+	}
+	return words, nil
+}
+
+// setHooks uses a transaction, so that no hook is made unless the server can parse them all.
+func setHooks(out io.Writer, conn redis.Conn, fences []fence, words redis.Args) error {
+	if _, err := conn.Do("MULTI"); err != nil {
+		return err
+	}
+	for _, f := range fences {
+		if _, err := conn.Do("SETHOOK", slices.Concat(redis.Args{f.name}, words, f.area)...); err != nil {
+			return fmt.Errorf("hook %s: %w", f.name, err)
+		}
+	}
+	replies, err := redis.Values(conn.Do("EXEC"))
+	if err != nil {
+		return err
+	}
+	refused := 0
+	for i, reply := range replies {
+		outcome := "saved"
+		if changed, err := redis.Bool(reply, nil); err != nil {
+			outcome, refused = err.Error(), refused+1
+		} else if !changed {
+			outcome = "unchanged"
+		}
+		fmt.Fprintln(out, terminal.Text(fences[i].name+": "+outcome))
+	}
+	if refused > 0 {
+		return fmt.Errorf("the server refused %s of %d", counted(refused, "hook"), len(fences))
+	}
+	return nil
+}
