@@ -5,12 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/gomodule/redigo/redis"
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"latlng/internal/geofile"
 )
@@ -22,8 +19,7 @@ type importer struct {
 	dryRun  bool
 
 	name      string // of the file, for messages
-	stderr    io.Writer
-	bar       *progressbar.ProgressBar // nil unless stderr is a terminal
+	stderr    *progress
 	good, bad int
 }
 
@@ -80,7 +76,7 @@ func completeFlag(cmd *cobra.Command, flag string, choices ...string) {
 
 func (im *importer) run(cmd *cobra.Command, key, path string) error {
 	source, size := cmd.InOrStdin(), int64(-1)
-	im.name, im.stderr = "standard input", cmd.ErrOrStderr()
+	im.name = "standard input"
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -93,8 +89,10 @@ func (im *importer) run(cmd *cobra.Command, key, path string) error {
 		source, im.name = file, path
 		im.options.Format = cmp.Or(im.options.Format, geofile.FormatOf(path))
 	}
+	im.stderr = newProgress(cmd.ErrOrStderr(), size)
+	source = io.TeeReader(source, im.stderr)
 	if im.dryRun {
-		notes, err := geofile.Read(im.showProgress(source, size), im.options, func(row *geofile.Row) error {
+		notes, err := geofile.Read(source, im.options, func(row *geofile.Row) error {
 			im.settle(row.Line, row.Err)
 			return nil
 		})
@@ -107,7 +105,7 @@ func (im *importer) run(cmd *cobra.Command, key, path string) error {
 	}
 	defer conn.Close()
 	p := startPipeline(conn, key, im.settle)
-	notes, err := geofile.Read(im.showProgress(source, size), im.options, p.send)
+	notes, err := geofile.Read(source, im.options, p.send)
 	err = cmp.Or(p.finish(), err)
 	summary := fmt.Sprintf("imported %s into %q", counted(im.good, "row"), key)
 	// The count is a courtesy: the rows are in, whether or not it can be had.
@@ -117,24 +115,6 @@ func (im *importer) run(cmd *cobra.Command, key, path string) error {
 	return im.report(cmd.OutOrStdout(), summary, notes, err)
 }
 
-// showProgress draws a bar on a terminal as the source is read. A size of -1 is unknown.
-func (im *importer) showProgress(source io.Reader, size int64) io.Reader {
-	if file, ok := im.stderr.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
-		return source
-	}
-	im.bar = progressbar.NewOptions64(size, progressbar.OptionSetWriter(im.stderr), progressbar.OptionShowBytes(true),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
-	return io.TeeReader(source, progress{im.bar})
-}
-
-// progress keeps a fault of the bar, as when the file grows past its size, from failing the import.
-type progress struct{ bar *progressbar.ProgressBar }
-
-func (p progress) Write(b []byte) (int, error) {
-	_ = p.bar.Add(len(b))
-	return len(b), nil
-}
-
 // settle counts a row whose outcome is known.
 func (im *importer) settle(line int, err error) {
 	if err == nil {
@@ -142,18 +122,12 @@ func (im *importer) settle(line int, err error) {
 		return
 	}
 	im.bad++
-	if im.bar != nil {
-		_, _ = progressbar.Bprintf(im.bar, "%s: line %d: %v\n", im.name, line, err)
-		return
-	}
-	fmt.Fprintf(im.stderr, "%s: line %d: %v\n", im.name, line, err)
+	im.stderr.println(fmt.Sprintf("%s: line %d: %v", im.name, line, err))
 }
 
 // report prints the notes and the summary, and returns an error unless every row is in.
 func (im *importer) report(out io.Writer, summary string, notes []geofile.Note, err error) error {
-	if im.bar != nil {
-		_ = im.bar.Finish()
-	}
+	im.stderr.finish()
 	for _, n := range notes {
 		where := fmt.Sprintf("line %d", n.Line)
 		if n.First != "" {
@@ -162,7 +136,7 @@ func (im *importer) report(out io.Writer, summary string, notes []geofile.Note, 
 		if n.Count > 1 {
 			where += fmt.Sprintf(", and %d more", n.Count-1)
 		}
-		fmt.Fprintf(im.stderr, "note: %s (%s)\n", n.Text, where)
+		im.stderr.println(fmt.Sprintf("note: %s (%s)", n.Text, where))
 	}
 	if err == nil || im.good > 0 {
 		fmt.Fprintln(out, summary)

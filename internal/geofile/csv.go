@@ -3,11 +3,12 @@ package geofile
 import (
 	"bytes"
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -29,14 +30,8 @@ type table struct {
 	numerals  numerals
 	start     int // the offset of the first row
 	skipped   int // the lines before it
-}
 
-func newCSVReader(source io.Reader, delimiter rune) *csv.Reader {
-	rows := csv.NewReader(source)
-	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord = delimiter, -1, true
-	// This lets a quote follow padding, but would swallow empty cells between tabs.
-	rows.TrimLeadingSpace = delimiter != '\t' && delimiter != ' '
-	return rows
+	sumOfLatitudes float64 // of the rows so far
 }
 
 func (r *reader) readCSV() error {
@@ -51,19 +46,22 @@ func (r *reader) readCSV() error {
 	if _, err := io.CopyN(io.Discard, r.text, int64(t.start)); err != nil {
 		return err
 	}
-	rows := newCSVReader(r.text, t.delimiter)
+	rows := newRecords(r.text, t.delimiter)
+	rows.lines, rows.offset = t.skipped, int64(t.start)
 	for {
-		r.text.lineAt(int64(t.start) + rows.InputOffset())
-		cells, err := rows.Read()
-		switch malformed, ok := errors.AsType[*csv.ParseError](err); {
+		line := r.text.lineAt(rows.offset)
+		cells, err := rows.next()
+		switch {
 		case err == io.EOF:
 			return nil
-		case ok:
-			r.begin(t.skipped + malformed.StartLine)
-			err = r.finish(t.explain(malformed))
-		case err == nil && trimCells(cells):
-			line, _ := rows.FieldPos(0)
-			r.begin(t.skipped + line)
+		case errors.Is(err, errQuote):
+			if rows.lines > line {
+				err = fmt.Errorf("%w, so every line up to line %d is skipped with this one", err, rows.lines)
+			}
+			r.begin(line)
+			err = r.finish(err)
+		case err == nil && filled(cells):
+			r.begin(line)
 			err = r.finish(t.parseRow(cells))
 		}
 		if err != nil {
@@ -72,20 +70,8 @@ func (r *reader) readCSV() error {
 	}
 }
 
-func (t *table) explain(malformed *csv.ParseError) error {
-	if malformed.Line > malformed.StartLine {
-		return fmt.Errorf("a quote is left open, so every line up to line %d is skipped with this one", t.skipped+malformed.Line)
-	}
-	return fmt.Errorf("%w: a cell with a quote in it must be in quotes, with its own doubled", malformed.Err)
-}
-
-// trimCells reports whether anything is left.
-func trimCells(cells []string) (filled bool) {
-	for i := range cells {
-		cells[i] = strings.TrimSpace(cells[i])
-		filled = filled || cells[i] != ""
-	}
-	return filled
+func filled(cells []string) bool {
+	return slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
 }
 
 // delimiters returns those to try, and passes over a sep= line.
@@ -138,12 +124,12 @@ func (t *table) tryHeader(delimiters []rune) (length int, err error) {
 	head := t.text.head
 	most, err := 0, errNoPosition
 	for _, delimiter := range delimiters {
-		rows := newCSVReader(bytes.NewReader(head[t.start:]), delimiter)
-		cells, readErr := rows.Read()
+		rows := newRecords(bytes.NewReader(head[t.start:]), delimiter)
+		cells, readErr := rows.next()
 		if readErr != nil || len(cells) <= most {
 			continue
 		}
-		count, end := len(cells), int(rows.InputOffset())
+		count, end := len(cells), int(rows.offset)
 		if t.Columns != nil {
 			cells, end = t.Columns, 0
 		}
@@ -177,9 +163,9 @@ func (t *table) findNumerals() error {
 }
 
 func (t *table) coordinateMark() byte {
-	rows := newCSVReader(bytes.NewReader(t.text.head[t.start:]), t.delimiter)
+	rows := newRecords(bytes.NewReader(t.text.head[t.start:]), t.delimiter)
 	for t.lat != none {
-		cells, err := rows.Read()
+		cells, err := rows.next()
 		if err == io.EOF {
 			break
 		} else if err != nil || len(cells) <= max(t.lat, t.lon) {
@@ -202,20 +188,20 @@ func (t *table) parseRow(cells []string) error {
 	if err != nil {
 		return err
 	}
-	isPoint, err := t.parseValue(cells)
-	if err != nil {
-		return err
-	}
 	if t.id != none {
 		if cells[t.id] == "" {
 			return fmt.Errorf("the id, in column %q, is empty", t.cells[t.id])
 		}
 		t.row.ID, _ = unmark(cells[t.id])
 	}
+	isPoint, err := t.parseValue(cells)
+	if err != nil {
+		return err
+	}
 	for i, cell := range cells {
 		switch position := i == t.lat || i == t.lon || i == t.z; {
 		case i == t.id || i == t.geometry || i == t.str:
-		case position && (isPoint || cell == ""):
+		case position && isPoint, cell == "" && (position || t.cells[i] == ""):
 		case cell == "":
 			// SET keeps old fields, and an earlier row may have had a value here.
 			t.row.Fields = append(t.row.Fields, Field{t.columns[i].name, absent})
@@ -232,7 +218,7 @@ func (t *table) parseRow(cells []string) error {
 // difference from the header means that values may be in the wrong columns.
 func (t *table) fit(cells []string) ([]string, error) {
 	common := min(len(cells), len(t.cells))
-	if strings.Join(cells[common:], "") == "" && strings.Join(t.cells[common:], "") == "" {
+	if !filled(cells[common:]) && !filled(t.cells[common:]) {
 		return cells[:common], nil
 	}
 	return nil, fmt.Errorf("the row has %d cells and the header has %d", len(cells), len(t.cells))
@@ -277,11 +263,19 @@ func (t *table) parseValue(cells []string) (isPoint bool, err error) {
 }
 
 func (t *table) parsePoint(latCell, lonCell, zCell string) (geo.Geometry, error) {
-	y, latErr := parseCoordinate("latitude", latCell)
-	x, lonErr := parseCoordinate("longitude", lonCell)
+	parse := parseCoordinate
+	if t.mercator {
+		parse = t.numerals.parseMeters
+	}
+	y, latErr := parse("latitude", latCell)
+	x, lonErr := parse("longitude", lonCell)
 	if err := cmp.Or(latErr, lonErr); err != nil {
 		return geo.Geometry{}, err
 	}
+	if t.isTotal(y) {
+		return geo.Geometry{}, errors.New("this is a row of totals, not a place")
+	}
+	t.sumOfLatitudes += y
 	p, err := t.point(x, y)
 	if _, swappedErr := geo.NewPoint(x, y); err != nil && swappedErr == nil {
 		err = fmt.Errorf("latitude %v is not between -90 and 90: if the columns are swapped, name them with --lat and --lon", y)
@@ -289,10 +283,13 @@ func (t *table) parsePoint(latCell, lonCell, zCell string) (geo.Geometry, error)
 	if err != nil || zCell == "" {
 		return geo.FromPoint(p), err
 	}
-	// Unlike degrees, a height can have thousands.
-	if zCell, err = t.numerals.respell(zCell); err != nil {
-		return geo.Geometry{}, fmt.Errorf("z: %w", err)
-	}
-	z, err := parseCoordinate("z", zCell)
+	z, err := t.numerals.parseMeters("z", zCell)
 	return geo.FromPointZ(p, z), err
+}
+
+var totalLabel = regexp.MustCompile(`(?i)total|sum`)
+
+// isTotal asks for both a label and a sum, since either alone can belong to a real place.
+func (t *table) isTotal(lat float64) bool {
+	return t.good >= 2 && math.Abs(lat-t.sumOfLatitudes) < 1e-6 && totalLabel.MatchString(t.row.ID)
 }

@@ -18,18 +18,29 @@ const (
 	GPX          Format = "gpx"
 )
 
-// FormatOf returns the format that a file's name promises, or "". It promises
-// nothing by .json or .geojson, which people give to GeoJSON lines too.
+// FormatOf returns the format that a file's name promises, or "".
 func FormatOf(path string) Format {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".csv", ".tsv":
 		return CSV
+	case ".geojson", ".json":
+		return GeoJSON
 	case ".gpx":
 		return GPX
 	case ".geojsonl", ".geojsons", ".geojsonseq", ".ndjson", ".jsonl":
 		return GeoJSONLines
 	}
 	return ""
+}
+
+// settleFormat lets the text correct one kind of JSON to the other, since people name them alike.
+func settleFormat(given Format, head []byte) Format {
+	seen := formatOfText(head)
+	isArray := bytes.HasPrefix(bytes.TrimSpace(head), []byte("["))
+	if given == "" || given == GeoJSON && seen == GeoJSONLines || given == GeoJSONLines && isArray {
+		return seen
+	}
+	return given
 }
 
 // formatOfText tells the formats apart by how they begin.

@@ -2,33 +2,48 @@ package geofile
 
 import "hash/maphash"
 
-const (
-	idSlots       = 1 << 21 // 16 MiB, resident only where touched
-	maxRemembered = 1_500_000
-)
+// maxRemembered ids fit in a table of 16 MiB.
+const maxRemembered = 1_500_000
 
-// idSet finds repeated ids in fixed memory, by keeping the hashes of the first maxRemembered.
+// idSet finds repeated ids in bounded memory, by keeping the hashes of the first maxRemembered.
 type idSet struct {
-	seed   maphash.Seed
-	hashes []uint64 // open addressing; 0 is a free slot
+	hashes []uint64 // open addressing, at most three quarters full; 0 is a free slot
 	count  int
 }
 
+var idSeed = maphash.MakeSeed()
+
 // add reports whether the id is known already.
 func (s *idSet) add(id string) bool {
-	if s.hashes == nil {
-		s.seed, s.hashes = maphash.MakeSeed(), make([]uint64, idSlots)
+	if 4*s.count >= 3*len(s.hashes) {
+		s.grow()
 	}
-	hash := max(maphash.String(s.seed, id), 1)
-	slot := hash % idSlots
-	for ; s.hashes[slot] != 0; slot = (slot + 1) % idSlots {
-		if s.hashes[slot] == hash {
-			return true
-		}
-	}
-	if s.count < maxRemembered {
-		s.hashes[slot] = hash
+	hash := max(maphash.String(idSeed, id), 1)
+	slot := s.find(hash)
+	known := *slot == hash
+	if !known && s.count < maxRemembered {
+		*slot = hash
 		s.count++
 	}
-	return false
+	return known
+}
+
+// find returns the slot that holds a hash, or the free one that would.
+func (s *idSet) find(hash uint64) *uint64 {
+	mask := uint64(len(s.hashes) - 1)
+	for i := hash; ; i++ {
+		if slot := &s.hashes[i&mask]; *slot == hash || *slot == 0 {
+			return slot
+		}
+	}
+}
+
+func (s *idSet) grow() {
+	old := s.hashes
+	s.hashes = make([]uint64, max(512, 8*len(old)))
+	for _, hash := range old {
+		if hash != 0 {
+			*s.find(hash) = hash
+		}
+	}
 }

@@ -3,6 +3,7 @@ package geofile
 import (
 	"fmt"
 	"math"
+	"net/netip"
 	"regexp"
 	"strconv"
 	"strings"
@@ -79,7 +80,7 @@ func (n numerals) respell(text string) (string, error) {
 			return own, nil
 		}
 		return "", fmt.Errorf("%q could be %s or %s: give --decimal point or --decimal comma", text, point, comma)
-	case strings.Count(text, ".") > 1 && !strings.Contains(text, ",") && n.mark != ',':
+	case strings.Count(text, ".") > 1 && !strings.Contains(text, ",") && (n.mark != ',' || isAddress(text)):
 		return text, nil // more likely an address or a version
 	case point != "":
 		return point, nil
@@ -87,6 +88,20 @@ func (n numerals) respell(text string) (string, error) {
 		return comma, nil
 	}
 	return text, nil
+}
+
+// parseMeters is parseCoordinate for what may have thousands.
+func (n numerals) parseMeters(name, text string) (float64, error) {
+	text, err := n.respell(text)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", name, err)
+	}
+	return parseCoordinate(name, text)
+}
+
+func isAddress(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil
 }
 
 // plain settles nearly every cell without a regular expression: what cannot be

@@ -2,7 +2,6 @@ package geofile
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -90,7 +89,7 @@ func (r *reader) read() error {
 	case bytes.IndexByte(head[:min(2, len(head))], 0) >= 0:
 		return errors.New("line 1: the text is not UTF-8; name its encoding, as in --encoding utf-16le")
 	}
-	format := cmp.Or(r.Format, formatOfText(head))
+	format := settleFormat(r.Format, head)
 	if format != CSV && (r.Lat+r.Lon+r.Geometry+r.Delimiter+r.Decimal != "" || r.Columns != nil) {
 		return fmt.Errorf("--lat, --lon, --geometry, --columns, --delimiter and --decimal are for CSV, and the format is %s", format)
 	}

@@ -45,7 +45,6 @@ func newText(r io.Reader, encodingName string) (*text, error) {
 	}
 	decoded := transform.NewReader(r, transform.Chain(unicode.BOMOverride(named.NewDecoder()), encoding.UTF8Validator))
 	t := &text{source: bufio.NewReaderSize(decoded, headSize)}
-	// The decoder repeats its error, so Read meets it again in its place.
 	head, err := t.source.Peek(headSize)
 	t.head = bytes.Clone(head)
 	t.oldMac = bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0

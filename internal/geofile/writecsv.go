@@ -92,12 +92,12 @@ func (s *spool) drain(out io.Writer, file io.Reader) error {
 	for _, name := range slices.Sorted(maps.Keys(s.fields)) {
 		row, sources = append(row, nameCell(name)), append(sources, s.fields[name])
 	}
-	w, spooled := csv.NewWriter(bufio.NewWriterSize(out, 64<<10)), newCSVReader(file, ',')
+	w, spooled := csv.NewWriter(bufio.NewWriterSize(out, 64<<10)), newRecords(file, ',')
 	for {
 		if err := w.Write(row); err != nil {
 			return err
 		}
-		cells, err := spooled.Read()
+		cells, err := spooled.next()
 		if err == io.EOF {
 			w.Flush()
 			return w.Error()

@@ -1,0 +1,21 @@
+package geofile
+
+import "testing"
+
+func TestGPX(t *testing.T) {
+	const p = `<trkpt lat="1" lon="2"/>`
+	runCases(t, []readCase{
+		{"some heights", `<gpx><trk><name>t</name><trkseg>` + p + `<trkpt lat="3" lon="4"><ele>5</ele></trkpt></trkseg></trk></gpx>`, Options{},
+			`t {"type":"LineString","coordinates":[[2,1],[4,3]]} points=[{},{"ele":5}]`},
+		{"a lone point", `<gpx><trk><name>t</name><trkseg>` + p + `</trkseg><trkseg/><trkseg>` + p + p + `</trkseg></trk></gpx>`, Options{},
+			`t {"type":"GeometryCollection","geometries":[{"type":"Point","coordinates":[2,1]},{"type":"LineString","coordinates":[[2,1],[2,1]]}]}`},
+		{"no points", `<gpx><rte><name>007</name></rte></gpx>`, Options{}, `007 {"type":"Feature","geometry":null,"properties":{}}` + "\nnote …"},
+		{"--id", `<gpx><wpt lat="1" lon="2"><name>n</name><cmt>c</cmt></wpt></gpx>`, Options{ID: "cmt"}, `c 1,2 name="n"`},
+		{"declared encoding", "<?xml version='1.0' encoding='ISO-8859-1'?><gpx><wpt lat='1' lon='2'><name>\xe9</name></wpt></gpx>",
+			Options{Encoding: "latin1"}, "é 1,2"},
+		{"bad rows", "<gpx>\n<wpt lat='1'/>\n<trk><trkseg>" + p + "\n<trkpt lat='91' lon='0'/></trkseg></trk></gpx>", Options{},
+			"bad 2: lon is empty\nbad 3: point 2: …latitude 91…"},
+		{"cut short", "<gpx>\n<wpt lat='1' lon='2'>", Options{}, "error …line 2…"},
+		{"KML", "<kml/>", Options{}, "error line 1: not GPX…<kml>"},
+	})
+}
