@@ -29,11 +29,10 @@ type Hook struct {
 	record.Hook
 	Query *query.Query // nil for a subscription
 
-	detect   query.Detect
-	commands commandSet
-	types    typeSet // a subscription's
-	live     bool
-	header   []byte // the members that all of its events share
+	rules
+	types  typeSet // a subscription's
+	live   bool
+	header []byte // the members that all of its events share
 }
 
 const noZones = `{"type":"FeatureCollection","features":[]}`
@@ -91,17 +90,7 @@ func NewLive(id uint64, q *query.Query) *Hook {
 }
 
 func compile(def record.Hook, q *query.Query, live bool) *Hook {
-	h := &Hook{Hook: def, Query: q, live: live, detect: q.Fence.Detect, commands: parseCommands(q.Fence.Commands)}
-	if h.detect == 0 {
-		h.detect = query.Enter | query.Exit | query.Inside | query.Outside | query.Cross | query.Dwell
-	}
-	if q.Fence.Zoned {
-		h.detect &^= query.Outside
-	}
-	if q.Fence.Dwell == 0 || !h.commands.has(Set) {
-		h.detect &^= query.Dwell
-	}
-
+	h := &Hook{Hook: def, Query: q, rules: rulesOf(q, live), live: live}
 	if !live {
 		h.header = gjson.AppendJSONString(append(h.header, `,"hook":`...), def.Name)
 	}
@@ -128,16 +117,3 @@ func (h *Hook) Live() bool { return h.live }
 
 // Zoned reports whether h is a fence with ZONES.
 func (h *Hook) Zoned() bool { return h.Query != nil && h.Query.Fence.Zoned }
-
-// remembers reports whether the fence goes by its visits rather than by the previous position.
-func (h *Hook) remembers() bool {
-	f := h.Query.Fence
-	return f.Zoned || f.HasMargin || f.Dwell > 0
-}
-
-// everywhere reports whether the fence can speak of an object that is nowhere near its area.
-func (h *Hook) everywhere() bool {
-	return h.Query.Fence.Roam != nil || h.detect&query.Outside != 0 || h.live && !h.Zoned()
-}
-
-func (h *Hook) detects(d query.Detect) bool { return h.detect&d != 0 }

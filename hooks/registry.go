@@ -23,7 +23,6 @@ type Registry struct {
 	timers  *btree.BTreeG[*entry] // each entry whose due is set, soonest first
 
 	groups groupSource
-	stamp  uint64 // counts evaluations, to mark the zones that the current one has seen
 }
 
 // An entry is a definition's place in the registry. It outlasts replacements of the definition.
@@ -88,7 +87,11 @@ func (r *Registry) Put(h *Hook) {
 		}
 		r.unlist(e)
 	}
-	e.hook = h
+	e.hook, h.deadline = h, h.Deadline
+	e.zones.Scan(func(_ string, drawn drawnZone) bool {
+		drawn.zone.rules = h.rules
+		return true
+	})
 	r.list(e)
 	if h.Query != nil && !h.Zoned() && h.Query.Fence.Roam == nil {
 		r.draw(e, "", h.Query.Area, geo.Geometry{})
@@ -103,7 +106,7 @@ func (h *Hook) Inherits(old *Hook) bool {
 	if h.Query == nil || h.Key != old.Key || h.Zoned() != old.Zoned() {
 		return false
 	}
-	return h.remembers() || slices.Equal(h.Search, old.Search)
+	return h.remembers || slices.Equal(h.Search, old.Search)
 }
 
 // Remove deletes a definition with its zones and visits.

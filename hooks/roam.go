@@ -25,11 +25,15 @@ type neighbour struct {
 // roam reports the mover's neighbours, nearest first, and then those that it left behind.
 func (ev *evaluation) roam(h *Hook) error {
 	c, roam := ev.change, h.Query.Fence.Roam
-	others := ev.collections(roam.Key)
-	if others == nil || !ev.hears(h) || !placed(c.New) || !h.Query.Filter.MatchID(c.New.ID) {
+	if c.Command == Del {
+		ev.deletedNearby(h)
 		return nil
 	}
-	if ok, err := h.passes(c.New); !ok {
+	others := ev.collections(roam.Key)
+	if others == nil || !h.hears(c) || !placed(c.New) || !h.Query.Filter.MatchID(c.New.ID) {
+		return nil
+	}
+	if ok, err := h.Query.Filter.Where(c.New.ID, c.New.Geometry, c.New.Fields); !ok {
 		return err
 	}
 	here := c.New.Geometry.Center()

@@ -54,11 +54,10 @@ func (v *visit) duration(c *Change) time.Duration {
 
 // dwellDue returns when the visit is owed a dwell event, or 0 if it never will be.
 func (v *visit) dwellDue() int64 {
-	h := v.zone.owner.hook
-	if v.dwelled || !h.detects(query.Dwell) {
+	if v.dwelled || !v.zone.detects(query.Dwell) {
 		return 0
 	}
-	return v.entered + int64(h.Query.Fence.Dwell)
+	return v.entered + int64(v.zone.owner.hook.Query.Fence.Dwell)
 }
 
 func (v *visit) record(hook uint64, into *record.SetVisit) {

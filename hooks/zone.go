@@ -15,12 +15,12 @@ import (
 // A zone is one area that objects visit: a Feature of a ZONES fence, or another fence's whole area.
 // It outlasts being redrawn, so its visits stay attached. Snapshots read only its name.
 type zone struct {
-	owner      *entry
-	name       string
+	rules      // its owner's
 	area       geo.Area
-	properties string // JSON, for events
+	owner      *entry
 	handle     uint32 // in the index of its collection
-	seen       uint64 // the stamp of the last evaluation that considered it
+	name       string
+	properties string // JSON, for events
 }
 
 // A drawnZone pairs a zone with its current definition, so that a copy of the map is a snapshot.
@@ -47,7 +47,7 @@ func (k *keyFences) add(e *entry) {
 		k.all = map[*entry]struct{}{}
 	}
 	k.all[e] = struct{}{}
-	if e.hook.everywhere() {
+	if e.hook.everywhere {
 		k.everywhere = append(k.everywhere, e)
 	}
 	k.count(e.hook, 1)
@@ -55,7 +55,7 @@ func (k *keyFences) add(e *entry) {
 
 func (k *keyFences) remove(e *entry) {
 	delete(k.all, e)
-	if e.hook.everywhere() {
+	if e.hook.everywhere {
 		i := slices.Index(k.everywhere, e)
 		k.everywhere = slices.Delete(k.everywhere, i, i+1)
 	}
@@ -66,7 +66,7 @@ func (k *keyFences) count(h *Hook, n int) {
 	if h.detects(query.Cross) {
 		k.crossers += n
 	}
-	if h.remembers() {
+	if h.remembers {
 		k.remembers += n
 	}
 }
@@ -97,7 +97,7 @@ func (r *Registry) draw(e *entry, name string, area geo.Area, feature geo.Geomet
 	if exists {
 		e.key.unindex(drawn.zone)
 	} else {
-		drawn.zone = &zone{owner: e, name: name}
+		drawn.zone = &zone{rules: e.hook.rules, owner: e, name: name}
 	}
 	drawn.feature = feature
 	drawn.zone.area = area

@@ -1,0 +1,49 @@
+package hooks
+
+import "latlng/internal/query"
+
+// rules is what every evaluation needs of a definition. Each zone has a copy beside its area, so a
+// write that raises nothing never touches the definition: among many fences that is a chain of
+// cache misses under the engine's lock.
+type rules struct {
+	deadline int64
+	detect   query.Detect
+	commands commandSet
+	within   bool // the whole object must be in the area
+	filtered bool // it has a MATCH or a WHERE
+	// remembers says that the fence goes by its visits rather than by the previous position.
+	remembers bool
+	// everywhere says that the fence can speak of an object that is nowhere near its area.
+	everywhere bool
+}
+
+func rulesOf(q *query.Query, live bool) rules {
+	f := q.Fence
+	r := rules{
+		detect: f.Detect, commands: parseCommands(f.Commands), within: q.Verb == query.Within,
+		filtered: q.Filter != nil, remembers: f.Zoned || f.HasMargin || f.Dwell > 0,
+	}
+	if r.detect == 0 {
+		r.detect = query.Enter | query.Exit | query.Inside | query.Outside | query.Cross | query.Dwell
+	}
+	if f.Zoned {
+		r.detect &^= query.Outside
+	}
+	if f.Dwell == 0 || !r.commands.has(Set) {
+		r.detect &^= query.Dwell
+	}
+	if q.NoFields {
+		r.commands &^= 1 << FSet
+	}
+	r.everywhere = f.Roam != nil || r.detects(query.Outside) || live && !f.Zoned
+	return r
+}
+
+func (r *rules) detects(d query.Detect) bool { return r.detect&d != 0 }
+
+func (r *rules) expiredBy(t int64) bool { return r.deadline != 0 && r.deadline <= t }
+
+// hears reports whether the fence reports this kind of change at all.
+func (r *rules) hears(c *Change) bool {
+	return r.commands.has(c.Command) && !r.expiredBy(c.logicalTime())
+}

@@ -1,0 +1,199 @@
+package hooks
+
+import (
+	"math"
+
+	"latlng/collection"
+	"latlng/internal/geo"
+	"latlng/internal/query"
+	"latlng/internal/record"
+)
+
+// consider works out what the change means for one zone.
+func (ev *evaluation) consider(z *zone) error {
+	switch {
+	case z.expiredBy(ev.change.logicalTime()):
+		return nil
+	case ev.change.Command == Del:
+		ev.deleted(z)
+		return nil
+	}
+	return ev.written(z)
+}
+
+// deleted raises the del of one object. Apply does not close its visits: ForgetObject does.
+func (ev *evaluation) deleted(z *zone) {
+	if z.remembers {
+		if v := ev.visitTo(z); v != nil {
+			ev.overdueDwell(v, false)
+			if z.hears(ev.change) {
+				ev.out.add(Event{Hook: z.owner.hook, zone: z, visit: v})
+			}
+			return
+		}
+		if !z.everywhere {
+			return
+		}
+	}
+	ev.deletedNearby(z.owner.hook)
+}
+
+// deletedNearby raises a del on a fence that hears of everything, or whose box the object overlaps.
+func (ev *evaluation) deletedNearby(h *Hook) {
+	if c := ev.change; h.hears(c) && placed(c.Old) && h.Query.Filter.MatchID(c.Old.ID) {
+		ev.out.add(Event{Hook: h})
+	}
+}
+
+// overdueDwell raises a dwell event that a write reached before its timer did, so that it is
+// neither lost nor reported after the exit.
+func (ev *evaluation) overdueDwell(v *visit, stays bool) {
+	if due := v.dwellDue(); due != 0 && due <= ev.change.logicalTime() {
+		ev.out.dwell(v, stays)
+	}
+}
+
+// written handles a SET or an FSET.
+func (ev *evaluation) written(z *zone) error {
+	c := ev.change
+	var v *visit
+	if z.remembers {
+		v = ev.visitTo(z)
+	}
+	matches := !z.filtered || z.owner.hook.Query.Filter.MatchID(c.New.ID)
+	if v == nil && (!matches || !placed(c.Old) && !placed(c.New)) {
+		return nil
+	}
+	was, is, err := z.sides(c, v)
+	if err != nil {
+		return err
+	}
+	is = is && (matches || c.Command == FSet)
+	if !was && !is && c.Command == Set {
+		return ev.stayedOut(z)
+	}
+	if !z.remembers {
+		v = ev.visitTo(z)
+	}
+	if v != nil {
+		ev.overdueDwell(v, is)
+	}
+	if is {
+		ev.cameIn(z, v, was)
+	} else {
+		ev.wentOut(z, v)
+	}
+	return nil
+}
+
+// sides reports whether the object was in before the change, and whether it is after. A fence that
+// remembers was told by v, the open visit; and since an FSET is no report, it changes nothing there.
+func (z *zone) sides(c *Change, v *visit) (was, is bool, err error) {
+	switch {
+	case z.remembers && c.Command == FSet:
+		return v != nil, v != nil, nil
+	case z.remembers:
+		was = v != nil
+		is = z.meets(z.area, c.New) || was && z.withinMargin(c.New)
+	case c.Command == FSet:
+		was, is = true, z.meets(z.area, c.New) // an FSET never enters
+	default:
+		if z.meets(z.area, c.Old) {
+			if was, err = z.passes(c.Old); err != nil {
+				return false, false, err
+			}
+		}
+		is = z.meets(z.area, c.New)
+	}
+	if is {
+		is, err = z.passes(c.New)
+	}
+	return was, is, err
+}
+
+func (z *zone) meets(area geo.Area, o *collection.Object) bool {
+	if !placed(o) {
+		return false
+	}
+	if z.within {
+		return area.Covers(o.Geometry)
+	}
+	return area.Intersects(o.Geometry)
+}
+
+func (z *zone) passes(o *collection.Object) (bool, error) {
+	if !z.filtered {
+		return true, nil
+	}
+	return z.owner.hook.Query.Filter.Where(o.ID, o.Geometry, o.Fields)
+}
+
+func (z *zone) withinMargin(o *collection.Object) bool {
+	fence := z.owner.hook.Query.Fence
+	margin := fence.Margin
+	if fence.MarginField != "" {
+		value, _ := o.Fields.Lookup([]byte(fence.MarginField))
+		margin, _ = value.Number()
+	}
+	// An accuracy that is missing, negative or not a finite number gives no margin.
+	return margin > 0 && !math.IsInf(margin, 1) && z.meets(geo.Buffer(z.area, margin), o)
+}
+
+func (ev *evaluation) cameIn(z *zone, v *visit, was bool) {
+	if v == nil || !was {
+		c := ev.change
+		v = &visit{zone: z, id: string(c.New.ID), entered: c.Time, at: c.At, group: ev.groups.next()}
+		ev.out.opened = append(ev.out.opened, v)
+	}
+	if !was {
+		ev.raise(z, query.Enter, v.group, nil)
+	}
+	ev.raise(z, query.Inside, v.group, nil)
+}
+
+func (ev *evaluation) wentOut(z *zone, v *visit) {
+	var group record.Group
+	if v != nil {
+		group = v.group
+		ev.out.closed = append(ev.out.closed, v)
+	} else {
+		group = derivedGroup(z.owner.hook, ev.change.New.ID)
+	}
+	if ev.change.Command == Set {
+		ev.raise(z, query.Exit, group, v)
+	}
+	ev.raise(z, query.Outside, group, nil)
+}
+
+// stayedOut handles a SET that begins and ends outside.
+func (ev *evaluation) stayedOut(z *zone) error {
+	c := ev.change
+	if !z.detects(query.Outside|query.Cross) || !z.hears(c) || !placed(c.New) {
+		return nil
+	}
+	if ok, err := z.passes(c.New); !ok {
+		return err
+	}
+	group := derivedGroup(z.owner.hook, c.New.ID)
+	if z.detects(query.Cross) && placed(c.Old) && crosses(z.area, c.Old.Geometry.Center(), c.New.Geometry.Center()) {
+		group = ev.groups.next()
+		ev.raise(z, query.Cross, group, nil)
+	}
+	ev.raise(z, query.Outside, group, nil)
+	return nil
+}
+
+func crosses(area geo.Area, from, to geo.Point) bool {
+	return from != to && geo.Crosses(area, from, to) && !area.ContainsPoint(from) && !area.ContainsPoint(to)
+}
+
+// raise adds an event if the fence asks for it. Ended is the visit whose duration it reports.
+func (ev *evaluation) raise(z *zone, detect query.Detect, group record.Group, ended *visit) {
+	if !z.detects(detect) || !z.hears(ev.change) {
+		return
+	}
+	if !z.remembers {
+		ended = nil
+	}
+	ev.out.add(Event{Hook: z.owner.hook, detect: detect, group: group, zone: z, visit: ended})
+}
