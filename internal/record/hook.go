@@ -33,7 +33,9 @@ type Hook struct {
 	Scripts []string // the sources that Search names by their SHA-1
 
 	Events []string // a subscription's patterns
-	Scope  []string // the collection patterns of a subscription's author; none means all
+	// Scope is what else a user must be allowed to read to see the definition's events: the collection
+	// patterns of a subscription's author, where none means all, or a roaming fence's other collection.
+	Scope []string
 
 	Delivery Delivery // zero for a channel
 }

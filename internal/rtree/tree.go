@@ -11,6 +11,8 @@
 package rtree
 
 import (
+	"math/bits"
+
 	"latlng/internal/geo"
 	"latlng/internal/paged"
 )
@@ -50,13 +52,11 @@ func (t *Tree) Append(dst []uint32, box geo.Rect) []uint32 {
 
 func (t *Tree) appendBelow(dst []uint32, ref uint32, box *geo.Rect) []uint32 {
 	n := t.Node(ref)
-	for i := range n.Entries() {
-		switch e := &n.entries[i]; {
-		case !e.Box.Intersects(*box):
-		case n.bottom:
-			dst = append(dst, e.Ref)
-		default:
-			dst = t.appendBelow(dst, e.Ref, box)
+	for hits := n.touching(box); hits != 0; hits &= hits - 1 {
+		if child := n.entries[bits.TrailingZeros32(hits)].Ref; n.bottom {
+			dst = append(dst, child)
+		} else {
+			dst = t.appendBelow(dst, child, box)
 		}
 	}
 	return dst
