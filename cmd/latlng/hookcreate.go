@@ -36,7 +36,7 @@ var (
 		{"commands", "report only this `list` of set, fset, del and drop", nil},
 		{"match", "watch only the ids that match this `glob`", nil},
 		{"where", "watch only the objects that pass this `expression`, such as 'speed > 50'", nil},
-		{"buffer", "grow the area by these `metres`; a point becomes a circle", nil},
+		{"buffer", "grow the area by these `metres`; a point becomes a circle. Not with --zones", nil},
 		{"margin", "report an exit only beyond these `metres`, or as many as the field of this name says", nil},
 	}
 )

@@ -160,7 +160,7 @@ func shellWord(name string) string {
 func describeAttempt(a *command.Attempt) string {
 	outcome := a.Error
 	if outcome == "" {
-		outcome = "status " + strconv.Itoa(a.StatusCode)
+		outcome = "HTTP " + strconv.Itoa(a.StatusCode)
 	}
 	if reply := strings.TrimSpace(a.Reply); reply != "" {
 		return outcome + ": " + reply

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gomodule/redigo/redis"
+
+	"latlng/webhook"
 )
 
 // A trial is one run of one workload on one server.
@@ -40,6 +42,9 @@ func runTrial(ctx context.Context, server *Server, o Options, run func(*trial) (
 		prefix: "bench-" + strings.ToLower(rand.Text()[:10]) + ":",
 	}
 	found, err := run(t)
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
 	if failure := t.cleanUp(); failure != nil {
 		err = errors.Join(err, fmt.Errorf("could not remove what is named %s*: %w", t.prefix, failure))
 	}
@@ -78,10 +83,7 @@ func (t *trial) cleanUp() error {
 	if t.server.Product == productLatlng {
 		for _, name := range t.senders {
 			do("DELSUB", name)
-			// A deleted hook is known only while it has jobs.
-			if _, unknown := c.Do("QUEUE", name); unknown == nil {
-				err = errors.Join(err, purge(c, name))
-			}
+			err = errors.Join(err, purge(c, name))
 		}
 	}
 	for _, key := range t.keys {
@@ -90,10 +92,11 @@ func (t *trial) cleanUp() error {
 	return err
 }
 
+// purge removes a deleted hook's jobs. The server knows such a hook only while it has some.
 func purge(c redis.Conn, name string) error {
 	_, err := c.Do("PURGE", name)
-	if _, unknown := c.Do("QUEUE", name); unknown != nil {
-		return nil // its last job may have been delivered just before the PURGE
+	if err != nil && strings.HasSuffix(err.Error(), webhook.ErrNoHook.Error()) {
+		return nil
 	}
 	return err
 }

@@ -35,7 +35,7 @@ const (
 
   Console   http://%s/
 
-In another terminal, try:
+In another terminal, try these. From a checkout, latlng is "go run ./cmd/latlng".
 
   redis-cli -p %[4]s NEARBY fleet LIMIT 3 POINTS POINT 33.45 -112.07
   redis-cli -p %[4]s SUBSCRIBE movements

@@ -1,0 +1,134 @@
+package tests
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+
+	"latlng/tests/harness"
+)
+
+const twoSites = `{"type": "FeatureCollection", "features": [
+  {"type": "Feature", "properties": {"name": "Zürich", "KIND": "shop"},
+   "geometry": {"type": "Polygon", "coordinates": [[[0,0],[1,0],[1,1],[0,1],[0,0]]]}},
+  {"type": "Feature", "id": 7, "properties": {"KIND": "shop"},
+   "geometry": {"type": "Polygon", "coordinates": [[[5,5],[6,5],[6,6],[5,6],[5,5]]]}}
+]}
+`
+
+func createHook(t *testing.T, server *harness.Server, url, name, geojson string, flags ...string) *harness.Tool {
+	file := harness.WriteFile(t, "sites.geojson", geojson)
+	return server.Tool(append([]string{"hook", "create", name, file, "--key", "fleet", "--url", url}, flags...)...)
+}
+
+func TestHookToolMakesFencesFromFiles(t *testing.T) {
+	t.Parallel()
+	server, receiver := harness.Start(t), harness.NewReceiver(t)
+	createHook(t, server, receiver.URL, "all", twoSites, "--within").Succeeds("all: saved")
+	createHook(t, server, receiver.URL, "each", twoSites, "--each").Succeeds("each:Zürich: saved", "each:7: saved")
+	createHook(t, server, receiver.URL, "zoned", twoSites, "--zones", "--margin", "30", "--dwell", "1h").Succeeds("zoned: saved")
+	createHook(t, server, receiver.URL, "circle", `{"type":"Point","coordinates":[0.5,0.501]}`, "--buffer", "200").Succeeds()
+
+	server.Dial().Do("SET", "fleet", "truck", "POINT", 0.5, 0.5)
+	var got []string
+	for _, event := range receiver.Take(4) {
+		got = append(got, event.Get("hook").Str+" "+event.Get("detect").Str+" "+event.Get("zone.id").Str)
+	}
+	if want := []string{"all enter ", "circle enter ", "each:Zürich enter ", "zoned enter Zürich"}; !slices.Equal(got, want) {
+		t.Fatalf("got %q, want %q", got, want)
+	}
+
+	server.Tool("hook", "list").Succeeds("WITHIN fleet", "DETECT enter,exit,dwell DWELL 3600 MARGIN 30 ZONES (2 features)", receiver.URL)
+	server.Tool("hook", "delete", "each:*").Fails("no hook")
+	server.Tool("hook", "delete", "each:*", "--glob").Succeeds("Deleted 2 hooks")
+	server.Tool("hook", "delete", "all").Succeeds("Deleted 1 hook")
+	if names := gjson.Get(server.Tool("hook", "list", "--json").Succeeds(), "hooks.#.name").Raw; names != `["circle","zoned"]` {
+		t.Fatalf("left %s", names)
+	}
+}
+
+func TestHookToolPassesOptions(t *testing.T) {
+	t.Parallel()
+	server, receiver := harness.Start(t), harness.NewReceiver(t)
+	createHook(t, server, receiver.URL, "yard", twoSites, "--header", "X-Team: a,b", "--meta", "site=a=b", "--account", "acme",
+		"--timeout", "2s", "--ttl", "1h", "--retries", "forever", "--schedule", "5s,1m", "--rate", "50", "--order", "none",
+		"--body", "thin", "--match", "truck*", "--where", "speed > 5", "--commands", "set").Succeeds()
+	const members = `[account,meta.site,timeout_ms,retries,schedule,rate,order,body]`
+	hook := server.HTTP(http.MethodGet, "/hooks/yard", "").Want(http.StatusOK)
+	if hook.Get(members).Raw != `["acme","a=b",2000,"forever",["5s","1m"],50,"none","thin"]` || !hook.Get("expires_at").Exists() {
+		t.Errorf("the hook is %s", hook.Body)
+	}
+	c := server.Dial()
+	c.Do("SET", "fleet", "van", "FIELD", "speed", 9, "POINT", 0.5, 0.5)
+	c.Do("SET", "fleet", "truck1", "FIELD", "speed", 1, "POINT", 0.5, 0.5)
+	c.Do("SET", "fleet", "truck2", "FIELD", "speed", 9, "POINT", 0.5, 0.5)
+	if event := receiver.Next(); event.Get("id").Str != "truck2" || event.Header.Get("X-Team") != "a,b" {
+		t.Errorf("got %s with %v", event.Body, event.Header)
+	}
+}
+
+func TestHookToolReadsFilesAsTheyAreSaved(t *testing.T) {
+	t.Parallel()
+	server, receiver := harness.Start(t), harness.NewReceiver(t)
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(twoSites)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, mode := range []string{"--within", "--zones", "--each"} {
+		createHook(t, server, receiver.URL, "a", twoSites, mode).Succeeds("saved")
+		for _, text := range []string{"\ufeff" + strings.ReplaceAll(twoSites, "\n", "\r\n"), wide} {
+			createHook(t, server, receiver.URL, "a", text, mode).Succeeds("unchanged")
+		}
+	}
+}
+
+func TestHookToolCreatesNothingFromBadInput(t *testing.T) {
+	t.Parallel()
+	server, receiver := harness.Start(t), harness.NewReceiver(t)
+	for _, c := range []struct{ from, to, flag, want string }{
+		{`"id": 7,`, `"id": 7,,`, "--within", "line 4 is not JSON"},
+		{`"id": 7,`, ``, "--within", `feature 2: it has no name; choose one of its properties ["KIND"] with --name-from`},
+		{`[6,6]`, `[6,6000000]`, "--within", "feature 2: "},
+		{`ü`, "\xfc", "--within", "not UTF-8"},
+		{"", "", "--name-from=KIND", `feature 2: feature 1 is named "shop" too`},
+		{"", "", "--schedule=soon", "schedule"},
+		{"", "", "--header=X-Team", "--header takes name:value"},
+	} {
+		createHook(t, server, receiver.URL, "a", strings.Replace(twoSites, c.from, c.to, 1), "--each", c.flag).Fails(c.want)
+	}
+	server.Dial().Want([]any{}, "HOOKS", "*")
+}
+
+func TestListenChecksSignatures(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t)
+	newSecret := func() string { return strings.TrimSpace(server.Tool("hook", "secret").Succeeds("whsec_")) }
+	secret := newSecret()
+	listener := harness.StartTool(t, []string{"LATLNGCLI_SECRET=" + secret}, "listen", "--port", "0")
+	url := listener.Await(`Listening at (http://127.0.0.1:\d+/)`)
+
+	createHook(t, server, url+"good", "good", twoSites, "--secret", secret).Succeeds()
+	server.Dial().Do("SET", "fleet", "truck\u009b", "POINT", 0.5, 0.5)
+	listener.Await(`POST /good  200  signature valid\n\{.*"id":"truck\\u009b"`)
+	createHook(t, server, url+"wrong", "wrong", twoSites, "--secret", newSecret()).Succeeds()
+	server.Tool("queue", "test", "wrong").Fails("401", "no matching signature")
+	createHook(t, server, url+"bare", "bare", twoSites).Succeeds()
+	server.Tool("queue", "test", "bare").Fails("401")
+	listener.Interrupt().Succeeds("POST /wrong  401  signature invalid", "POST /bare  401  signature invalid")
+}
+
+func TestListenServesTLSAndJSON(t *testing.T) {
+	t.Parallel()
+	cert := harness.NewCertificate(t)
+	server := harness.Start(t, "--webhook-ca-file", cert.CertFile)
+	listener := server.Tool("listen", "--port", "0", "--json", "--status", "503", "--tls-cert", cert.CertFile, "--tls-key", cert.KeyFile)
+	fenceOnce(server.Dial(), "yard", listener.Await(`Listening at (https\S+)\n`))
+	server.Tool("queue", "test", "yard").Fails("503")
+	if line := listener.Interrupt().Succeeds(); gjson.Get(line, "[signature,status,body.@fromstr.test]").Raw != `["unsigned",503,true]` {
+		t.Fatalf("printed %s", line)
+	}
+}
