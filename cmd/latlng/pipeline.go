@@ -65,21 +65,20 @@ func (p *pipeline) send(row *geofile.Row) error {
 }
 
 func (p *pipeline) arguments(o *geofile.Object) []any {
-	args := append(p.args[:0], p.key, o.ID)
+	p.args = append(p.args[:0], p.key, o.ID)
 	for _, f := range o.Fields {
-		args = append(args, "FIELD", f.Name, f.Argument())
+		p.args = append(p.args, "FIELD", f.Name, f.Argument())
 	}
 	// The server parses POINT faster than GeoJSON.
 	switch point, _, hasZ, bare := o.Geometry.Bare(); {
 	case o.IsText:
-		args = append(args, "STRING", o.Text)
+		p.args = append(p.args, "STRING", o.Text)
 	case bare && !hasZ:
-		args = append(args, "POINT", point.Lat, point.Lon)
+		p.args = append(p.args, "POINT", point.Lat, point.Lon)
 	default:
-		args = append(args, "OBJECT", o.Geometry.AppendJSON(nil))
+		p.args = append(p.args, "OBJECT", o.Geometry.AppendJSON(nil))
 	}
-	p.args = args
-	return args
+	return p.args
 }
 
 func (p *pipeline) receive(settle func(line int, err error)) {

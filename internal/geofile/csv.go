@@ -52,7 +52,7 @@ func (r *reader) readCSV() error {
 		line := r.text.lineAt(rows.offset)
 		cells, err := rows.next()
 		switch {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case errors.Is(err, errQuote):
 			if rows.lines > line {
@@ -166,7 +166,7 @@ func (t *table) coordinateMark() byte {
 	rows := newRecords(bytes.NewReader(t.text.head[t.start:]), t.delimiter)
 	for t.lat != none {
 		cells, err := rows.next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil || len(cells) <= max(t.lat, t.lon) {
 			continue

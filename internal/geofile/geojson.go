@@ -27,7 +27,7 @@ func (r *reader) readDocument(source io.Reader, lineAt func(offset int64) int) e
 	for {
 		token, err := d.decoder.Token()
 		switch {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 		case token == json.Delim('{'):

@@ -35,9 +35,9 @@ func (r *reader) readGPX() error {
 		token, err := d.Token()
 		start, isStart := token.(xml.StartElement)
 		switch {
-		case err == io.EOF && counts["gpx"] == 0:
+		case errors.Is(err, io.EOF) && counts["gpx"] == 0:
 			return errors.New("not GPX: there is no <gpx> element")
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case !isStart:
 		case start.Name.Local == "gpx":

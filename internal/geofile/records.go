@@ -28,7 +28,7 @@ func newRecords(source io.Reader, delimiter rune) *records {
 
 func (r *records) readLine() (string, error) {
 	line, err := r.source.ReadString('\n')
-	if err != nil && (err != io.EOF || line == "") {
+	if err != nil && (!errors.Is(err, io.EOF) || line == "") {
 		return "", err
 	}
 	r.lines, r.offset = r.lines+1, r.offset+int64(len(line))
@@ -73,7 +73,7 @@ func (r *records) unquote(line string) (cell, rest string, err error) {
 			return b.String(), after, nil
 		default:
 			b.WriteByte('\n')
-			if line, err = r.readLine(); err == io.EOF {
+			if line, err = r.readLine(); errors.Is(err, io.EOF) {
 				return "", "", errQuote
 			} else if err != nil {
 				return "", "", err

@@ -49,7 +49,7 @@ func newText(r io.Reader, encodingName string) (*text, error) {
 	t.head = bytes.Clone(head)
 	t.oldMac = bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0
 	t.mendLineEnds(t.head)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		t.fault = readFault(1+bytes.Count(t.head, []byte("\n")), err)
 	}
 	return t, nil
@@ -75,7 +75,7 @@ func (t *text) Read(p []byte) (int, error) {
 		}
 	}
 	t.offset += int64(n)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = readFault(t.passed+len(t.ends)+1, err)
 	}
 	return n, err

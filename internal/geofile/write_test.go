@@ -45,7 +45,10 @@ func stored(o Object) Object {
 func written(t fataler, format Format, objects []Object) string {
 	var file strings.Builder
 	err := Write(&file, format, func(yield func(*Object, error) bool) {
-		for i := 0; i < len(objects) && yield(&objects[i], nil); i++ {
+		for i := range objects {
+			if !yield(&objects[i], nil) {
+				return
+			}
 		}
 	})
 	if err != nil {

@@ -3,6 +3,7 @@ package geofile
 import (
 	"bufio"
 	"encoding/csv"
+	"errors"
 	"io"
 	"iter"
 	"maps"
@@ -98,7 +99,7 @@ func (s *spool) drain(out io.Writer, file io.Reader) error {
 			return err
 		}
 		cells, err := spooled.next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			w.Flush()
 			return w.Error()
 		} else if err != nil {
