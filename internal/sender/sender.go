@@ -90,10 +90,10 @@ func (s *Sender) post(ctx context.Context, r *Request) (Reply, error) {
 	route := r.Target.route
 	route.restricted = r.Restricted
 	if c := s.idle.take(route); c != nil {
-		// The receiver may have closed the connection while it was idle, silently
-		// or with a 408. That says nothing about this request, which gets a new one.
+		// While the connection was idle, the receiver may have closed it, silently or with a 408, or
+		// sent stray bytes. That says nothing about this request, which gets a new one.
 		reply, err := s.exchange(ctx, c, r)
-		stale := errors.Is(err, errNoReply) || reply.Status == http.StatusRequestTimeout
+		stale := errors.Is(err, errNoReply) || errors.Is(err, errMalformed) || reply.Status == http.StatusRequestTimeout
 		if !stale || errors.Is(err, os.ErrDeadlineExceeded) {
 			return reply, err
 		}

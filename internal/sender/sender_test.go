@@ -112,6 +112,30 @@ func TestReplies(t *testing.T) {
 	}
 }
 
+func TestWhatAnIdleConnectionWasSentCostsTheNextRequestNothing(t *testing.T) {
+	for _, late := range []string{"", "HTTP/1.1 408 Request Timeout\r\n\r\n", "a body after a 204"} {
+		s := newSender(t, Config{Dial: func(context.Context, string, string) (net.Conn, error) {
+			client, server := net.Pipe()
+			go func() {
+				defer server.Close()
+				in := bufio.NewReader(server)
+				for _, text := range []string{"HTTP/1.1 204 Done\r\n\r\n", late} {
+					if r, err := http.ReadRequest(in); err == nil {
+						_, _ = io.Copy(io.Discard, r.Body)
+						_, _ = io.WriteString(server, text)
+					}
+				}
+			}()
+			return client, nil
+		}})
+		for range 2 {
+			if reply, err := s.Post(t.Context(), request(t, "http://receiver.test")); err != nil || reply.Status != http.StatusNoContent {
+				t.Errorf("after %q: %d, %v", late, reply.Status, err)
+			}
+		}
+	}
+}
+
 func TestDeadlineAndCancellation(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	server, _ := serve(t, func(_ http.ResponseWriter, r *http.Request) {
