@@ -34,6 +34,10 @@ type Config struct {
 
 	Geofence, Subscription LaneLimits
 
+	// SubscriptionBuffer is how many bytes of subscription jobs may wait in memory for SQLite. At
+	// that the lane has no room.
+	SubscriptionBuffer int
+
 	// The ledger keeps this many successes, for this long, in memory.
 	KeepSuccesses    int
 	KeepSuccessesFor time.Duration
@@ -63,17 +67,18 @@ type LaneLimits struct {
 // DefaultConfig returns the default settings, with no Log.
 func DefaultConfig() Config {
 	return Config{
-		Timeout:          5 * time.Second,
-		Retries:          8,
-		InitialBackoff:   200 * time.Millisecond,
-		MaxBackoff:       30 * time.Second,
-		Lease:            30 * time.Second,
-		Geofence:         LaneLimits{Concurrency: 128, Depth: 10_000_000, DeadLetters: 5_000_000},
-		Subscription:     LaneLimits{Concurrency: 64, Depth: 5_000_000, DeadLetters: 2_000_000},
-		KeepSuccesses:    10_000,
-		KeepSuccessesFor: 24 * time.Hour,
-		MaxReplyBytes:    64 << 10,
-		DenyNetworks:     sender.DefaultDeny(),
+		Timeout:            5 * time.Second,
+		Retries:            8,
+		InitialBackoff:     200 * time.Millisecond,
+		MaxBackoff:         30 * time.Second,
+		Lease:              30 * time.Second,
+		Geofence:           LaneLimits{Concurrency: 128, Depth: 10_000_000, DeadLetters: 5_000_000},
+		Subscription:       LaneLimits{Concurrency: 64, Depth: 5_000_000, DeadLetters: 2_000_000},
+		SubscriptionBuffer: 128 << 20,
+		KeepSuccesses:      10_000,
+		KeepSuccessesFor:   24 * time.Hour,
+		MaxReplyBytes:      64 << 10,
+		DenyNetworks:       sender.DefaultDeny(),
 	}
 }
 
@@ -90,6 +95,8 @@ func (c *Config) check() error {
 		return errors.New("no log is given")
 	case min(c.Timeout, c.Lease) <= 0:
 		return errors.New("the timeout and the lease must be positive")
+	case c.SubscriptionBuffer <= 0:
+		return errors.New("the subscription buffer must be positive")
 	case min(c.InitialBackoff, c.MaxBackoff, c.KeepSuccessesFor) < 0 || min(c.Retries, c.KeepSuccesses, c.MaxReplyBytes) < 0:
 		return errors.New("no setting may be negative")
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	intakeBytes   = 8 << 20 // in one lane, beyond which writers are throttled
+	intakeBytes   = 8 << 20 // in the geofence lane, beyond which its writers are throttled
 	entryOverhead = 64
 )
 
@@ -171,6 +171,7 @@ func (m *mailbox) setFloor(seq uint64) {
 	defer m.mu.Unlock()
 	m.floor = seq
 	m.dropCovered()
+	m.updateRoom()
 	m.drained.Broadcast()
 }
 
@@ -199,17 +200,18 @@ func (m *mailbox) updateRoom() {
 	for l := range record.Lane(record.Lanes) {
 		in, limits := &m.intakes[l], m.config.limits(l)
 		room := max(0, limits.Depth-in.stored-in.jobs)
-		if m.stats.Lanes[l].DeadLetter >= limits.DeadLetters {
+		overflowing := l == record.LaneSubscription && in.bytes >= m.config.SubscriptionBuffer
+		if overflowing || m.stats.Lanes[l].DeadLetter >= limits.DeadLetters {
 			room = 0
 		}
 		m.room[l].Store(int64(room))
 	}
 }
 
-func (m *mailbox) throttle(l record.Lane) {
+func (m *mailbox) throttle() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for m.intakes[l].bytes > intakeBytes && m.refusal == nil {
+	for m.intakes[record.LaneGeofence].bytes > intakeBytes && m.refusal == nil {
 		m.drained.Wait()
 	}
 }

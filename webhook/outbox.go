@@ -74,9 +74,9 @@ func (o *Outbox) Room(l record.Lane) int { return int(o.mail.room[l].Load()) }
 // and does not block.
 func (o *Outbox) Submit(seq uint64, batch []byte) { o.mail.submit(seq, batch) }
 
-// Throttle blocks while more of a lane's jobs wait in memory than its bound allows. A writer calls it
-// after enqueueing to that lane, holding no lock.
-func (o *Outbox) Throttle(l record.Lane) { o.mail.throttle(l) }
+// Throttle blocks while too many geofence jobs wait in memory. A writer calls it after enqueueing one,
+// holding no lock. The subscription lane holds up no writer: it runs out of Room instead.
+func (o *Outbox) Throttle() { o.mail.throttle() }
 
 // Stats never waits. The age of the oldest job comes from Counts.
 func (o *Outbox) Stats() Stats { return o.mail.snapshot() }

@@ -121,15 +121,16 @@ func TestFoldKeepsOnlyWhatIsLeft(t *testing.T) {
 	equal(t, "attempts", [keptAttempts]Attempt(after.Attempts), [keptAttempts]Attempt(before))
 }
 
-func TestThrottleHoldsOnlyTheLaneThatIsBehind(t *testing.T) {
+func TestOnlyTheGeofenceLaneHoldsUpWriters(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		config := DefaultConfig()
 		m := newMailbox(&config)
 		m.submit(1, encode(&record.WebhookEnqueue{Job: 1, Lane: record.LaneSubscription, Body: make([]byte, intakeBytes)}))
-		m.throttle(record.LaneGeofence)
+		m.throttle()
+		m.submit(2, encode(&record.WebhookEnqueue{Job: 2, Lane: record.LaneGeofence, Body: make([]byte, intakeBytes)}))
 		passed := make(chan bool, 1)
 		go func() {
-			m.throttle(record.LaneSubscription)
+			m.throttle()
 			passed <- true
 		}()
 		synctest.Wait()
@@ -137,4 +138,14 @@ func TestThrottleHoldsOnlyTheLaneThatIsBehind(t *testing.T) {
 		m.collect(new(mail))
 		<-passed
 	})
+}
+
+func TestAFullBufferLeavesTheSubscriptionLaneNoRoom(t *testing.T) {
+	r := newRig(t, func(c *Config) { c.SubscriptionBuffer = 4 << 10 })
+	r.flood(r.hook("a", testURL), 100)
+	r.flood(r.hook("b", testURL, subscription), 100)
+	equal(t, "geofence room", r.outbox.Room(record.LaneGeofence), r.config.Geofence.Depth-100)
+	equal(t, "subscription room", r.outbox.Room(record.LaneSubscription), 0)
+	r.run()
+	equal(t, "once the jobs are stored", r.outbox.Room(record.LaneSubscription), r.config.Subscription.Depth-100)
 }

@@ -71,6 +71,7 @@ type Config struct {
 	EnableAPIEventQueue          bool
 	SubscriptionConcurrencyLimit int
 	SubscriptionMaxQueueDepth    int
+	SubscriptionMaxBuffer        int
 	EventOwners                  []string // pattern=strategy; the catalogue of events checks both
 
 	MaxMemory           int64 // 0: no limit

@@ -139,6 +139,8 @@ var sections = []section{
 			"Subscription attempts in flight."},
 		{"subscription_max_queue_depth", "5000000", fixed, func(c *Config) value { return count(&c.SubscriptionMaxQueueDepth, 1) },
 			"Unresolved subscription jobs. Past it an event is skipped and counted, and its write succeeds."},
+		{"subscription_max_buffer", "128mb", fixed, func(c *Config) value { return size(&c.SubscriptionMaxBuffer, 1) },
+			"Memory for subscription jobs on their way to the queue's file. Past it an event is skipped and counted, and its write succeeds."},
 		{"event_owners", "", fixed, func(c *Config) value { return pairs(&c.EventOwners) },
 			"How each type of event finds its account, as rules such as `object.*=actor`. The ways are `collection` (the default), `field:NAME`, `actor` and `none`. A later rule wins; a TOML table is read in order of name."},
 	}},

@@ -87,11 +87,9 @@ func (tx *Tx) Commit() (seq uint64) {
 	tx.reset()
 	e.mu.Unlock()
 
-	// Only a writer that adds jobs faster than SQLite takes them is slowed, and not under the lock.
-	for lane, n := range jobs {
-		if n > 0 {
-			e.Outbox().Throttle(record.Lane(lane))
-		}
+	// Only a writer that adds geofence jobs faster than SQLite takes them is slowed, and not under the lock.
+	if jobs[record.LaneGeofence] > 0 {
+		e.Outbox().Throttle()
 	}
 	return seq
 }

@@ -55,6 +55,7 @@ func outboxConfig(c *config.Config, meters *metrics.Metrics, logger *slog.Logger
 	w.Geofence = webhook.LaneLimits{Concurrency: c.WebhookConcurrencyLimit, Depth: c.WebhookMaxQueueDepth, DeadLetters: c.WebhookMaxDeadLetters}
 	w.Subscription = webhook.LaneLimits{Concurrency: c.SubscriptionConcurrencyLimit, Depth: c.SubscriptionMaxQueueDepth, DeadLetters: c.WebhookMaxDeadLetters}
 	w.KeepSuccesses, w.KeepSuccessesFor = c.WebhookSuccessCount, c.WebhookSuccessAge
+	w.SubscriptionBuffer = c.SubscriptionMaxBuffer
 	w.MaxReplyBytes = c.WebhookMaxResponseSize
 	w.DenyNetworks, w.AllowNetworks = c.WebhookDenyNetworks, c.WebhookAllowNetworks
 	w.ObserveAttempt, w.ObserveDelivery = meters.ObserveAttempt, meters.ObserveDelivery
