@@ -176,6 +176,11 @@ func (g generator) write(t *testing.T, c *Collection, m model, deletePercent int
 
 // compare puts every kind of question to a View and to the model.
 func (g generator) compare(t *testing.T, v *View, m model) {
+	ids := make([][]byte, 2*prefetchGroup+1)
+	for i := range ids {
+		ids[i] = g.id()
+	}
+	v.Prefetch(ids) // of any objects, present or not, and with no effect on what follows
 	t.Helper()
 	all := slices.SortedFunc(maps.Values(m), byID)
 	expect(t, "All", slices.SortedFunc(slices.Values(collect(v.All)), byID), all)

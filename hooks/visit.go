@@ -70,13 +70,14 @@ func (v *visit) record(hook uint64, into *record.SetVisit) {
 // openVisit adds v, in place of any other visit of its object to its zone.
 func (r *Registry) openVisit(v *visit) {
 	e := v.zone.owner
-	if old := e.key.visitors[v.id].in(v.zone); old != nil {
+	v.next = e.key.visitors[v.id]
+	if old := v.next.in(v.zone); old != nil {
 		r.closeVisit(old)
+		v.next = e.key.visitors[v.id]
 	}
 	if e.key.visitors == nil {
 		e.key.visitors = map[string]*visit{}
 	}
-	v.next = e.key.visitors[v.id]
 	e.key.visitors[v.id] = v
 	if e.visits == nil {
 		e.visits = newTree(byZoneAndID)

@@ -1,12 +1,18 @@
 package command
 
-import "latlng/internal/filter"
+import (
+	"bytes"
+
+	"latlng/internal/engine"
+	"latlng/internal/filter"
+)
 
 // An arena holds the SETs of one run of writes, so that they allocate nothing.
 // A nil arena allocates.
 type arena struct {
 	sets  []Set
 	edits []filter.Edit
+	ids   [][]byte // scratch space for prefetch
 }
 
 // maxKeptEdits keeps one huge command from enlarging a pooled arena for good.
@@ -28,6 +34,25 @@ func (a *arena) appendEdit(edits []filter.Edit, edit filter.Edit) []filter.Edit 
 	}
 	a.edits = append(a.edits, edit)
 	return a.edits[len(a.edits)-len(edits)-1:]
+}
+
+// prefetch warms the objects that the run is about to set. It shortens the hold
+// of the lock, most of which would go on waiting for memory one object at a time.
+func (a *arena) prefetch(db *engine.Reader) {
+	for i := range a.sets {
+		s := &a.sets[i]
+		a.ids = append(a.ids, s.ID)
+		if i+1 < len(a.sets) && bytes.Equal(a.sets[i+1].Key, s.Key) {
+			continue
+		}
+		if len(a.ids) > 1 {
+			if view := db.Collection(s.Key); view != nil {
+				view.Prefetch(a.ids)
+			}
+		}
+		clear(a.ids)
+		a.ids = a.ids[:0]
+	}
 }
 
 func (a *arena) reset() {

@@ -97,6 +97,7 @@ func (s *Session) Handle(requests []resp.Request) int {
 		st := &ws.steps[i]
 		if st.err == nil && x.db == nil {
 			x.lock(st.mode)
+			ws.arena.prefetch(x.db)
 		}
 		x.answer(st)
 		// RETURN can make replies large. The rest of the run is prepared again.

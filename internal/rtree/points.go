@@ -1,6 +1,8 @@
 package rtree
 
 import (
+	"runtime"
+
 	"latlng/internal/geo"
 	"latlng/internal/paged"
 )
@@ -63,6 +65,21 @@ func (s *Points) At(handle uint32) geo.Point {
 	ref, i := s.place(handle)
 	l := s.leaves.At(ref)
 	return l.points[:l.size][i] // the check also fetches the leaf's range, which a Move needs next
+}
+
+// Prefetch loads what At and Move will need for handles that are present, in two
+// passes whose cache misses overlap.
+func (s *Points) Prefetch(handles []uint32) {
+	var touched float64
+	for _, handle := range handles {
+		touched += float64(*s.places.At(handle))
+	}
+	for _, handle := range handles {
+		ref, i := s.place(handle)
+		l := s.leaves.At(ref)
+		touched += l.points[i].Lon + l.box.Max.Lat + float64(l.size+l.handles[i])
+	}
+	runtime.KeepAlive(touched)
 }
 
 func (s *Points) place(handle uint32) (ref, i uint32) {
