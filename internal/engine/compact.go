@@ -65,6 +65,9 @@ func (e *Engine) Compact() error {
 	e.counters.lastCompaction.Store(int64(took))
 	size, _ := e.log.Size()
 	e.config.Logger.Info("compacted the log", "snapshot_bytes", size, "took", took.Round(time.Millisecond))
+	if e.config.Compacted != nil {
+		e.config.Compacted()
+	}
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"runtime/debug"
 
 	"latlng/aof"
 	"latlng/hooks"
@@ -41,6 +42,7 @@ func engineConfig(c *config.Config, meters *metrics.Metrics, logger *slog.Logger
 		Publishing:      c.EnableAPIEventQueue,
 		CompactMinBytes: c.CompactionMinSize,
 		CompactPercent:  c.CompactionGrowthPercent,
+		Compacted:       debug.FreeOSMemory,
 		Logger:          logger,
 	}, err
 }

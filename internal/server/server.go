@@ -44,6 +44,7 @@ func Start(settings *config.Store, out io.Writer) (*Server, error) {
 }
 
 func start(settings *config.Store, out io.Writer, disk vfs.FS) (*Server, error) {
+	paceCollector()
 	c := settings.Current()
 	s := &Server{settings: settings, logger: newLogger(settings, out)}
 	meters, channels := metrics.New(), new(command.Channels)
