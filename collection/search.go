@@ -29,6 +29,12 @@ func (v *View) Count(a geo.Area, m Mode) int {
 	return s.count
 }
 
+// Tally counts the geometries by the cells of a grid, each shape by its bounds.
+func (v *View) Tally(g *rtree.Grid) {
+	g.AddPoints(&v.points)
+	g.AddBoxes(&v.shapeTree)
+}
+
 // A search walks both R-trees. Its methods take the yield function, which is
 // nil when counting, and return false to end the walk. (As a field, yield
 // would escape along with the area, and callers' closures would be allocated.)

@@ -147,6 +147,36 @@ func (r *Registry) Zones(h *Hook, yield func(query.Zone) bool) {
 	})
 }
 
+// Placed is a zone, or the whole area of a fence without ZONES, as the index holds it.
+type Placed struct {
+	Box  geo.Rect
+	zone *zone
+}
+
+// Hook returns the fence.
+func (p Placed) Hook() *Hook { return p.zone.owner.hook }
+
+// Zone returns the zone, which is zero in a fence without ZONES.
+func (p Placed) Zone() query.Zone {
+	drawn, _ := p.zone.owner.zones.Get(p.zone.name)
+	return query.Zone{Name: p.zone.name, Geometry: drawn.feature}
+}
+
+// Areas visits, once each, the areas of a collection's hooks and channels whose bounds touch a box.
+func (r *Registry) Areas(key string, box geo.Rect, visit func(Placed)) {
+	k := r.byKey[key]
+	if k == nil {
+		return
+	}
+	seen := make([]bool, len(k.zones)) // an area that crosses 180° has two boxes
+	k.index.Each(box, func(bounds geo.Rect, handle uint32) {
+		if z := k.zones[handle]; !seen[handle] && !z.owner.hook.live {
+			seen[handle] = true
+			visit(Placed{bounds, z})
+		}
+	})
+}
+
 // Search returns the words that define a fence today: as it was typed, but with its current zones.
 func (r *Registry) Search(h *Hook) []string {
 	if !h.Zoned() {

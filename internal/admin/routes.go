@@ -29,6 +29,7 @@ func routes() []route {
 	all := []route{
 		{"GET", "/healthz", access.Anyone, serveHealth, nil},
 		{"GET", "/openapi.json", access.Anyone, serveDescription, nil},
+		{"GET", "/status", access.Read, serveStatus, nil},
 		{"GET", "/metrics", access.Read, serveMetrics, nil},
 		{"GET", "/admin/backup", access.Admin, serveBackup, nil},
 
@@ -55,6 +56,9 @@ func routes() []route {
 		{"GET", "/collections/{key}/objects", access.Read, listObjects, []string{"bbox", "match", "where", "sparse", "cursor", "limit"}},
 		{"GET", "/collections/{key}/objects/{id}", access.Read, getObject, nil},
 		{"POST", "/collections/{key}/search", access.Read, searchObjects, nil},
+		{"GET", "/collections/{key}/map/objects", access.Read, surveyObjects, surveyParameters},
+		{"GET", "/collections/{key}/map/fences", access.Read, surveyFences, surveyParameters},
+		{"GET", "/collections/{key}/events", access.Read, streamCollection, []string{"detect"}},
 	}
 	for k, name := range kindPaths {
 		kind, path := definitions(k), "/"+name

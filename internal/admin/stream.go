@@ -10,15 +10,24 @@ import (
 // heartbeat is how often a quiet stream sends a comment, so that proxies keep it open.
 const heartbeat = 15 * time.Second
 
-// streamChannel sends a channel's messages as server-sent events, until either side closes.
+// A sender takes a message, and the sequence that it must wait for at the gate.
+type sender = func(body []byte, seq uint64)
+
 func streamChannel(x *exchange) error {
+	return x.stream(func(send sender) (stop func()) {
+		return x.handler.config.Channels.Listen(x.user, x.r.PathValue("name"), send)
+	})
+}
+
+// stream sends the messages of listen as server-sent events, until either side closes.
+func (x *exchange) stream(listen func(sender) (stop func())) error {
 	h := x.handler
 	x.w.Header().Set("Content-Type", "text/event-stream")
 	if x.r.Method == http.MethodHead {
 		return nil
 	}
 	b := &backlog{limit: x.settings.MaxSubscriberBuffer, ready: make(chan struct{}, 1)}
-	defer h.config.Channels.Listen(x.user, x.r.PathValue("name"), b.add)()
+	defer listen(b.add)()
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 

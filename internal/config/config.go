@@ -44,6 +44,9 @@ type Config struct {
 	CompactionMinSize       int64
 	CompactionGrowthPercent int // 0: compact only on demand
 
+	ConsoleTileURL         string // empty: a map without tiles
+	ConsoleTileAttribution string
+
 	RequirePass     string
 	AdminToken      string
 	Users           []access.Login

@@ -64,6 +64,7 @@ func TestEverySettingHasItsOwnFieldAndEverySource(t *testing.T) {
 	samples := map[string]string{
 		kindText: "x", "host:port": "127.0.0.1:7", "n": "7", "size": "7kb", "level": "warn", kindNetworks: "10.0.0.0/8",
 		kindPairs: "a.b=c", kindUsers: `[{name="a",password="b",role="read"}]`,
+		"template":   "https://tiles.example/{z}/{x}/{y}.png",
 		"aof|memory": "memory", "always|everysec": "everysec", "text|json": "json",
 	}
 	for _, s := range settings {
@@ -87,6 +88,22 @@ func TestEverySettingHasItsOwnFieldAndEverySource(t *testing.T) {
 			}
 			want(t, err, nil)
 			want(t, changed, []string{s.name})
+		}
+	}
+}
+
+// The tile URL's host is written into a header, so it must be nothing but a host.
+func TestTileURL(t *testing.T) {
+	for text, valid := range map[string]bool{
+		"http://127.0.0.1:8080/a%20b/{z}/{x}/{-y}{r}.png?key=1": true,
+		"https://{s}.tiles.example/{z}/{x}/{y}.png":             false,
+		"https://tiles.example;img-src/{z}/{x}/{y}":             false,
+		"https://tiles.example/{style}/{z}/{x}/{y}":             false,
+		"https://tiles.example/map.png":                         false,
+		"/{z}/{x}/{y}.png":                                      false,
+	} {
+		if err := tileURL(new(string)).parse(text); (err == nil) != valid {
+			t.Errorf("%s: %v", text, err)
 		}
 	}
 }

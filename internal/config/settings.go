@@ -84,6 +84,12 @@ var sections = []section{
 		{"compaction_growth_percent", "100", fixed, func(c *Config) value { return count(&c.CompactionGrowthPercent, 0) },
 			"Compact when the log has grown by this share of the last snapshot. 0 leaves it to `AOFSHRINK`."},
 	}},
+	{"The console", []setting{
+		{"console_tile_url", "", secret, func(c *Config) value { return optional(&c.ConsoleTileURL, tileURL(&c.ConsoleTileURL)) },
+			"Raster tiles for the map, such as `https://tiles.example.com/{z}/{x}/{y}.png`. Without it the console contacts no other host."},
+		{"console_tile_attribution", "", fixed, func(c *Config) value { return text(&c.ConsoleTileAttribution) },
+			"The credit that the tiles' provider asks for, as plain text."},
+	}},
 	{"Access", []setting{
 		{"requirepass", "", live | secret, func(c *Config) value { return text(&c.RequirePass) },
 			"The admin's password on both ports."},

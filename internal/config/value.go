@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,6 +59,19 @@ func address(p *string) value {
 		_, port, err := net.SplitHostPort(s)
 		if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil {
 			return errors.New("want host:port, with a port from 0 to 65535")
+		}
+		*p = s
+		return nil
+	}, func() string { return *p }}
+}
+
+// tileTemplate allows only a plain host, since the host goes into the console's security policy.
+var tileTemplate = regexp.MustCompile(`^https?://[A-Za-z0-9.-]+(:[0-9]+)?/([^{}\s%]|%[0-9A-Fa-f]{2}|\{([xyzr]|-y)\})*$`)
+
+func tileURL(p *string) value {
+	return value{"template", func(s string) error {
+		if !tileTemplate.MatchString(s) || !strings.Contains(s, "{z}") {
+			return errors.New("want an http or https URL on one host, with {z}, {x} and {y} after it")
 		}
 		*p = s
 		return nil

@@ -90,6 +90,7 @@ type Engine struct {
 		tx       Tx
 		watchers map[uint64]func(body []byte, seq uint64) // by the ID of their live fence
 		lastLive uint64
+		taps     map[string][]tap // by collection; no list is empty
 		// sleepsUntil is when the timer loop next looks. A commit that sets an earlier timer wakes it.
 		sleepsUntil int64
 	}
@@ -135,6 +136,7 @@ func prepare(c Config) (*Engine, error) {
 	e.publishing.Store(c.Publishing)
 	e.warnings.logger = c.Logger
 	e.mu.watchers = map[uint64]func([]byte, uint64){}
+	e.mu.taps = map[string][]tap{}
 	if err := e.mu.init(e.start); err != nil {
 		return nil, errors.Join(err, c.Log.Close())
 	}

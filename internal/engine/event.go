@@ -45,7 +45,7 @@ func (tx *Tx) stageOutcome() {
 // stageMessage stages an event of a channel or a live fence, unless nobody could hear it.
 func (tx *Tx) stageMessage(event *hooks.Event) {
 	e, h, start := tx.e, event.Hook, len(tx.bodies)
-	heardHere := h.Live() || e.config.Publisher != nil && e.config.Publisher.Listening(h.Name)
+	heardHere := h.Live() || e.tapped(h) || e.config.Publisher != nil && e.config.Publisher.Listening(h.Name)
 	logged := e.replicated && !h.Live()
 	if !heardHere && !logged {
 		return
@@ -75,6 +75,10 @@ func (tx *Tx) stageWebhook(event *hooks.Event) {
 	job.Account = append(job.Account[:0], event.Hook.Account...)
 	tx.text = tx.appendEventIDs(event.AppendJSON(tx.text[:0]), n)
 	tx.stageJob(event.Hook, tx.change.Command != hooks.Drop)
+	if tx.e.tapped(event.Hook) {
+		tx.bodies = append(tx.bodies, job.Body...)
+		tx.messages = append(tx.messages, message{event.Hook, len(tx.bodies)})
+	}
 }
 
 func (tx *Tx) appendEventID(b []byte, n uint64) []byte {

@@ -89,6 +89,11 @@ func (r *Reader) Zone(h *hooks.Hook, name string) (geo.Geometry, bool) {
 // Zones yields the zones of a ZONES fence in order of name.
 func (r *Reader) Zones(h *hooks.Hook, yield func(query.Zone) bool) { r.registry().Zones(h, yield) }
 
+// Areas visits the areas of a collection's hooks and channels whose bounds touch a box.
+func (r *Reader) Areas(key string, box geo.Rect, visit func(hooks.Placed)) {
+	r.registry().Areas(key, box, visit)
+}
+
 // Occupants yields a fence's open visits by zone and then by id, starting at the given pair.
 func (r *Reader) Occupants(h *hooks.Hook, fromZone, fromID string, yield func(hooks.Occupant) bool) {
 	r.registry().Occupants(h, fromZone, fromID, yield)

@@ -32,7 +32,7 @@ type Tx struct {
 
 	batch    record.Batch
 	touched  []*keyed   // the collections whose seq is pending
-	messages []message  // for channels and live fences
+	messages []message  // for channels, live fences and taps
 	bodies   []byte     // the messages' bodies
 	jobs     laneCounts // staged since the batch began, or since its last Flush
 	flushed  bool       // the queue will be emptied before this batch's later jobs reach it
@@ -106,14 +106,21 @@ func (tx *Tx) handOver(seq uint64) {
 	}
 	start := 0
 	for _, m := range tx.messages {
-		if h, body := m.hook, tx.bodies[start:m.end]; h.Live() {
-			e.mu.watchers[h.ID](body, seq)
-		} else {
-			e.config.Publisher.Publish(&h.Hook, body, seq)
-		}
+		e.send(m.hook, tx.bodies[start:m.end], seq)
 		start = m.end
 	}
 	e.wakeTimersIfDue()
+}
+
+func (e *Engine) send(h *hooks.Hook, body []byte, seq uint64) {
+	if h.Live() {
+		e.mu.watchers[h.ID](body, seq)
+		return
+	}
+	if h.Kind == record.Channel && e.config.Publisher != nil {
+		e.config.Publisher.Publish(&h.Hook, body, seq)
+	}
+	e.feedTaps(h, body, seq)
 }
 
 func (tx *Tx) reset() {

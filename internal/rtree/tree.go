@@ -62,6 +62,25 @@ func (t *Tree) appendBelow(dst []uint32, ref uint32, box *geo.Rect) []uint32 {
 	return dst
 }
 
+// Each calls visit for every box that touches box. Unlike Append, it tells where each one is.
+func (t *Tree) Each(box geo.Rect, visit func(item geo.Rect, handle uint32)) {
+	if root, ok := t.Root(); ok {
+		t.eachBelow(t.Node(root.Ref), &box, visit)
+	}
+}
+
+func (t *Tree) eachBelow(n *Node, box *geo.Rect, visit func(geo.Rect, uint32)) {
+	for i := range n.Entries() {
+		switch e := &n.entries[i]; {
+		case !e.Box.Intersects(*box):
+		case n.bottom:
+			visit(e.Box, e.Ref)
+		default:
+			t.eachBelow(t.Node(e.Ref), box, visit)
+		}
+	}
+}
+
 // summary returns the key and entry that stand for a node in its parent.
 func (t *Tree) summary(ref uint32) (key, Entry) {
 	n := t.Node(ref)

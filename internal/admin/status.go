@@ -1,0 +1,37 @@
+package admin
+
+import (
+	"net/http"
+
+	"latlng/internal/access"
+	"latlng/internal/version"
+)
+
+// status is what the console needs to know of the server, and of whom it is talking to.
+type status struct {
+	Version string     `json:"version"`
+	User    userStatus `json:"user"`
+	Tiles   tiles      `json:"tiles,omitzero"` // only for those signed in, since a tile URL may hold a key
+}
+
+type userStatus struct {
+	Name     string `json:"name"`
+	Role     string `json:"role"`
+	SignedIn bool   `json:"signed_in"` // false where the port asks for no credential
+}
+
+type tiles struct {
+	URL         string `json:"url"`
+	Attribution string `json:"attribution,omitzero"`
+}
+
+func serveStatus(x *exchange) error {
+	s := status{
+		Version: version.String(),
+		User:    userStatus{x.user.Name, x.user.Role.String(), x.settings.Access.Guards(access.HTTP)},
+	}
+	if x.settings.ConsoleTileURL != "" {
+		s.Tiles = tiles{x.settings.ConsoleTileURL, x.settings.ConsoleTileAttribution}
+	}
+	return x.reply(http.StatusOK, s)
+}

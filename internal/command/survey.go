@@ -1,0 +1,98 @@
+package command
+
+import (
+	"latlng/collection"
+	"latlng/hooks"
+	"latlng/internal/access"
+	"latlng/internal/geo"
+	"latlng/internal/query"
+	"latlng/internal/rtree"
+)
+
+// A Survey asks what a map of a collection should show: each thing in the grid's box or, where there
+// are too many, how many lie in each cell.
+type Survey struct {
+	Key   string
+	Limit int         // the most things to give singly
+	Grid  *rtree.Grid // gains the counts of those not given singly
+
+	Count int // of all that touch the box
+}
+
+// SurveyObjects lends Visit every object in the box, or else none.
+type SurveyObjects struct {
+	*Survey
+	Visit func(*collection.Object) bool
+}
+
+func (*SurveyObjects) row() string { return "INTERSECTS" }
+
+func (c *SurveyObjects) run(x *call) error {
+	view, err := x.view([]byte(c.Key))
+	if view == nil {
+		return err
+	}
+	view = x.detach(view)
+	box := geo.Box(c.Grid.Box)
+	if c.Count = view.Count(box, collection.Intersects); c.Count > c.Limit {
+		view.Tally(c.Grid)
+	} else {
+		view.Search(box, collection.Intersects, c.Visit)
+	}
+	return nil
+}
+
+// SurveyFences finds the areas of the user's fences in the box. Of too many it gives only the large
+// ones, which a count in one cell would misrepresent.
+type SurveyFences struct {
+	*Survey
+
+	Found []Fenced
+}
+
+// Fenced is a zone or, if Zone has no name, the whole area of a fence.
+type Fenced struct {
+	Hook *hooks.Hook
+	Zone query.Zone
+}
+
+// largeCells is the width or height, in cells, from which an area is large.
+const largeCells = 16
+
+func (*SurveyFences) row() string { return "HOOKS" }
+
+func (c *SurveyFences) run(x *call) error {
+	if err := x.allow([]byte(c.Key)); err != nil {
+		return err
+	}
+	grid := c.Grid
+	each := func(visit func(hooks.Placed)) {
+		x.db.Areas(c.Key, grid.Box, func(p hooks.Placed) {
+			if !x.user.Confined() || owns(x.user, &p.Hook().Hook) {
+				visit(p)
+			}
+		})
+	}
+	each(func(hooks.Placed) { c.Count++ })
+	wide := (grid.Box.Max.Lon - grid.Box.Min.Lon) * largeCells / float64(grid.Columns)
+	tall := (grid.Box.Max.Lat - grid.Box.Min.Lat) * largeCells / float64(grid.Rows)
+	each(func(p hooks.Placed) {
+		large := p.Box.Max.Lon-p.Box.Min.Lon >= wide || p.Box.Max.Lat-p.Box.Min.Lat >= tall
+		if c.Count <= c.Limit || large && len(c.Found) < c.Limit {
+			c.Found = append(c.Found, Fenced{p.Hook(), p.Zone()})
+		} else {
+			grid.Add(p.Box)
+		}
+	})
+	return nil
+}
+
+// Tap shows send the events of a user's hooks and channels on a collection, until stop is called.
+// send follows the rules of [Channels.Listen].
+func (s *Service) Tap(user *access.User, key string, send func(body []byte, seq uint64)) (stop func()) {
+	return s.engine.Tap(key, func(h *hooks.Hook, body []byte, seq uint64) {
+		if owns(user, &h.Hook) {
+			send(body, seq)
+		}
+	})
+}
