@@ -18,6 +18,7 @@ import (
 	"latlng/internal/admin"
 	"latlng/internal/command"
 	"latlng/internal/config"
+	"latlng/internal/console"
 	"latlng/internal/engine"
 	"latlng/internal/metrics"
 	"latlng/internal/version"
@@ -92,7 +93,8 @@ func (s *Server) serve(meters *metrics.Metrics, channels *command.Channels) {
 	if s.ports.admin == nil {
 		return
 	}
-	s.http = newHTTPServer(s.settings.Current(), handler, s.logger)
+	settings := s.settings.Current()
+	s.http = newHTTPServer(settings, console.Handler(settings.ConsoleTileURL, handler), s.logger)
 	s.http.RegisterOnShutdown(handler.Close)
 	s.loops.Go(func() {
 		if err := s.http.Serve(s.ports.admin); !errors.Is(err, http.ErrServerClosed) {

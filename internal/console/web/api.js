@@ -1,0 +1,115 @@
+// Requests to the HTTP API, with the credential of whoever has signed in.
+
+const credentialKey = "latlng.authorization";
+
+/** A request that was refused, or that got no answer. */
+export class ApiError extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status 0 if there was no answer
+   */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/**
+ * Keeps a credential for as long as the tab is open.
+ * @param {string} user empty for a token
+ * @param {string} secret
+ */
+export function setCredential(user, secret) {
+  // A header holds bytes, and the server compares them as UTF-8.
+  const bytes = String.fromCharCode(...new TextEncoder().encode(user ? `${user}:${secret}` : secret));
+  sessionStorage.setItem(credentialKey, user ? `Basic ${btoa(bytes)}` : `Bearer ${bytes}`);
+}
+
+/** Forgets the credential, and with it all that the page has shown. */
+export function signOut() {
+  sessionStorage.removeItem(credentialKey);
+  location.reload();
+}
+
+/**
+ * A template tag that makes each value one segment of a path.
+ * @param {TemplateStringsArray} parts
+ * @param {...string} names
+ * @returns {string}
+ */
+export function route(parts, ...names) {
+  // A browser resolves these even when they are escaped, which would send the request to another route.
+  const dots = names.find((name) => name === "." || name === "..");
+  if (dots) throw new Error(`A browser cannot ask for the name “${dots}”.`);
+  return String.raw(parts, ...names.map(encodeURIComponent));
+}
+
+/**
+ * @typedef {object} Options
+ * @property {string} [method]
+ * @property {Record<string, string | number>} [query] an empty value is left out
+ * @property {object} [body]
+ * @property {AbortSignal} [signal]
+ */
+
+/**
+ * @param {string} path relative to the page, so that a proxy may serve both under a prefix
+ * @param {Options} options
+ * @returns {Promise<Response>} a successful one
+ */
+async function send(path, { method, query = {}, body, signal }) {
+  const url = new URL(path, location.href);
+  for (const [name, value] of Object.entries(query)) {
+    if (value !== "") url.searchParams.set(name, String(value));
+  }
+  const headers = new Headers(body && { "Content-Type": "application/json" });
+  const credential = sessionStorage.getItem(credentialKey);
+  if (credential) headers.set("Authorization", credential);
+
+  const response = await fetch(url, { method, headers, signal, body: body && JSON.stringify(body) }).catch(() => {
+    throw new ApiError("The server does not answer.", 0);
+  });
+  if (response.ok) return response;
+  const refusal = await response.json().catch(() => ({})); // a proxy's error need not be JSON
+  throw new ApiError(refusal.error ?? `The server answered ${response.status}.`, response.status);
+}
+
+/**
+ * @template T
+ * @param {string} path
+ * @param {Options} [options]
+ * @returns {Promise<T>}
+ */
+export async function request(path, options = {}) {
+  const response = await send(path, options);
+  return /** @type {T} */ (response.status === 204 ? undefined : await response.json());
+}
+
+/**
+ * Opens a stream of server-sent events. EventSource would not do, since it cannot send a credential.
+ * @template T
+ * @param {string} path
+ * @param {Options} options
+ * @returns {Promise<AsyncGenerator<T>>} once the server is listening
+ */
+export async function openStream(path, options) {
+  const response = await send(path, options);
+  return readEvents(/** @type {ReadableStream<BufferSource>} */ (response.body));
+}
+
+/**
+ * @template T
+ * @param {ReadableStream<BufferSource>} body in which each event is one line of JSON
+ * @returns {AsyncGenerator<T>}
+ */
+async function* readEvents(body) {
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const lines = (rest + chunk.value).split("\n");
+    rest = lines.pop() ?? "";
+    for (const line of lines) {
+      if (line.startsWith("data: ")) yield JSON.parse(line.slice("data: ".length));
+    }
+  }
+}

@@ -1,0 +1,33 @@
+import { signOut } from "./api.js";
+import { byId, el, render } from "./dom.js";
+import { duration } from "./format.js";
+
+/**
+ * Shows the node's part in its cluster, the version, and who has signed in.
+ * @param {Status} status
+ */
+export function showStatus({ version, user, replication }) {
+  render(
+    byId("server"),
+    replication && el(replication.role === "leader" ? "span.badge.good" : "span.badge.warn", {}, describeRole(replication)),
+    replication?.role === "follower" && el("span.detail", {}, replication.leader ? `leader ${replication.leader}` : "no leader"),
+    el("span.detail", {}, version),
+    user.signed_in && el("span.detail", {}, `${user.name} (${user.role})`),
+    user.signed_in && el("button.small", { onclick: signOut }, "Sign out"),
+  );
+}
+
+/**
+ * @param {NonNullable<Status["replication"]>} replication
+ * @returns {string}
+ */
+function describeRole({ role, lag_ms = 0 }) {
+  return role === "leader" ? "Leader" : `Follower, ${duration(lag_ms)} behind`;
+}
+
+/** @param {string} text what keeps the console from the server; empty if nothing does */
+export function showOutage(text) {
+  const banner = byId("offline");
+  banner.hidden = !text;
+  render(banner, text && `${text} Trying again…`);
+}

@@ -1,0 +1,46 @@
+import { el } from "../dom.js";
+import { duration, number } from "../format.js";
+
+/** @import { Series } from "./history.js" */
+
+/** @type {(series: Series) => number} */
+const peak = (series) => Math.max(0, ...series.map(({ value }) => value));
+
+/** @type {(series: Series) => number} */
+const length = (series) => (series.at(-1)?.time ?? 0) - (series[0]?.time ?? 0);
+
+/**
+ * Draws a series from zero to its peak, stretched to whatever size it is given.
+ * @param {Series} series
+ * @param {string} tone
+ * @returns {HTMLElement}
+ */
+export function plot(series, tone) {
+  const [start, width, height] = [series[0]?.time ?? 0, length(series) || 1, peak(series) || 1];
+  const line = series.map(({ time, value }) => `${((time - start) / width).toFixed(4)},${(1 - value / height).toFixed(3)}`).join(" ");
+  return el(
+    `svg.plot.${tone}`,
+    { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" },
+    series.length > 1 && el("polygon", { points: `0,1 ${line} 1,1` }),
+    el("polyline", { points: line }),
+  );
+}
+
+/**
+ * Makes a card with a measure's value now, and its course.
+ * @param {string} title
+ * @param {string} note
+ * @param {Series} series
+ * @param {string} tone
+ * @returns {HTMLElement}
+ */
+export function chart(title, note, series, tone) {
+  return el(
+    "section.card.chart",
+    {},
+    el("h3", {}, title),
+    el("p", {}, el("strong", {}, number(series.at(-1)?.value ?? 0)), el("span", {}, note)),
+    plot(series, tone),
+    el("p.axis", {}, el("span", {}, `last ${duration(Math.max(1000, length(series)))}`), el("span", {}, `peak ${number(peak(series))}`)),
+  );
+}
