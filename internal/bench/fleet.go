@@ -93,28 +93,3 @@ func search(n int, command func(*city) []string) func(*trial) (outcome, error) {
 		return t.rate(searches)
 	}
 }
-
-// memory is the growth that a fleet in motion causes. Garbage is collected before the first
-// reading, or the fleet would move into it unseen, and not before the second, so that it counts.
-func memory(detailed bool) func(*trial) (outcome, error) {
-	return func(t *trial) (outcome, error) {
-		if _, err := t.conn.Do("GC"); err != nil {
-			return outcome{}, err
-		}
-		before, err := heldBytes(t.conn)
-		if err != nil {
-			return outcome{}, err
-		}
-		n := t.size(1_000_000)
-		c := newCity(t.collection("fleet"), t.Seed, n)
-		c.detailed = detailed
-		if err := t.stream(n, c.report); err != nil {
-			return outcome{}, err
-		}
-		if err := t.stream(n, func(s *script, _ int) { c.moveOne(s) }); err != nil {
-			return outcome{}, err
-		}
-		after, err := heldBytes(t.conn)
-		return single((after - before) / float64(n)), err
-	}
-}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strconv"
 	"strings"
 	"time"
 
@@ -84,14 +83,3 @@ func (s *Server) dial(ctx context.Context) (net.Conn, error) {
 
 // commander is for the commands whose cost to the client does not matter.
 func commander(conn net.Conn) redis.Conn { return redis.NewConn(conn, replyTimeout, replyTimeout) }
-
-// heldBytes is what the server's runtime has taken from the system and not given back.
-func heldBytes(conn redis.Conn) (float64, error) {
-	stats, err := redis.StringMap(conn.Do("SERVER", "EXT"))
-	if err != nil {
-		return 0, err
-	}
-	taken, takenErr := strconv.ParseFloat(stats["sys_bytes"], 64)
-	released, releasedErr := strconv.ParseFloat(stats["heap_released_bytes"], 64)
-	return taken - released, errors.Join(takenErr, releasedErr)
-}
