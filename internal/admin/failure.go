@@ -9,6 +9,7 @@ import (
 
 	"latlng/aof"
 	"latlng/internal/access"
+	"latlng/internal/cluster"
 	"latlng/internal/command"
 	"latlng/internal/engine"
 	"latlng/webhook"
@@ -57,6 +58,7 @@ var statuses = []struct {
 	errors []error
 }{
 	{http.StatusServiceUnavailable, []error{command.ErrOutcomeUnknown, engine.ErrQueueFull, webhook.ErrUnavailable, aof.ErrClosed}},
+	{http.StatusServiceUnavailable, []error{cluster.ErrFollower, cluster.ErrNoLeader, cluster.ErrLoading, cluster.ErrLagging}},
 	{http.StatusBadRequest, []error{command.ErrBadCursor}},
 	{http.StatusUnauthorized, []error{access.ErrAuthRequired, access.ErrInvalidPassword}},
 	{http.StatusForbidden, []error{access.ErrDenied}},

@@ -28,6 +28,8 @@ func routes() []route {
 	jobFilter := []string{"status", "key", "id"}
 	all := []route{
 		{"GET", "/healthz", access.Anyone, serveHealth, nil},
+		{"GET", "/readyz", access.Anyone, serveReadyForWrites, nil},
+		{"GET", "/readyz/reads", access.Anyone, serveReadyForReads, nil},
 		{"GET", "/openapi.json", access.Anyone, serveDescription, nil},
 		{"GET", "/status", access.Read, serveStatus, nil},
 		{"GET", "/metrics", access.Read, serveMetrics, nil},

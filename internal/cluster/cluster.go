@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -26,11 +25,13 @@ var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
 // Config says how to reach a cluster, and how to behave in it.
 type Config struct {
-	URL             string      // of NATS servers, with commas between; may hold a password or a token
-	CredentialsFile string      // a NATS .creds file, or empty
-	TLS             *tls.Config // nil leaves TLS to the URL and the server
-	Name            string      // nodes that share it form one database
-	Replicas        int         // of what has to be created in JetStream
+	URL             string // of NATS servers, with commas between; may hold a password or a token
+	CredentialsFile string // a NATS .creds file, or empty
+	// PEM files, each of which may be empty. Any of them makes TLS a requirement.
+	CAFile, CertFile, KeyFile string
+
+	Name     string // nodes that share it form one database
+	Replicas int    // of what has to be created in JetStream
 
 	Address string        // where clients reach this node
 	Lease   time.Duration // how long a silent leader is waited for
@@ -77,7 +78,7 @@ func Connect(config Config) (*Cluster, error) {
 		return nil, fmt.Errorf("connect to NATS: %w", withoutURL(err))
 	}
 	if c.js, err = jetstream.New(c.conn); err == nil {
-		_, err = c.conn.Subscribe(c.subject("peers"), func(m *nats.Msg) { c.peers.hear(m.Data, c.now()) })
+		_, err = c.conn.Subscribe(c.subject("peers"), c.hearPeer)
 	}
 	if err != nil {
 		c.Close()
@@ -103,8 +104,11 @@ func (c *Cluster) options() []nats.Option {
 	if c.config.CredentialsFile != "" {
 		options = append(options, nats.UserCredentials(c.config.CredentialsFile))
 	}
-	if c.config.TLS != nil {
-		options = append(options, nats.Secure(c.config.TLS))
+	if c.config.CAFile != "" {
+		options = append(options, nats.RootCAs(c.config.CAFile))
+	}
+	if c.config.CertFile != "" {
+		options = append(options, nats.ClientCert(c.config.CertFile, c.config.KeyFile))
 	}
 	return options
 }
@@ -198,7 +202,7 @@ func (c *Cluster) complain(err error) {
 	c.trouble, c.troubledAt = err, c.now()
 	c.mu.Unlock()
 	if !known {
-		c.config.Logger.Warn("a request to NATS failed, and will be tried again", "error", err)
+		c.config.Logger.Warn("trouble with the cluster", "error", err)
 	}
 }
 

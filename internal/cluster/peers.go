@@ -2,15 +2,18 @@ package cluster
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/nats-io/nats.go"
 )
 
 const greetingsPerLease = 6
 
-// A Peer is another node, as it last described itself. Nothing but reports depends on it.
+// A Peer is a follower, as it last described itself. Nothing but reports depends on it.
 type Peer struct {
 	Address   string `json:"address"`
 	Seq       uint64 `json:"seq"`
@@ -25,11 +28,19 @@ type peers struct {
 	byAddress map[string]Peer
 }
 
-func (p *peers) hear(greeting []byte, now instant) {
-	peer := Peer{heardAt: now}
-	if json.Unmarshal(greeting, &peer) != nil {
+func (c *Cluster) hearPeer(greeting *nats.Msg) {
+	peer := Peer{heardAt: c.now()}
+	if json.Unmarshal(greeting.Data, &peer) != nil {
 		return
 	}
+	if peer.Address == c.config.Address {
+		c.complain(fmt.Errorf("another node also advertises %s", peer.Address))
+		return
+	}
+	c.peers.put(peer)
+}
+
+func (p *peers) put(peer Peer) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.byAddress == nil {
@@ -47,11 +58,14 @@ func (p *peers) list(since instant, except string) []Peer {
 	return slices.DeleteFunc(list, func(peer Peer) bool { return peer.Address == except })
 }
 
+func (s Status) asPeer() Peer {
+	return Peer{Address: s.Address, Seq: s.Seq, LagMillis: s.Lag.Milliseconds(), Readable: s.Readable}
+}
+
 // greetPeers describes this node to the others for as long as it follows.
 func (m *Member) greetPeers() {
 	for more := true; more && !m.leading.Load(); more = sleep(m.ctx, m.config.Lease/greetingsPerLease) {
-		s := m.Status()
-		greeting, _ := json.Marshal(Peer{Address: s.Address, Seq: s.Seq, LagMillis: s.Lag.Milliseconds(), Readable: s.Readable})
+		greeting, _ := json.Marshal(m.Status().asPeer()) // strings and integers cannot fail
 		_ = m.conn.Publish(m.subject("peers"), greeting) // the next is the retry
 	}
 }

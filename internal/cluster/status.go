@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -26,8 +27,8 @@ type Status struct {
 	// follower has first caught up, it is the time since the node started.
 	Lag        time.Duration
 	LagBatches uint64 // as of the leader's last renewal
-	Readable   bool
-	Followers  []Peer // the other nodes that do not lead, by address
+	Readable   bool   // a read would be answered now
+	Followers  []Peer // this node first, if it is one
 }
 
 // Status never waits for NATS.
@@ -35,11 +36,16 @@ func (m *Member) Status() Status {
 	s := Status{Name: m.config.Name, Address: m.config.Address, Leading: m.leading.Load(), Readable: m.Readable() == nil}
 	m.mu.Lock()
 	s.Leader, s.Seq = m.leader(), m.durable
-	if !s.Leading {
+	if s.Leading {
+		s.Readable = s.Leader != ""
+	} else {
 		s.Lag, s.LagBatches = m.lag(), max(m.seen.Seq, s.Seq)-s.Seq
 	}
 	m.mu.Unlock()
 	s.Followers = m.peers.list(m.now()-m.config.Lease, s.Leader)
+	if !s.Leading {
+		s.Followers = slices.Insert(s.Followers, 0, s.asPeer())
+	}
 	return s
 }
 

@@ -112,6 +112,8 @@ func (s *Service) admit(user *access.User, spec *spec) error {
 		return ErrReadOnly
 	case spec.is(flagGrows) && s.overMemory.Load():
 		return ErrOutOfMemory
+	case s.member != nil:
+		return s.admitInCluster(spec)
 	}
 	return nil
 }

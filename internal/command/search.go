@@ -115,6 +115,11 @@ func (s *Search) run(x *call) error {
 type liveFence struct{ query *query.Query }
 
 func (f liveFence) run(x *call) error {
+	if member := x.service.member; member != nil { // a follower evaluates no fence
+		if err := member.Writable(); err != nil {
+			return err
+		}
+	}
 	if roam := f.query.Fence.Roam; roam != nil {
 		if err := x.allow([]byte(roam.Key)); err != nil {
 			return err

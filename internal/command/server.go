@@ -15,10 +15,6 @@ func init() {
 		group: groupServer, summary: "Tell whether the server can take writes to its log.",
 		parse: plain(func(x *call) error { return x.service.engine.Err() }),
 	}, spec{
-		name: "ROLE", arity: 1, role: access.Read, mode: modeFree,
-		group: groupServer, summary: "Give the server's role, and the sequence of its last batch.",
-		parse: plain(role),
-	}, spec{
 		name: "GC", arity: 1, role: access.Admin, mode: modeUnlocked, flags: flagGlobal,
 		group: groupServer, summary: "Collect garbage, and return free memory to the system.",
 		parse: plain(func(*call) error {
@@ -26,7 +22,7 @@ func init() {
 			return nil
 		}),
 	}, spec{
-		name: "AOFSHRINK", arity: 1, role: access.Admin, mode: modeUnlocked, flags: flagGlobal,
+		name: "AOFSHRINK", arity: 1, role: access.Admin, mode: modeUnlocked, flags: flagGlobal | flagLeader,
 		group: groupServer, summary: "Compact the log now.",
 		notes: "Writes go on meanwhile. The reply comes once the snapshot is durable.",
 		parse: plain(func(x *call) error { return x.service.engine.Compact() }),
@@ -41,17 +37,4 @@ func init() {
 			},
 		})
 	}
-}
-
-func role(x *call) error {
-	last := x.service.engine.Last()
-	x.dependOn(last)
-	w := x.reply
-	w.Name("role").Record()
-	w.Name("role").String("master")
-	w.Name("offset").Int(int64(last))
-	w.Name("slaves").Array()
-	w.End()
-	w.End()
-	return nil
 }

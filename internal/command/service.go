@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"latlng/internal/access"
+	"latlng/internal/cluster"
 	"latlng/internal/config"
 	"latlng/internal/engine"
 	"latlng/internal/script"
@@ -23,7 +24,8 @@ var ErrOutcomeUnknown = errors.New("the outcome is unknown")
 // Config describes a Service.
 type Config struct {
 	Engine   *engine.Engine
-	Channels *Channels // the engine's publisher
+	Member   *cluster.Member // the engine's log; nil on a single node
+	Channels *Channels       // the engine's publisher
 	Settings *config.Store
 	Logger   *slog.Logger
 	Version  string
@@ -37,6 +39,7 @@ const sampleEvery = 16
 // A Service runs commands for both front ends. It is safe for concurrent use.
 type Service struct {
 	engine   *engine.Engine
+	member   *cluster.Member
 	channels *Channels
 	settings *config.Store
 	logger   *slog.Logger
@@ -58,7 +61,7 @@ type counters struct{ calls, errors atomic.Int64 }
 // New returns a Service, with a RESP server that is not yet listening.
 func New(c Config) *Service {
 	s := &Service{
-		engine: c.Engine, channels: c.Channels, settings: c.Settings, logger: c.Logger,
+		engine: c.Engine, member: c.Member, channels: c.Channels, settings: c.Settings, logger: c.Logger,
 		version: c.Version, observe: c.Observe, counters: make([]counters, len(rows)),
 		id: strings.ToLower(rand.Text()), started: time.Now(),
 	}
@@ -76,7 +79,6 @@ func New(c Config) *Service {
 			SubscriberBytes: settings.MaxSubscriberBuffer,
 		},
 	})
-	c.Settings.Watch(func(settings *config.Config) { s.server.SetKeepAlive(settings.Keepalive) })
 	return s
 }
 

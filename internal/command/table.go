@@ -70,6 +70,8 @@ const (
 	flagSubscribed
 	// flagImmediate is not queued by MULTI.
 	flagImmediate
+	// flagLeader is refused by a follower, as writes and the queue's commands are.
+	flagLeader
 )
 
 // A group is a section of the reference.

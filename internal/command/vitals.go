@@ -37,8 +37,10 @@ func takeVitals(x *call) *vitals {
 	for i := range s.counters {
 		v.commands += s.counters[i].calls.Load()
 	}
-	for _, lane := range s.engine.Outbox().Stats().Lanes {
-		v.jobs += lane.Pending + lane.Leased
+	if outbox := s.engine.Outbox(); outbox != nil {
+		for _, lane := range outbox.Stats().Lanes {
+			v.jobs += lane.Pending + lane.Leased
+		}
 	}
 	return v
 }
@@ -160,7 +162,7 @@ func (v *vitals) sections() []infoSection {
 			figure("total_messages_sent", v.service.channels.Published()),
 			figure("expired_keys", v.data.ExpiredObjects),
 		}},
-		{"Replication", []stat{textStat("role", "master"), figure("connected_slaves", 0)}},
+		{"Replication", replicationStats(v.service.Replication())},
 		{"CPU", cpuStats()},
 		{"Cluster", []stat{bitStat("cluster_enabled", false)}},
 	}

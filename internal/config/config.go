@@ -8,6 +8,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,13 +22,16 @@ import (
 
 // The values of the settings that are a choice.
 const (
-	StorageAOF    = "aof"
-	StorageMemory = "memory"
-	FsyncAlways   = "always"
-	FsyncEverysec = "everysec"
-	LogText       = "text"
-	LogJSON       = "json"
+	StorageAOF       = "aof"
+	StorageMemory    = "memory"
+	StorageJetStream = "jetstream"
+	FsyncAlways      = "always"
+	FsyncEverysec    = "everysec"
+	LogText          = "text"
+	LogJSON          = "json"
 )
+
+const maxReplicas = 5
 
 // Config is the value of every setting; the table in settings.go describes each. Sizes are bytes.
 // One that a [Store] has published is never modified.
@@ -43,6 +47,18 @@ type Config struct {
 	Fsync                   string
 	CompactionMinSize       int64
 	CompactionGrowthPercent int // 0: compact only on demand
+
+	NATSURL              string
+	NATSReplicas         int
+	NATSCredentialsFile  string
+	NATSCAFile           string
+	NATSCertFile         string
+	NATSKeyFile          string
+	ClusterName          string
+	ClusterAdvertiseAddr string // empty: the address that Listen was bound to
+	ClusterLease         time.Duration
+	ClusterTimeout       time.Duration
+	ClusterMaxLag        time.Duration
 
 	ConsoleTileURL         string // empty: a map without tiles
 	ConsoleTileAttribution string
@@ -128,6 +144,27 @@ func (c *Config) complete() (err error) {
 		return fmt.Errorf("listen %s is beyond loopback and has no credential: set requirepass or users, or turn protected_mode off", c.Listen)
 	case c.AdminListen != "" && c.exposes(access.HTTP, c.AdminListen):
 		return fmt.Errorf("admin_listen %s is beyond loopback and has no credential: set admin_token, requirepass or users, or turn protected_mode off", c.AdminListen)
+	}
+	return c.checkCluster()
+}
+
+func (c *Config) checkCluster() error {
+	clustered, advertised := c.Storage == StorageJetStream, cmp.Or(c.ClusterAdvertiseAddr, c.Listen)
+	host, port, _ := net.SplitHostPort(advertised)
+	ip, _ := netip.ParseAddr(host)
+	switch {
+	case clustered != (c.NATSURL != ""):
+		return errors.New(`nats_url and storage = "jetstream" must be set together`)
+	case !clustered:
+		return nil
+	case (c.NATSCertFile == "") != (c.NATSKeyFile == ""):
+		return errors.New("nats_cert_file and nats_key_file must be set together")
+	case c.NATSReplicas > maxReplicas:
+		return fmt.Errorf("nats_replicas is %d, and JetStream allows at most %d", c.NATSReplicas, maxReplicas)
+	case host == "" || ip.IsUnspecified() || port == "0" && c.ClusterAdvertiseAddr != "":
+		return fmt.Errorf("clients cannot be sent to %s: set cluster_advertise_addr to where they reach this node", advertised)
+	case c.ClusterMaxLag < c.ClusterLease/3:
+		return errors.New("cluster_max_lag_ms must be at least a third of cluster_lease_ms, since followers learn their lag from its renewals")
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,7 +31,7 @@ type Store struct {
 
 	mu       sync.Mutex        // orders changes; readers of current never take it
 	changed  map[string]string // by Set, in this run or in one that saved them
-	watchers []func(*Config)
+	watchers []*func(*Config)
 }
 
 // NewStore checks c and publishes it. Start from [Default].
@@ -46,11 +47,16 @@ func NewStore(c Config) (*Store, error) {
 // Current returns the settings in force, which the caller must not modify. It costs one atomic load.
 func (s *Store) Current() *Config { return s.current.Load() }
 
-// Watch calls f now and, before Set returns, after each change. f may call only Current.
-func (s *Store) Watch(f func(*Config)) {
+// Watch calls f now and, until ctx ends, after each change, before Set returns. f may call only Current.
+func (s *Store) Watch(ctx context.Context, f func(*Config)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.watchers = append(s.watchers, f)
+	s.watchers = append(s.watchers, &f)
+	context.AfterFunc(ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.watchers = slices.DeleteFunc(s.watchers, func(other *func(*Config)) bool { return other == &f })
+	})
 	f(s.Current())
 }
 
@@ -110,7 +116,7 @@ func (s *Store) Set(name, text string) error {
 	s.changed[row.name] = text
 	s.current.Store(&next)
 	for _, f := range s.watchers {
-		f(&next)
+		(*f)(&next)
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 func TestSetPublishesACopy(t *testing.T) {
 	store := sources{}.store(t)
 	var seen []time.Duration
-	store.Watch(func(c *Config) { seen = append(seen, c.Keepalive) })
+	store.Watch(t.Context(), func(c *Config) { seen = append(seen, c.Keepalive) })
 	before := store.Current()
 	want(t, store.Set("KeepAlive", "7"), nil)
 	want(t, before.Keepalive, 300*time.Second)

@@ -23,11 +23,11 @@ type collector struct {
 	slowStreams func() int64
 }
 
-// Describe sends nothing, which tells the registry to take the series as they come.
-func (collector) Describe(chan<- *prometheus.Desc) {}
-
-func (c collector) Collect(out chan<- prometheus.Metric) {
-	c.queue(out)
+func (c collector) collect(out sink) {
+	if outbox := c.engine.Outbox(); outbox != nil {
+		queue(out, outbox)
+	}
+	c.replication(out)
 	c.data(out)
 	c.clients(out)
 	// What was read may reflect any write so far, so it passes the gate like a reply.
@@ -77,8 +77,7 @@ var queueSeries = []struct {
 		func(s webhook.LaneStats) uint64 { return uint64(s.DeadLetter) }},
 }
 
-func (c collector) queue(out sink) {
-	outbox := c.engine.Outbox()
+func queue(out sink, outbox *webhook.Outbox) {
 	// Counts catches up with every acknowledged write, so it goes first. Without it the age is unknown, and absent.
 	ctx, cancel := context.WithTimeout(context.Background(), queuePatience)
 	defer cancel()
@@ -106,6 +105,14 @@ func (c collector) queue(out sink) {
 	for i, series := range queueSeries {
 		emit(out, series.total, nil, sums[i], series.help)
 	}
+}
+
+func (c collector) replication(out sink) {
+	s := c.commands.Replication()
+	emit(out, "leader", nil, bit(s.Leading), "1 on a single node or a cluster's leader, and 0 on a follower.")
+	emit(out, "followers", nil, len(s.Followers), "Followers that this node knows of, itself included.")
+	emit(out, "replication_lag_seconds", nil, s.Lag.Seconds(), "On a follower, every write acknowledged this long ago has been applied.")
+	emit(out, "replication_lag_batches", nil, s.LagBatches, "Batches that a follower knows of and has yet to apply.")
 }
 
 func (c collector) data(out sink) {

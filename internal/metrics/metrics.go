@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -26,6 +27,7 @@ const prefix = "latlng_"
 // Metrics are those of one server. Make them before the parts, which take the Observe methods.
 type Metrics struct {
 	registry          *prometheus.Registry
+	attached          attached
 	syncs             prometheus.Observer
 	commands          map[string]func() prometheus.Observer // by name; complete before any command runs
 	commandDurations  *prometheus.HistogramVec
@@ -43,7 +45,7 @@ func New() *Metrics {
 
 	m.commandDurations = m.histogram("command_duration_seconds", "Time that a sample of commands ran, without the wait for the log.",
 		prometheus.ExponentialBuckets(1e-6, 4, 12), "command")
-	m.syncs = m.histogram("aof_sync_duration_seconds", "Time that syncs of the log took.",
+	m.syncs = m.histogram("aof_sync_duration_seconds", "Time that syncs of the log took or, in a cluster, commits to JetStream.",
 		prometheus.ExponentialBuckets(50e-6, 2, 16)).WithLabelValues()
 	attempts := m.histogram("webhook_attempt_duration_seconds", "Time that attempts took.",
 		prometheus.ExponentialBuckets(500e-6, 2, 16), "lane")
@@ -85,9 +87,12 @@ func (m *Metrics) Handler() http.Handler {
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
 }
 
-// Attach adds the figures of the running parts. Call it once, before any command runs.
-// slowStreams counts the HTTP subscribers that were disconnected for falling behind.
+// Attach shows the figures of the running parts, in place of any earlier ones. Call it before their
+// first command. slowStreams counts the HTTP subscribers that were disconnected for falling behind.
 func (m *Metrics) Attach(e *engine.Engine, commands *command.Service, slowStreams func() int64) {
+	if m.attached.Swap(&collector{e, commands, slowStreams}) != nil {
+		return
+	}
 	m.commands = map[string]func() prometheus.Observer{}
 	for _, count := range commands.Counts() {
 		// A histogram is many series, so a command gets one only once it is used.
@@ -95,5 +100,13 @@ func (m *Metrics) Attach(e *engine.Engine, commands *command.Service, slowStream
 			return m.commandDurations.WithLabelValues(strings.ToLower(count.Command))
 		})
 	}
-	m.registry.MustRegister(collector{e, commands, slowStreams})
+	m.registry.MustRegister(&m.attached)
 }
+
+// attached is the collector of the parts that are running now.
+type attached struct{ atomic.Pointer[collector] }
+
+// Describe sends nothing, which tells the registry to take the series as they come.
+func (*attached) Describe(chan<- *prometheus.Desc) {}
+
+func (a *attached) Collect(out chan<- prometheus.Metric) { a.Load().collect(out) }

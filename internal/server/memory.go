@@ -24,9 +24,9 @@ type heapWatch struct {
 }
 
 // newHeapWatch makes a changed limit apply before CONFIG SET replies.
-func newHeapWatch(settings *config.Store, setOver func(bool)) *heapWatch {
+func newHeapWatch(ctx context.Context, settings *config.Store, setOver func(bool)) *heapWatch {
 	w := &heapWatch{settings: settings, setOver: setOver, changed: make(chan struct{}, 1)}
-	settings.Watch(func(*config.Config) {
+	settings.Watch(ctx, func(*config.Config) {
 		w.check()
 		select {
 		case w.changed <- struct{}{}:

@@ -7,18 +7,11 @@ package server
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"net/http"
 	"path/filepath"
-	"sync"
 
-	"latlng/internal/admin"
-	"latlng/internal/command"
 	"latlng/internal/config"
-	"latlng/internal/console"
 	"latlng/internal/engine"
 	"latlng/internal/metrics"
 	"latlng/internal/version"
@@ -29,13 +22,15 @@ import (
 type Server struct {
 	settings *config.Store
 	logger   *slog.Logger
+	meters   *metrics.Metrics
+	parts    engine.Config // without the log and the publisher, which are an instance's
 	ports    ports
-	engine   *engine.Engine
-	commands *command.Service
-	http     *httpServer // nil if the admin port is off
 
-	stopWatching context.CancelFunc
-	loops        sync.WaitGroup
+	// running is the one instance of a single node, or the node that runs one after another.
+	running interface {
+		failed() <-chan struct{}
+		close() error
+	}
 }
 
 // Start recovers the data and begins to serve, logging to out. If a setting or a port
@@ -47,10 +42,9 @@ func Start(settings *config.Store, out io.Writer) (*Server, error) {
 func start(settings *config.Store, out io.Writer, disk vfs.FS) (*Server, error) {
 	paceCollector()
 	c := settings.Current()
-	s := &Server{settings: settings, logger: newLogger(settings, out)}
-	meters, channels := metrics.New(), new(command.Channels)
-	parts, err := engineConfig(c, meters, s.logger)
-	if err != nil {
+	s := &Server{settings: settings, logger: newLogger(settings, out), meters: metrics.New()}
+	var err error
+	if s.parts, err = engineConfig(c, s.meters, s.logger); err != nil {
 		return nil, err
 	}
 	if s.ports, err = openPorts(c); err != nil {
@@ -61,46 +55,29 @@ func start(settings *config.Store, out io.Writer, disk vfs.FS) (*Server, error) 
 		s.logger.Info("read saved settings", "file", filepath.Join(c.Dir, config.SavedFile), "names", saved)
 	}
 
-	parts.Publisher = channels
-	if parts.Log, err = openLog(c, disk, meters, s.logger); err == nil {
-		s.engine, err = engine.Open(parts)
+	if c.Storage == config.StorageJetStream {
+		s.running, err = s.startNode(disk)
+	} else {
+		s.running, err = s.startAlone(disk)
 	}
 	if err != nil {
 		s.ports.close()
 		return nil, err
 	}
-	settings.Watch(func(c *config.Config) { s.engine.SetPublishing(c.EnableAPIEventQueue) })
-	s.commands = command.New(command.Config{
-		Engine: s.engine, Channels: channels, Settings: settings,
-		Logger: s.logger, Version: version.String(), Observe: meters.ObserveCommand,
-	})
-	s.serve(meters, channels)
 	s.logger.Info("ready", "listen", s.Addr(), "admin_listen", s.AdminAddr(), "tls", c.TLSCertFile != "")
 	return s, nil
 }
 
-func (s *Server) serve(meters *metrics.Metrics, channels *command.Channels) {
-	handler := admin.New(admin.Config{
-		Engine: s.engine, Commands: s.commands, Channels: channels, Settings: s.settings, Metrics: meters.Handler(), Logger: s.logger,
-	})
-	meters.Attach(s.engine, s.commands, handler.SlowStreams)
-
-	ctx, cancel := context.WithCancel(context.Background())
-	s.stopWatching = cancel
-	heap := newHeapWatch(s.settings, s.commands.SetOverMemory)
-	s.loops.Go(func() { heap.run(ctx) })
-	s.loops.Go(func() { s.commands.RESP().Serve(s.ports.resp) })
-	if s.ports.admin == nil {
-		return
+func (s *Server) startAlone(disk vfs.FS) (*instance, error) {
+	log, err := openLog(s.settings.Current(), disk, s.meters, s.logger)
+	if err != nil {
+		return nil, err
 	}
-	settings := s.settings.Current()
-	s.http = newHTTPServer(settings, console.Handler(settings.ConsoleTileURL, handler), s.logger)
-	s.http.RegisterOnShutdown(handler.Close)
-	s.loops.Go(func() {
-		if err := s.http.Serve(s.ports.admin); !errors.Is(err, http.ErrServerClosed) {
-			s.logger.Error("the admin port has stopped", "error", err)
-		}
-	})
+	in, err := s.newInstance(log, nil, engine.Open)
+	if err == nil {
+		in.serve(s.ports)
+	}
+	return in, err
 }
 
 // Addr is the address of the RESP port.
@@ -115,48 +92,24 @@ func (s *Server) AdminAddr() string {
 }
 
 // Failed is closed when the log fails. Memory can then no longer be trusted: call Close, which says why.
-func (s *Server) Failed() <-chan struct{} { return s.engine.Failed() }
+// A node of a cluster rejoins it instead.
+func (s *Server) Failed() <-chan struct{} { return s.running.failed() }
 
 // Close stops the server. Clients get shutdown_timeout_ms to take their replies, which after a
 // failure say that the outcome is unknown, and then webhook attempts get as long to finish.
 // A nil result means that every write is durable. Call it once.
 func (s *Server) Close() error {
 	s.logger.Info("stopping")
-	s.closePorts()
-	s.stopWatching()
-	s.loops.Wait()
-
-	ctx, cancel := context.WithTimeout(context.Background(), s.settings.Current().ShutdownTimeout)
-	defer cancel()
-	if s.engine.Err() != nil {
-		cancel() // no result could be recorded
-	}
-	err := s.engine.Close(ctx)
-	if failure := s.engine.Err(); failure != nil {
-		return fmt.Errorf("the log failed: %w", failure)
-	}
+	err := s.running.close()
 	if err == nil {
 		s.logger.Info("stopped")
 	}
 	return err
 }
 
-func (s *Server) closePorts() {
-	ctx, cancel := context.WithTimeout(context.Background(), s.settings.Current().ShutdownTimeout)
-	defer cancel()
-	var closing sync.WaitGroup
-	if s.http != nil {
-		closing.Go(func() { s.http.stop(ctx) })
-	}
-	if s.commands.RESP().Shutdown(ctx) != nil {
-		s.logger.Warn("hung up on clients that had not taken their replies")
-	}
-	closing.Wait()
-}
-
 func newLogger(settings *config.Store, out io.Writer) *slog.Logger {
 	level := new(slog.LevelVar)
-	settings.Watch(func(c *config.Config) { level.Set(c.LogLevel) })
+	settings.Watch(context.Background(), func(c *config.Config) { level.Set(c.LogLevel) })
 	options := &slog.HandlerOptions{Level: level}
 	if settings.Current().LogFormat == config.LogJSON {
 		return slog.New(slog.NewJSONHandler(out, options))

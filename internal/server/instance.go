@@ -1,0 +1,107 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+
+	"latlng/aof"
+	"latlng/internal/admin"
+	"latlng/internal/cluster"
+	"latlng/internal/command"
+	"latlng/internal/config"
+	"latlng/internal/console"
+	"latlng/internal/engine"
+	"latlng/internal/version"
+)
+
+// An instance is an engine with the front ends that serve it. A single node has one for life.
+type instance struct {
+	*Server
+	engine   *engine.Engine
+	commands *command.Service
+	handler  *admin.Handler
+
+	ports        ports
+	http         *httpServer // nil if the admin port is off
+	stopWatching context.CancelFunc
+	loops        sync.WaitGroup
+}
+
+// newInstance opens an engine on a log. The member is nil on a single node.
+func (s *Server) newInstance(log aof.Log, member *cluster.Member, open func(engine.Config) (*engine.Engine, error)) (*instance, error) {
+	parts, channels := s.parts, new(command.Channels)
+	parts.Log, parts.Publisher = log, channels
+	db, err := open(parts)
+	if err != nil {
+		return nil, err
+	}
+	in := &instance{Server: s, engine: db}
+	in.commands = command.New(command.Config{
+		Engine: db, Member: member, Channels: channels, Settings: s.settings,
+		Logger: s.logger, Version: version.String(), Observe: s.meters.ObserveCommand,
+	})
+	in.handler = admin.New(admin.Config{
+		Engine: db, Commands: in.commands, Channels: channels, Settings: s.settings, Metrics: s.meters.Handler(), Logger: s.logger,
+	})
+	s.meters.Attach(db, in.commands, in.handler.SlowStreams)
+	return in, nil
+}
+
+func (in *instance) serve(p ports) {
+	ctx, cancel := context.WithCancel(context.Background())
+	in.ports, in.stopWatching = p, cancel
+	in.settings.Watch(ctx, func(c *config.Config) {
+		in.engine.SetPublishing(c.EnableAPIEventQueue)
+		in.commands.RESP().SetKeepAlive(c.Keepalive)
+	})
+	heap := newHeapWatch(ctx, in.settings, in.commands.SetOverMemory)
+	in.loops.Go(func() { heap.run(ctx) })
+	in.loops.Go(func() { in.commands.RESP().Serve(p.resp) })
+	if p.admin == nil {
+		return
+	}
+	settings := in.settings.Current()
+	in.http = newHTTPServer(settings, console.Handler(settings.ConsoleTileURL, in.handler), in.logger)
+	in.http.RegisterOnShutdown(in.handler.Close)
+	in.loops.Go(func() {
+		if err := in.http.Serve(p.admin); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+			in.logger.Error("the admin port has stopped", "error", err)
+		}
+	})
+}
+
+func (in *instance) failed() <-chan struct{} { return in.engine.Failed() }
+
+func (in *instance) close() error {
+	in.hangUp()
+	in.stopWatching()
+	in.loops.Wait()
+
+	ctx, cancel := context.WithTimeout(context.Background(), in.settings.Current().ShutdownTimeout)
+	defer cancel()
+	if in.engine.Err() != nil {
+		cancel() // no result could be recorded
+	}
+	err := in.engine.Close(ctx)
+	if failure := in.engine.Err(); failure != nil {
+		return fmt.Errorf("the log failed: %w", failure)
+	}
+	return err
+}
+
+func (in *instance) hangUp() {
+	ctx, cancel := context.WithTimeout(context.Background(), in.settings.Current().ShutdownTimeout)
+	defer cancel()
+	var closing sync.WaitGroup
+	if in.http != nil {
+		closing.Go(func() { in.http.stop(ctx) })
+	}
+	if in.commands.RESP().Shutdown(ctx) != nil {
+		in.logger.Warn("hung up on clients that had not taken their replies")
+	}
+	closing.Wait()
+}

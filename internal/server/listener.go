@@ -1,0 +1,77 @@
+package server
+
+import (
+	"errors"
+	"net"
+	"sync"
+)
+
+// A sharedListener keeps a port open while one server after another accepts from it.
+type sharedListener struct {
+	net.Listener
+	accepted chan acceptance
+	closed   chan struct{}
+	close    func() error
+}
+
+type acceptance struct {
+	conn net.Conn
+	err  error
+}
+
+func share(port net.Listener) *sharedListener {
+	l := &sharedListener{Listener: port, accepted: make(chan acceptance), closed: make(chan struct{})}
+	l.close = sync.OnceValue(func() error {
+		close(l.closed)
+		return port.Close()
+	})
+	go l.accept()
+	return l
+}
+
+func (l *sharedListener) accept() {
+	for {
+		conn, err := l.Listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		select {
+		case l.accepted <- acceptance{conn, err}:
+		case <-l.closed:
+			if err == nil {
+				_ = conn.Close()
+			}
+			return
+		}
+	}
+}
+
+func (l *sharedListener) Close() error { return l.close() }
+
+// A loan is a listener whose Close leaves the port open.
+type loan struct {
+	port  *sharedListener
+	ended chan struct{}
+	end   func()
+}
+
+func (l *sharedListener) lend() net.Listener {
+	ended := make(chan struct{})
+	return &loan{l, ended, sync.OnceFunc(func() { close(ended) })}
+}
+
+func (l *loan) Accept() (net.Conn, error) {
+	select {
+	case a := <-l.port.accepted:
+		return a.conn, a.err
+	case <-l.ended:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l *loan) Addr() net.Addr { return l.port.Addr() }
+
+func (l *loan) Close() error {
+	l.end()
+	return nil
+}
