@@ -15,16 +15,16 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// An embedded server leaves timers and workers behind; a member must leave nothing.
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/nats-io/nats-server/v2/server.(*Server).startGoRoutine.func1"))
+	natstest.ServeIfAsked()
+	goleak.VerifyTestMain(m)
 }
 
 var must = logtest.Must
 
-// configOf describes a new cluster on one NATS server. Its limits are too long to be met by accident.
+// configOf describes a new cluster. Its limits are too long to be met by accident.
 func configOf(servers *natstest.Servers) Config {
 	return Config{
-		URL: servers.URL(), Name: rand.Text(), Replicas: len(servers.Addrs()),
+		URL: servers.URL(), Name: rand.Text(), Replicas: len(servers.Addrs),
 		Lease: 3 * time.Second, Timeout: harness.Patience, MaxLag: harness.Patience,
 	}
 }

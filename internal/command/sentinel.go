@@ -105,7 +105,8 @@ func nodeStats(name, address, flags string) []stat {
 func writeNode(w *resp.Writer, stats []stat) {
 	w.Map()
 	for _, s := range stats {
-		w.Name(s.name).String(s.value)
+		w.String(s.name)
+		w.String(s.value)
 	}
 	w.End()
 }

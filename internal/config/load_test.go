@@ -62,10 +62,10 @@ func TestLaterSourcesWin(t *testing.T) {
 // A row that pointed at another row's field would change two settings, or none.
 func TestEverySettingHasItsOwnFieldAndEverySource(t *testing.T) {
 	samples := map[string]string{
-		kindText: "x", "host:port": "127.0.0.1:7", "n": "7", "size": "7kb", "level": "warn", kindNetworks: "10.0.0.0/8",
+		kindText: "x", "host:port": "127.0.0.1:7", "n": "7000", "size": "7kb", "level": "warn", kindNetworks: "10.0.0.0/8",
 		kindPairs: "a.b=c", kindUsers: `[{name="a",password="b",role="read"}]`,
 		"template":   "https://tiles.example/{z}/{x}/{y}.png",
-		"aof|memory": "memory", "always|everysec": "everysec", "text|json": "json",
+		"aof|memory|jetstream": "memory", "always|everysec": "everysec", "text|json": "json",
 	}
 	for _, s := range settings {
 		text := samples[s.kind()]

@@ -33,7 +33,7 @@ func (s *Servers) Proxy(tb testing.TB) *Proxy {
 	p := new(Proxy)
 	p.changed.L = &p.mu
 	var addrs []string
-	for _, target := range s.Addrs() {
+	for _, target := range s.Addrs {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			tb.Fatal(err)

@@ -1,133 +1,184 @@
-// Package natstest embeds real NATS servers in a test, on loopback, with JetStream syncing every write.
+// Package natstest runs real NATS servers for tests, on loopback, with JetStream syncing every write.
+//
+// The server is embedded in the test binary, and each runs in a process of its own, so that a test
+// can kill it outright. A package's TestMain must first call [ServeIfAsked].
 package natstest
 
 import (
+	"bufio"
 	"fmt"
+	"io"
+	"log"
 	"math/rand/v2"
 	"net"
-	"net/url"
-	"slices"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"latlng/tests/harness"
 )
 
-// Servers are one NATS server, or a cluster of them. Each keeps its ports and its store across restarts.
-type Servers struct {
-	t       testing.TB
-	options []*server.Options
-	running []*server.Server // nil where one is stopped
+const configVariable = "NATSTEST_CONFIG"
+
+// ServeIfAsked returns at once in a test's own process. In one that Start made, it is the server.
+func ServeIfAsked() {
+	path := os.Getenv(configVariable)
+	if path == "" {
+		return
+	}
+	options, err := server.ProcessConfigFile(path)
+	if err != nil {
+		log.Fatal(err)
+	}
+	s, err := server.NewServer(options)
+	if err != nil {
+		log.Fatal(err)
+	}
+	if s.Start(); !s.ReadyForConnections(harness.Patience) {
+		log.Fatal("the NATS server did not start")
+	}
+	fmt.Println("ready")
+	_, _ = io.Copy(io.Discard, os.Stdin) // it ends with the test, however that does
+	os.Exit(0)
 }
 
-// Start starts n servers, and waits until JetStream works.
-func Start(tb testing.TB, n int, adjust ...func(*server.Options)) *Servers {
+// Servers are one NATS server, or a cluster of them. Each keeps its ports and its store across restarts.
+type Servers struct {
+	Addrs []string // for clients
+
+	t       testing.TB
+	configs []string    // paths
+	running []*exec.Cmd // nil where one is down
+}
+
+// Start starts n servers. Each line is added to their configuration. JetStream may take a moment more.
+func Start(tb testing.TB, n int, lines ...string) *Servers {
 	tb.Helper()
-	s := &Servers{t: tb, running: make([]*server.Server, n)}
-	var routes []*url.URL
+	s := &Servers{t: tb, running: make([]*exec.Cmd, n)}
+	var routes []string
+	for range n {
+		s.Addrs, routes = append(s.Addrs, quietAddr(tb)), append(routes, quietAddr(tb))
+	}
 	for i := range n {
-		o := &server.Options{
-			ServerName: fmt.Sprint("nats", i), Host: "127.0.0.1", Port: quietPort(tb), NoLog: true, NoSigs: true,
-			JetStream: true, StoreDir: tb.TempDir(), SyncAlways: true,
-		}
+		dir := tb.TempDir()
+		text := fmt.Sprintf("server_name: \"%d\"\nlisten: %q\njetstream { store_dir: %q, sync_interval: always }\n", i, s.Addrs[i], dir)
 		if n > 1 {
 			// Unless told not to advertise, the servers would show a client the way round its proxy.
-			o.Cluster = server.ClusterOpts{Name: "test", Host: o.Host, Port: quietPort(tb), NoAdvertise: true}
-			routes = append(routes, &url.URL{Scheme: "nats", Host: fmt.Sprint(o.Host, ":", o.Cluster.Port)})
+			text += fmt.Sprintf("cluster { name: test, listen: %q, routes: [%s], no_advertise: true }\n", routes[i], urlOf(routes))
 		}
-		for _, change := range adjust {
-			change(o)
+		s.configs = append(s.configs, filepath.Join(dir, "nats.conf"))
+		if err := os.WriteFile(s.configs[i], []byte(text+strings.Join(lines, "\n")), 0o600); err != nil {
+			tb.Fatal(err)
 		}
-		s.options = append(s.options, o)
 	}
-	for _, o := range s.options {
-		o.Routes = routes
-	}
-	tb.Cleanup(s.StopAll)
-	s.StartAll()
+	tb.Cleanup(s.KillAll)
+	s.Revive()
 	return s
 }
 
-// quietPort returns a free port below those that systems give to outgoing connections, so that it
+// quietAddr returns a free port below those that systems give to outgoing connections, so that it
 // is still free when its server restarts.
-func quietPort(tb testing.TB) int {
+func quietAddr(tb testing.TB) string {
 	for range 100 {
-		port := 10_000 + rand.IntN(20_000)
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil && listener.Close() == nil {
-			return port
+		addr := fmt.Sprint("127.0.0.1:", 10_000+rand.IntN(20_000))
+		if listener, err := net.Listen("tcp", addr); err == nil && listener.Close() == nil {
+			return addr
 		}
 	}
 	tb.Fatal("found no free port")
-	return 0
-}
-
-// Addrs returns the servers' client addresses.
-func (s *Servers) Addrs() (addrs []string) {
-	for _, o := range s.options {
-		addrs = append(addrs, fmt.Sprint(o.Host, ":", o.Port))
-	}
-	return addrs
+	return ""
 }
 
 // URL lists every server.
-func (s *Servers) URL() string { return urlOf(s.Addrs()) }
+func (s *Servers) URL() string { return urlOf(s.Addrs) }
 
 func urlOf(addrs []string) string { return "nats://" + strings.Join(addrs, ",nats://") }
 
-// Restart starts a stopped server, and does not wait for it to rejoin.
-func (s *Servers) Restart(i int) {
+// Revive starts the servers that are down.
+func (s *Servers) Revive() {
 	s.t.Helper()
-	started, err := server.NewServer(s.options[i].Clone())
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	s.running[i] = started
-	if started.Start(); !started.ReadyForConnections(harness.Patience) {
-		s.t.Fatalf("NATS server %d did not start", i)
+	for i, running := range s.running {
+		if running == nil {
+			if err := s.start(i); err != nil {
+				s.t.Fatalf("starting NATS server %d: %v", i, err)
+			}
+		}
 	}
 }
 
-// Stop stops a server, if it runs.
-func (s *Servers) Stop(i int) {
-	if running := s.running[i]; running != nil {
-		running.Shutdown()
-		running.WaitForShutdown()
+func (s *Servers) start(i int) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(self)
+	cmd.Env, cmd.Stderr = append(os.Environ(), configVariable+"="+s.configs[i]), os.Stderr
+	if _, err := cmd.StdinPipe(); err != nil {
+		return err
+	}
+	out, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	s.running[i] = cmd
+	_, err = bufio.NewReader(out).ReadString('\n')
+	return err
+}
+
+// Kill ends a server with SIGKILL, if it runs.
+func (s *Servers) Kill(i int) {
+	if cmd := s.running[i]; cmd != nil {
+		_ = cmd.Process.Kill() // it may be gone
+		_ = cmd.Wait()         // which reports the kill
 		s.running[i] = nil
 	}
 }
 
-// StopAll stops every server.
-func (s *Servers) StopAll() {
+// KillAll kills every server.
+func (s *Servers) KillAll() {
 	for i := range s.running {
-		s.Stop(i)
+		s.Kill(i)
 	}
 }
 
-// StartAll starts the servers that are stopped, and waits until JetStream has them all.
-func (s *Servers) StartAll() {
+// Stream describes a stream, once its servers have a leader.
+func (s *Servers) Stream(name string) (info *jetstream.StreamInfo) {
 	s.t.Helper()
-	for i, running := range s.running {
-		if running == nil {
-			s.Restart(i)
-		}
+	conn, err := nats.Connect(s.URL(), nats.RetryOnFailedConnect(true))
+	if err != nil {
+		s.t.Fatal(err)
 	}
-	harness.Eventually(s.t, "JetStream to elect a leader", func() bool {
-		return len(s.running) == 1 || slices.ContainsFunc(s.running, func(r *server.Server) bool {
-			return len(r.JetStreamClusterPeers()) == len(s.running)
-		})
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	harness.Eventually(s.t, "a leader of "+name, func() bool {
+		stream, err := js.Stream(s.t.Context(), name)
+		if err == nil {
+			info = stream.CachedInfo()
+		}
+		return err == nil && info.Cluster != nil && info.Cluster.Leader != ""
 	})
+	return info
 }
 
 // LeaderOf returns the server that leads a stream.
-func (s *Servers) LeaderOf(stream string) (i int) {
+func (s *Servers) LeaderOf(stream string) int {
 	s.t.Helper()
-	harness.Eventually(s.t, "a leader of "+stream, func() bool {
-		i = slices.IndexFunc(s.running, func(r *server.Server) bool {
-			return r != nil && r.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, stream)
-		})
-		return i >= 0
-	})
+	i, err := strconv.Atoi(s.Stream(stream).Cluster.Leader)
+	if err != nil {
+		s.t.Fatal(err)
+	}
 	return i
 }
