@@ -2,23 +2,27 @@ package webhook
 
 import (
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"latlng/aof"
 	"latlng/internal/record"
 )
 
-// discardLog has a history, so that the queue runs as it does with a real log, but keeps nothing.
-type discardLog struct{ aof.Log }
+// fixedLog has a history, so that the queue runs as it does with a real log, but adds nothing to it.
+type fixedLog struct {
+	aof.Log
+	history fakeHistory
+}
 
-func (discardLog) History() (aof.History, error) { return fakeHistory{}, nil }
+func (l fixedLog) History() (aof.History, error) { return l.history, nil }
 
 // BenchmarkQueue is the worker's cost for a job, from Submit to its ack, in bursts of 40,000.
 func BenchmarkQueue(b *testing.B) {
 	for name, kept := range map[string]int{"successes kept": DefaultConfig().KeepSuccesses, "none kept": 0} {
 		b.Run(name, func(b *testing.B) {
 			r := newRig(b, func(c *Config) {
-				c.Log, c.Path, c.KeepSuccesses = discardLog{aof.NewMemory()}, filepath.Join(b.TempDir(), "queue"), kept
+				c.Log, c.Path, c.KeepSuccesses = fixedLog{Log: aof.NewMemory()}, filepath.Join(b.TempDir(), "queue"), kept
 			})
 			h := r.hook("a", testURL)
 			b.ReportAllocs()
@@ -49,5 +53,28 @@ func BenchmarkFold(b *testing.B) {
 		if err := Fold(history, func(record.Record) error { return nil }); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+// BenchmarkRebuild is the cost of a start for each job in the log.
+func BenchmarkRebuild(b *testing.B) {
+	w := writer{clock: func() int64 { return 1 }}
+	h := record.Hook{ID: 1, Delivery: record.Delivery{URLs: []string{testURL}}}
+	history := fakeHistory{batches: [][]byte{encode(&record.SetHook{Hook: h})}}
+	for i := range b.N {
+		job := w.newJob(&h, strconv.Itoa(i%100_000))
+		job.Body = make([]byte, 250)
+		history.batches = append(history.batches, encode(job))
+	}
+	c := DefaultConfig()
+	c.Log, c.Path = fixedLog{aof.NewMemory(), history}, filepath.Join(b.TempDir(), "queue")
+	b.ResetTimer()
+	_, worker, err := prepare(c)
+	if err != nil {
+		b.Fatal(err)
+	}
+	worker.load()
+	if err := worker.store.close(); err != nil {
+		b.Fatal(err)
 	}
 }

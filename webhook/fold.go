@@ -98,6 +98,9 @@ func (f *folder) surveyJob(r record.Record) {
 	case *record.WebhookEnqueue:
 		if f.hooks[r.Hook] != nil {
 			f.jobs.add(r.Job)
+			if r.Lane == record.LaneSubscription {
+				*f.jobs.find(r.Job) |= tallySubscription
+			}
 		}
 	case *record.WebhookAck:
 		f.jobs.resolve(r.Job)
@@ -111,7 +114,13 @@ func (f *folder) surveyJob(r record.Record) {
 		}
 	case *record.WebhookDeadLetter:
 		if t := f.jobs.find(r.Job); t != nil {
-			*t = (*t + tallyAttempt) | tallyDied
+			*t = (*t + tallyAttempt) | tallyDied | tallyDead
+		}
+	case *record.WebhookRedrive:
+		for _, job := range r.Jobs {
+			if t := f.jobs.find(job); t != nil {
+				*t &^= tallyDead
+			}
 		}
 	}
 }

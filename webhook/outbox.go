@@ -23,7 +23,8 @@ type Outbox struct {
 	closeErr     error // set before stopped is closed
 }
 
-// Open starts an outbox. It rebuilds the queue from the log in the background; Submit works meanwhile.
+// Open starts an outbox. It counts the jobs in the log, and then rebuilds the queue in the background.
+// Submit and Room work meanwhile.
 func Open(c Config) (*Outbox, error) {
 	o, w, err := prepare(c)
 	if err != nil {
@@ -49,7 +50,8 @@ func prepare(c Config) (*Outbox, *worker, error) {
 	w.aborted, o.abort = context.WithCancel(context.Background())
 	w.draining, o.drain = context.WithCancel(w.aborted)
 	o.aborted = w.aborted
-	if err := w.open(); err != nil {
+	// A full disk must not keep the server from starting: the worker tries again, as after any error.
+	if err := w.open(); err != nil && (!w.logged || !w.store.full()) {
 		o.abort()
 		_ = w.store.close() // err says why
 		return nil, nil, err
@@ -65,8 +67,7 @@ func prepare(c Config) (*Outbox, *worker, error) {
 // New numbers must be above it.
 func (o *Outbox) LastNumber() uint64 { return o.lastNumber }
 
-// Room returns the number of jobs that a lane can still take, as of the last Submit. It takes no
-// lock. Until the first rebuild ends, it does not count the jobs that are in the log.
+// Room returns the number of jobs that a lane can still take, as of the last Submit. It takes no lock.
 func (o *Outbox) Room(l record.Lane) int { return int(o.mail.room[l].Load()) }
 
 // Submit hands over a batch that was just appended to the log as seq. It must be called, in log order,

@@ -26,10 +26,26 @@ func (w *worker) open() error {
 	w.logged, w.history = true, history
 	w.mailbox.setFloor(history.Seq())
 	w.forgetHooks()
+	if err := w.survey(); err != nil {
+		w.closeHistory()
+		return err
+	}
 	if w.store = emptyStore(w.config.Path, false); w.store.err != nil {
 		w.closeHistory()
 	}
 	return w.store.err
+}
+
+// survey counts the history's jobs, so that the lanes' limits hold while the store is being loaded.
+func (w *worker) survey() error {
+	w.folder = newFolder(interruptible{w.history, w.draining})
+	if err := w.folder.survey(); err != nil {
+		return err
+	}
+	s := w.stats()
+	w.folder.jobs.count(&s.Lanes)
+	w.mailbox.publish(s)
+	return nil
 }
 
 // load fills the store from the history that open pinned, if it pinned one.
@@ -38,11 +54,7 @@ func (w *worker) load() {
 		return
 	}
 	defer w.closeHistory()
-	now := time.Now().UnixNano()
-	f := newFolder(interruptible{w.history, w.draining})
-	if w.store.fail(f.survey()); w.store.err != nil {
-		return
-	}
+	f, now := w.folder, time.Now().UnixNano()
 	for _, h := range f.hooks {
 		if !h.deleted {
 			w.define(h.definition, 0, now)
@@ -66,7 +78,7 @@ func (w *worker) load() {
 func (w *worker) closeHistory() {
 	if w.history != nil {
 		_ = w.history.Close() // it was only read
-		w.history = nil
+		w.history, w.folder = nil, nil
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"syscall"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -113,13 +115,16 @@ func emptyStore(path string, kept bool) *store {
 }
 
 // damaged reports whether the file's contents are the cause of err.
-func (s *store) damaged() bool {
-	var e *sqlite.Error
-	if !errors.As(s.err, &e) {
-		return false
-	}
-	primary := e.Code() & 0xff
-	return primary == sqlite3.SQLITE_CORRUPT || primary == sqlite3.SQLITE_NOTADB
+func (s *store) damaged() bool { return s.failedWith(sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) }
+
+// full reports whether a full disk is the cause of err.
+func (s *store) full() bool {
+	return s.failedWith(sqlite3.SQLITE_FULL) || errors.Is(s.err, syscall.ENOSPC)
+}
+
+func (s *store) failedWith(primaryCodes ...int) bool {
+	e, ok := errors.AsType[*sqlite.Error](s.err)
+	return ok && slices.Contains(primaryCodes, e.Code()&0xff)
 }
 
 func (s *store) commit() {

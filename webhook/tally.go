@@ -1,16 +1,29 @@
 package webhook
 
-import "slices"
+import (
+	"slices"
 
-// A tally is what a fold must know of a job before it passes on its records: two flags, and a count
+	"latlng/internal/record"
+)
+
+// A tally is what a fold must know of a job before it passes on its records: some flags, and a count
 // of attempts. It is 0 for a resolved job.
 type tally uint32
 
 const (
 	tallyLive tally = 1 << iota
-	tallyDied
+	tallyDied       // at any time
+	tallyDead       // and has not been redriven
+	tallySubscription
 	tallyAttempt
 )
+
+func (t tally) lane() record.Lane {
+	if t&tallySubscription != 0 {
+		return record.LaneSubscription
+	}
+	return record.LaneGeofence
+}
 
 func (t tally) attempts() int { return int(t / tallyAttempt) }
 
@@ -56,6 +69,22 @@ func (all tallies) resolve(job uint64) {
 		delete(all, job>>16)
 	case p.resolved > len(p.lows)/2:
 		p.squeeze()
+	}
+}
+
+// count sets the gauges of each lane to its live jobs.
+func (all tallies) count(lanes *[record.Lanes]LaneStats) {
+	for l := range lanes {
+		lanes[l].Pending, lanes[l].Leased, lanes[l].DeadLetter = 0, 0, 0
+	}
+	for _, p := range all {
+		for _, t := range p.tallies {
+			if t&tallyDead != 0 {
+				lanes[t.lane()].DeadLetter++
+			} else if t != 0 {
+				lanes[t.lane()].Pending++
+			}
+		}
 	}
 }
 

@@ -40,6 +40,7 @@ type worker struct {
 
 	store     *store
 	history   aof.History // that the store has yet to be loaded from
+	folder    *folder     // that has surveyed history
 	logged    bool        // the log has a history
 	kept      bool        // it has none, so the file is all that outlives the process
 	commitDue int64
@@ -228,11 +229,17 @@ func (w *worker) commit(now int64) {
 	}
 }
 
-func (w *worker) publish() {
-	s := Stats{Ready: true, QueueErrors: w.queueErrors}
+func (w *worker) stats() Stats {
+	s := Stats{QueueErrors: w.queueErrors}
 	for i, l := range w.lanes {
 		s.Lanes[i] = l.stats
 	}
+	return s
+}
+
+func (w *worker) publish() {
+	s := w.stats()
+	s.Ready = true
 	w.mailbox.publish(s)
 }
 

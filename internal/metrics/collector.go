@@ -90,7 +90,7 @@ func queue(out sink, outbox *webhook.Outbox) {
 	}
 
 	stats := outbox.Stats()
-	emit(out, "webhook_queue_ready", nil, bit(stats.Ready), "0 while the queue is rebuilt from the log, when the job gauges are too low.")
+	emit(out, "webhook_queue_ready", nil, bit(stats.Ready), "0 while the queue is rebuilt from the log.")
 	emit(out, "webhook_queue_errors_total", nil, stats.QueueErrors, "SQLite errors, each of which caused a rebuild.")
 	sums := make([]uint64, len(queueSeries))
 	for lane := range record.Lane(record.Lanes) {
