@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -39,13 +40,14 @@ type Conn struct {
 	handler Handler
 
 	// These belong to the connection's goroutine.
-	in       *inbox
-	replies  Writer
-	building *buffer // lends replies its memory; nil between pipelines
-	seq      uint64  // the highest that any reply so far depends on
-	quitting bool
-	holding  bool                   // out.held is set
-	topics   [2]map[string]struct{} // by Match
+	in        *inbox
+	replies   Writer
+	building  *buffer     // lends replies its memory; nil between pipelines
+	seq       uint64      // the highest that any reply so far depends on
+	probation *time.Timer // closes the connection; nil once the client has authenticated
+	quitting  bool
+	holding   bool                   // out.held is set
+	topics    [2]map[string]struct{} // by Match
 
 	subscriptions [2]atomic.Int64 // the sizes of topics
 	out           outbox
@@ -100,6 +102,10 @@ func (c *Conn) Close() {
 func (c *Conn) serve() {
 	var refusal error
 	idle := false // nothing is in flight either way, so there is nothing to linger for
+	c.probation = time.AfterFunc(c.server.config.Limits.AuthTime, c.Close)
+	defer c.probation.Stop()
+	c.handshake()
+	c.endProbation()
 	for refusal == nil && c.active() {
 		if c.read() != nil {
 			idle = c.out.unsent() == 0
@@ -124,6 +130,20 @@ func (c *Conn) serve() {
 	}
 	c.Close()
 	c.out.senders.Wait()
+}
+
+// handshake completes TLS, if the connection has it. A failure comes back from the first read.
+func (c *Conn) handshake() {
+	if secure, ok := c.socket.(*tls.Conn); ok {
+		_ = secure.Handshake()
+	}
+}
+
+func (c *Conn) endProbation() {
+	if c.probation != nil && c.handler.Authenticated() {
+		c.probation.Stop()
+		c.probation = nil
+	}
 }
 
 func (c *Conn) active() bool {
@@ -155,6 +175,7 @@ func (c *Conn) runPipeline() error {
 		for len(requests) > 0 && c.active() {
 			c.borrow()
 			requests = requests[c.handler.Handle(requests):]
+			c.endProbation()
 			if c.holding {
 				c.releasePushes()
 			}

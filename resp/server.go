@@ -35,6 +35,9 @@ type Limits struct {
 	ReplyBytes int
 	// SubscriberBytes is how far a client may fall behind its pushes.
 	SubscriberBytes int
+	// AuthTime is how long a new connection has to finish its TLS handshake and
+	// become authenticated.
+	AuthTime time.Duration
 }
 
 // Stats counts connections: those open now, and the rest since the start.

@@ -112,7 +112,7 @@ func eachTransport(t *testing.T, change func(*Limits), test func(*testing.T, *te
 			if name == "wrapped" {
 				listener = wrappedListener{listener}
 			}
-			limits := Limits{Connections: 100, RequestBytes: 1 << 20, Arguments: 100, ReplyBytes: 64 << 20, SubscriberBytes: 1 << 20}
+			limits := Limits{Connections: 100, RequestBytes: 1 << 20, Arguments: 100, ReplyBytes: 64 << 20, SubscriberBytes: 1 << 20, AuthTime: time.Hour}
 			if change != nil {
 				change(&limits)
 			}

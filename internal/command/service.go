@@ -77,6 +77,7 @@ func New(c Config) *Service {
 			Arguments:       settings.MaxArguments,
 			ReplyBytes:      settings.MaxReplyBuffer,
 			SubscriberBytes: settings.MaxSubscriberBuffer,
+			AuthTime:        settings.AuthTimeout,
 		},
 	})
 	return s

@@ -101,6 +101,7 @@ type Config struct {
 	MaxSubscriberBuffer int
 	MaxTransactionSize  int
 	ScriptTimeout       time.Duration
+	AuthTimeout         time.Duration
 	ScriptMaxMemory     int
 	HTTPMaxConnections  int
 	HTTPMaxBodySize     int64

@@ -181,6 +181,8 @@ var sections = []section{
 			"Seconds between forced collections, which return free memory to the system. 0 leaves it to Go."},
 		{"max_connections", "10000", fixed, func(c *Config) value { return count(&c.MaxConnections, 1) },
 			"Open RESP connections. One more is told so and closed."},
+		{"auth_timeout_ms", "30000", fixed, func(c *Config) value { return duration(&c.AuthTimeout, ms, 1) },
+			"Time allowed for a new RESP connection to finish its TLS handshake and, if the port is guarded, to authenticate."},
 		{"max_request_size", "128mb", fixed, func(c *Config) value { return size(&c.MaxRequestSize, 1) },
 			"One RESP command."},
 		{"max_arguments", "1048576", fixed, func(c *Config) value { return count(&c.MaxArguments, 1) },
