@@ -197,13 +197,8 @@ func (x *call) nested(words [][]byte, readOnly bool, w *resp.Writer) error {
 	if len(words) == 0 {
 		return args.ErrCount
 	}
-	p := parser{service: x.service, user: x.user}
-	st := p.prepare(words)
-	switch {
-	case st.spec == nil:
-	case !st.mode.nests() || !st.spec.scriptable():
-		st.err = fmt.Errorf("'%s' is not supported in scripts", strings.ToLower(st.spec.name))
-	case st.err == nil && st.mode == modeWrite && (readOnly || x.db != nil && x.tx == nil):
+	st := x.prepareNested(words)
+	if st.err == nil && st.mode == modeWrite && (readOnly || x.db != nil && x.tx == nil) {
 		st.err = ErrReadOnly
 	}
 	defer func(reply *resp.Writer, alone bool) { x.reply, x.alone = reply, alone }(x.reply, x.alone)
@@ -222,6 +217,22 @@ func (x *call) nested(words [][]byte, readOnly bool, w *resp.Writer) error {
 	}
 	w.End()
 	return nil
+}
+
+// prepareNested prepares a script's command. The script may hold the lock, so a command that it
+// cannot run is not parsed, and parsing ends with its time.
+func (x *call) prepareNested(words [][]byte) step {
+	spec, arguments, err := lookup(words)
+	if err != nil {
+		return step{words: words, err: err}
+	}
+	if spec.scriptable() {
+		p := parser{service: x.service, user: x.user, deadline: x.deadline}
+		if st := p.prepareAs(spec, words, arguments); st.mode.nests() {
+			return st
+		}
+	}
+	return step{spec: spec, words: words, err: fmt.Errorf("'%s' is not supported in scripts", strings.ToLower(spec.name))}
 }
 
 // nests reports whether the mode can run under another command's lock.

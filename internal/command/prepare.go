@@ -47,10 +47,11 @@ type step struct {
 // command has run.
 type parser struct {
 	args.Scanner
-	service *Service
-	user    *access.User
-	step    step   // being prepared
-	arena   *arena // nil if the command may outlive the pipeline's run
+	service  *Service
+	user     *access.User
+	deadline time.Time // of the script that sent the request; zero for a client's own
+	step     step      // being prepared
+	arena    *arena    // nil if the command may outlive the pipeline's run
 }
 
 // prepare checks and parses a request.

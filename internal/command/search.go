@@ -60,8 +60,9 @@ func parseSearch(p *parser) command {
 	words := p.step.words[len(p.step.words)-p.Len()-1:] // from the verb on
 	p.Rest()
 	q, err := query.Parse(words, query.Options{
-		Script: p.service.scripts.Source,
-		Limits: script.Limits{Memory: p.service.settings.Current().ScriptMaxMemory},
+		Script:    p.service.scripts.Source,
+		CompileBy: p.deadline,
+		Limits:    script.Limits{Memory: p.service.settings.Current().ScriptMaxMemory},
 	})
 	if err != nil {
 		p.Fail(err)

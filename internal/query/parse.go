@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"time"
 
 	"latlng/internal/args"
 	"latlng/internal/geo"
@@ -18,6 +19,8 @@ type Options struct {
 	Script func(sha string) (source string, ok bool)
 	// Limits bounds the WHEREEVALs of a search. Those of a fence have fixed limits.
 	Limits script.Limits
+	// CompileBy, if set, is the time after which no further WHEREEVAL is compiled.
+	CompileBy time.Time
 }
 
 const (

@@ -2,6 +2,7 @@ package query
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -226,4 +227,12 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("%+v after %d results", page, yielded)
 		}
 	})
+}
+
+func TestNoScriptIsCompiledPastTheDeadline(t *testing.T) {
+	for _, search := range []string{"SCAN k WHEREEVAL return 0", "WITHIN k WHEREEVAL return 0 FENCE HASH s"} {
+		if _, err := Parse(bytes.Fields([]byte(search)), Options{CompileBy: time.Unix(1, 0)}); !errors.Is(err, script.ErrTime) {
+			t.Errorf("%s: got %v", search, err)
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"latlng/internal/args"
 	"latlng/internal/filter"
@@ -119,6 +120,10 @@ func (p *parser) addScripts() {
 		*limits = fenceLimits
 	}
 	for _, e := range p.evals {
+		// One compilation cannot be interrupted, but a run of them can.
+		if deadline := p.options.CompileBy; !deadline.IsZero() && time.Now().After(deadline) {
+			p.Fail(script.ErrTime)
+		}
 		if p.Err() != nil {
 			return
 		}
