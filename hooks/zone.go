@@ -35,6 +35,7 @@ type keyFences struct {
 	everywhere []*entry // those that the index cannot narrow down
 	crossers   int      // how many detect cross, which widens the search to the whole path
 	remembers  int      // how many go by their visits, which have to be looked up on every write
+	live       int      // how many are live fences
 
 	index    rtree.Tree
 	zones    []*zone // by handle
@@ -68,6 +69,9 @@ func (k *keyFences) count(h *Hook, n int) {
 	}
 	if h.remembers {
 		k.remembers += n
+	}
+	if h.live {
+		k.live += n
 	}
 }
 
@@ -163,17 +167,20 @@ func (p Placed) Zone() query.Zone {
 }
 
 // Areas visits, once each, the areas of a collection's hooks and channels whose bounds touch a box.
-func (r *Registry) Areas(key string, box geo.Rect, visit func(Placed)) {
+// A nil wanted takes every fence, and is much faster, since it need not look at them.
+func (r *Registry) Areas(key string, box geo.Rect, wanted func(*Hook) bool, visit func(Placed)) {
 	k := r.byKey[key]
 	if k == nil {
 		return
 	}
 	seen := make([]bool, len(k.zones)) // an area that crosses 180° has two boxes
 	k.index.Each(box, func(bounds geo.Rect, handle uint32) {
-		if z := k.zones[handle]; !seen[handle] && !z.owner.hook.live {
-			seen[handle] = true
-			visit(Placed{bounds, z})
+		p := Placed{bounds, k.zones[handle]}
+		if seen[handle] || k.live > 0 && p.Hook().live || wanted != nil && !wanted(p.Hook()) {
+			return
 		}
+		seen[handle] = true
+		visit(p)
 	})
 }
 

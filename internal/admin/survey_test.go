@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"latlng/internal/config"
+	"latlng/internal/query"
 )
 
 func TestStatus(t *testing.T) {
@@ -41,6 +42,9 @@ func TestSurveyOfFences(t *testing.T) {
 	c.command("SETCHAN dateline NEARBY fleet POINT 60 180 5000")
 	c.command(`SETCHAN sites WITHIN fleet ZONES {"type":"FeatureCollection","features":[{"type":"Feature","id":"z",` +
 		`"geometry":{"type":"Point","coordinates":[3,3]},"properties":{"type":"Circle","radius":2,"radius_units":"km"}}]}`)
+	live, err := parse(strings.Fields("NEARBY fleet FENCE POINT 1 1 500"), query.Options{})
+	check(t, err)
+	defer c.handler.config.Engine.Watch(live, func([]byte, uint64) {})() // it is its connection's alone, so it is not shown
 	const view = "GET /collections/fleet/map/fences"
 	c.as("reader").do(200, view).has("count", "4").has("features.#", "4").
 		has(`features.#(properties.fence=="sites").properties`, `{"fence":"sites","kind":"channel","zone":"z","radius_m":2000}`).

@@ -14,7 +14,7 @@ import (
 type Survey struct {
 	Key   string
 	Limit int         // the most things to give singly
-	Grid  *rtree.Grid // gains the counts of those not given singly
+	Grid  *rtree.Grid // if Count is over Limit, it has the counts of those not given singly
 
 	Count int // of all that touch the box
 }
@@ -65,25 +65,30 @@ func (c *SurveyFences) run(x *call) error {
 	if err := x.allow([]byte(c.Key)); err != nil {
 		return err
 	}
-	grid := c.Grid
-	each := func(visit func(hooks.Placed)) {
-		x.db.Areas(c.Key, grid.Box, func(p hooks.Placed) {
-			if !x.user.Confined() || owns(x.user, &p.Hook().Hook) {
-				visit(p)
-			}
-		})
+	var wanted func(*hooks.Hook) bool
+	if x.user.Confined() {
+		wanted = func(h *hooks.Hook) bool { return owns(x.user, &h.Hook) }
 	}
-	each(func(hooks.Placed) { c.Count++ })
+	grid := c.Grid
 	wide := (grid.Box.Max.Lon - grid.Box.Min.Lon) * largeCells / float64(grid.Columns)
 	tall := (grid.Box.Max.Lat - grid.Box.Min.Lat) * largeCells / float64(grid.Rows)
-	each(func(p hooks.Placed) {
-		large := p.Box.Max.Lon-p.Box.Min.Lon >= wide || p.Box.Max.Lat-p.Box.Min.Lat >= tall
-		if c.Count <= c.Limit || large && len(c.Found) < c.Limit {
-			c.Found = append(c.Found, Fenced{p.Hook(), p.Zone()})
-		} else {
-			grid.Add(p.Box)
+	var shown, small []hooks.Placed
+	x.db.Areas(c.Key, grid.Box, wanted, func(p hooks.Placed) {
+		c.Count++
+		if large := p.Box.Max.Lon-p.Box.Min.Lon >= wide || p.Box.Max.Lat-p.Box.Min.Lat >= tall; large && len(shown) < c.Limit {
+			shown = append(shown, p)
+			return
+		}
+		if grid.Add(p.Box); c.Count <= c.Limit {
+			small = append(small, p)
 		}
 	})
+	if c.Count <= c.Limit {
+		shown = append(shown, small...)
+	}
+	for _, p := range shown {
+		c.Found = append(c.Found, Fenced{p.Hook(), p.Zone()})
+	}
 	return nil
 }
 

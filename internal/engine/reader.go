@@ -89,9 +89,9 @@ func (r *Reader) Zone(h *hooks.Hook, name string) (geo.Geometry, bool) {
 // Zones yields the zones of a ZONES fence in order of name.
 func (r *Reader) Zones(h *hooks.Hook, yield func(query.Zone) bool) { r.registry().Zones(h, yield) }
 
-// Areas visits the areas of a collection's hooks and channels whose bounds touch a box.
-func (r *Reader) Areas(key string, box geo.Rect, visit func(hooks.Placed)) {
-	r.registry().Areas(key, box, visit)
+// Areas visits the areas of a collection's wanted fences (nil: all) whose bounds touch a box.
+func (r *Reader) Areas(key string, box geo.Rect, wanted func(*hooks.Hook) bool, visit func(hooks.Placed)) {
+	r.registry().Areas(key, box, wanted, visit)
 }
 
 // Occupants yields a fence's open visits by zone and then by id, starting at the given pair.

@@ -14,16 +14,20 @@ func NewGrid(box geo.Rect, columns, rows int) *Grid {
 	return &Grid{box, columns, rows, make([]uint32, columns*rows)}
 }
 
-// cell returns the index of the cell that is nearest to p.
+// cell returns the index of the cell of a point in the box.
 func (g *Grid) cell(p geo.Point) int {
 	step := func(at, low, high float64, steps int) int {
-		return min(int(min(max((at-low)/(high-low), 0), 1)*float64(steps)), steps-1)
+		return min(int((at-low)/(high-low)*float64(steps)), steps-1)
 	}
 	return step(p.Lat, g.Box.Min.Lat, g.Box.Max.Lat, g.Rows)*g.Columns + step(p.Lon, g.Box.Min.Lon, g.Box.Max.Lon, g.Columns)
 }
 
 // Add counts a box, if it touches the grid on any turn of the globe.
 func (g *Grid) Add(box geo.Rect) {
+	if g.Box.Contains(box) {
+		g.Counts[g.cell(box.Center())]++
+		return
+	}
 	for _, turn := range [...]float64{0, -360, 360} {
 		part := geo.Rect{
 			Min: geo.Point{Lon: max(box.Min.Lon+turn, g.Box.Min.Lon), Lat: max(box.Min.Lat, g.Box.Min.Lat)},
