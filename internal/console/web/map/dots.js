@@ -97,7 +97,9 @@ export class Dots {
       labels.write(chosen.feature.id, at.subtract([0, 15]), "text");
     }
     if (this.#dots.size <= mostLabels) {
-      for (const [id, dot] of this.#dots) labels.write(id, project(this.#place(dot, now)).subtract([0, 10]), "muted");
+      const places = [...this.#dots].map(([id, dot]) => ({ id, at: project(this.#place(dot, now)) }));
+      for (const { at } of places) labels.avoid(at, radius);
+      for (const { id, at } of places) labels.write(id, at.subtract([0, 10]), "muted");
     }
     if (now < this.#movedAt + glideTime || this.#ripples.length > 0) frame.again();
   }

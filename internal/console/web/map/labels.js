@@ -16,6 +16,15 @@ export class Labels {
   }
 
   /**
+   * Keeps later names off a dot.
+   * @param {L.Point} center
+   * @param {number} radius
+   */
+  avoid(center, radius) {
+    this.#taken.push(L.bounds(center.subtract([radius, radius]), center.add([radius, radius])));
+  }
+
+  /**
    * @param {string} name
    * @param {L.Point} at the middle of the text's baseline
    * @param {Color} ink

@@ -22,7 +22,15 @@ const closestFit = 15; // the zoom at which a lone point is shown
  */
 function createMap(tiles) {
   // Leaflet's own controls write HTML, so the page has its own.
-  const map = L.map("map", { preferCanvas: true, zoomControl: false, attributionControl: false, trackResize: false, minZoom: 1, maxZoom: 19 });
+  const map = L.map("map", {
+    zoomControl: false,
+    attributionControl: false,
+    preferCanvas: true,
+    trackResize: false,
+    minZoom: 1,
+    maxZoom: 19,
+    zoomSnap: tiles ? 1 : 0.25, // tiles blur between their own levels
+  });
   map.setView([20, 0], 2);
   if (tiles) L.tileLayer(tiles.url, { noWrap: true, maxZoom: 19, bounds: [[-90, -180], [90, 180]] }).addTo(map);
   render(byId("attribution"), tiles?.attribution);
@@ -105,7 +113,8 @@ export class MapPage {
     if (!bbox) return;
     const [west, south, east, north] = bbox;
     this.#fitted = this.#key;
-    this.#map.fitBounds([[south, west], [north, east]], { padding: [24, 24], maxZoom: closestFit, animate: false });
+    const padding = this.#map.getSize().multiplyBy(0.12);
+    this.#map.fitBounds([[south, west], [north, east]], { padding, maxZoom: closestFit, animate: false });
   }
 
   /**

@@ -21,7 +21,7 @@ const radiusOf = ({ properties: { type, radius } }) => (type === "Circle" && typ
 const objectLook = (object) => ({ name: object.id, ink: "object", radius: radiusOf(object) });
 
 /** @type {(fence: FenceFeature) => Look} */
-const fenceLook = ({ properties: p }) => ({ name: p.zone ?? p.fence, ink: p.kind === "hook" ? "fence" : "channel", radius: p.radius_m, bearings: p.bearings });
+const fenceLook = ({ properties: p }) => ({ name: p.zone ?? p.fence, ink: "fence", radius: p.radius_m, bearings: p.bearings });
 
 /** All that the map shows of a collection: counts and the graticule below, then shapes, then dots and names. */
 export class Scene {

@@ -8,7 +8,7 @@ import { color, scheme } from "./palette.js";
  * How a feature is shown.
  * @typedef {object} Look
  * @property {string} name
- * @property {"object" | "fence" | "channel"} ink
+ * @property {"object" | "fence"} ink
  * @property {number} [radius] in metres, if its point is the centre of a circle
  * @property {[number, number]} [bearings] if that circle is cut to a sector
  */
@@ -75,7 +75,7 @@ export class Shapes {
  * @returns {L.PathOptions}
  */
 function style({ ink }) {
-  return { color: color(ink), weight: 1.5, fillOpacity: 0.12 };
+  return { color: color(ink), weight: 1.5, fillOpacity: 0.08 };
 }
 
 /**

@@ -10,13 +10,13 @@ const peak = (series) => Math.max(0, ...series.map(({ value }) => value));
 const length = (series) => (series.at(-1)?.time ?? 0) - (series[0]?.time ?? 0);
 
 /**
- * Draws a series from zero to its peak, stretched to whatever size it is given.
+ * Draws a series from zero to a little over its peak, stretched to whatever size it is given.
  * @param {Series} series
  * @param {string} tone
  * @returns {HTMLElement}
  */
 export function plot(series, tone) {
-  const [start, width, height] = [series[0]?.time ?? 0, length(series) || 1, peak(series) || 1];
+  const [start, width, height] = [series[0]?.time ?? 0, length(series) || 1, 1.15 * peak(series) || 1];
   const line = series.map(({ time, value }) => `${((time - start) / width).toFixed(4)},${(1 - value / height).toFixed(3)}`).join(" ");
   return el(
     `svg.plot.${tone}`,
