@@ -12,6 +12,14 @@ type status struct {
 	Version string     `json:"version"`
 	User    userStatus `json:"user"`
 	Tiles   tiles      `json:"tiles,omitzero"` // only for those signed in, since a tile URL may hold a key
+
+	Replication replication `json:"replication,omitzero"` // only in a cluster
+}
+
+type replication struct {
+	Role      string `json:"role"`
+	Leader    string `json:"leader,omitzero"`
+	LagMillis int64  `json:"lag_ms"`
 }
 
 type userStatus struct {
@@ -32,6 +40,12 @@ func serveStatus(x *exchange) error {
 	}
 	if x.settings.ConsoleTileURL != "" {
 		s.Tiles = tiles{x.settings.ConsoleTileURL, x.settings.ConsoleTileAttribution}
+	}
+	if member := x.handler.config.Commands.Member(); member != nil {
+		node := member.Status()
+		if s.Replication = (replication{"follower", node.Leader, node.Lag.Milliseconds()}); node.Leading {
+			s.Replication.Role = "leader"
+		}
 	}
 	return x.reply(http.StatusOK, s)
 }

@@ -64,7 +64,7 @@ func TestEverySettingHasItsOwnFieldAndEverySource(t *testing.T) {
 	samples := map[string]string{
 		kindText: "x", "host:port": "127.0.0.1:7", "n": "7000", "size": "7kb", "level": "warn", kindNetworks: "10.0.0.0/8",
 		kindPairs: "a.b=c", kindUsers: `[{name="a",password="b",role="read"}]`,
-		"template":   "https://tiles.example/{z}/{x}/{y}.png",
+		"template":             "https://tiles.example/{z}/{x}/{y}.png",
 		"aof|memory|jetstream": "memory", "always|everysec": "everysec", "text|json": "json",
 	}
 	for _, s := range settings {
@@ -193,11 +193,19 @@ func TestVariablesThatAreNotOursPass(t *testing.T) {
 }
 
 func TestRefusalsNameTheCauseAndNoSecret(t *testing.T) {
+	const clustered = "storage = 'jetstream'\nnats_url = 'nats://a:hunter2@127.0.0.1'\n"
 	user := "[[users]]\nname = 'a'\npassword = 'hunter2'\n"
 	for _, c := range []struct {
 		sources
 		want string
 	}{
+		{sources{file: "storage = 'jetstream'"}, "nats_url"},
+		{sources{file: "nats_url = 'nats://a:hunter2@127.0.0.1'"}, `storage = "jetstream"`},
+		{sources{file: clustered + "listen = ':1'\nrequirepass = 'hunter2'"}, "set cluster_advertise_addr"},
+		{sources{file: clustered + "cluster_advertise_addr = 'a:0'"}, "set cluster_advertise_addr"},
+		{sources{file: clustered + "nats_key_file = 'k'"}, "nats_cert_file"},
+		{sources{file: clustered + "nats_replicas = 6"}, "nats_replicas"},
+		{sources{file: clustered + "cluster_max_lag_ms = 100"}, "cluster_max_lag_ms"},
 		{sources{file: "webhook_timeout = 1"}, `latlng.toml: unknown setting "webhook_timeout"`},
 		{sources{file: "[webhook]\ntimeout_ms = 1"}, `unknown setting "webhook"`},
 		{sources{file: "\nfsync = always"}, "latlng.toml:2:9: fsync"},

@@ -42,11 +42,14 @@ func (tx *Tx) stageOutcome() {
 	}
 }
 
+func (e *Engine) heardHere(h *hooks.Hook) bool {
+	return h.Live() || e.tapped(h) || e.config.Publisher != nil && e.config.Publisher.Listening(h.Name)
+}
+
 // stageMessage stages an event of a channel or a live fence, unless nobody could hear it.
 func (tx *Tx) stageMessage(event *hooks.Event) {
 	e, h, start := tx.e, event.Hook, len(tx.bodies)
-	heardHere := h.Live() || e.tapped(h) || e.config.Publisher != nil && e.config.Publisher.Listening(h.Name)
-	logged := e.replicated && !h.Live()
+	heardHere, logged := e.heardHere(h), e.replicated && !h.Live()
 	if !heardHere && !logged {
 		return
 	}

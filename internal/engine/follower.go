@@ -46,8 +46,8 @@ func (e *Engine) Apply(seq uint64, batch []byte) error {
 		if h == nil {
 			return fmt.Errorf("channel %q is missing", m.Channel)
 		}
-		if p := e.config.Publisher; p != nil && p.Listening(h.Name) {
-			p.Publish(&h.Hook, m.Body, seq)
+		if e.heardHere(h) {
+			e.send(h, m.Body, seq)
 		}
 		return nil
 	})

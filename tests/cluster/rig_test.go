@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -30,7 +31,7 @@ const (
 // steady keeps a busy machine from causing a failover that the test did not ask for.
 var steady = []string{"--cluster-lease-ms", "6000"}
 
-// A rig is three NATS servers and the nodes that use them. Its methods are for the test's goroutine,
+// A rig is NATS servers and the nodes that use them. Its methods are for the test's goroutine,
 // except addrs.
 type rig struct {
 	t     testing.TB
@@ -49,9 +50,15 @@ type node struct {
 	down  bool // killed, stopped or paused
 }
 
-func newRig(tb testing.TB, nodes int, args ...string) *rig {
+// newRig has three NATS servers, for tests of faults.
+func newRig(tb testing.TB, nodes int, args ...string) *rig { return newRigOn(tb, 3, nodes, args) }
+
+// newSmallRig has one NATS server, which needs no election to start.
+func newSmallRig(tb testing.TB, nodes int, args ...string) *rig { return newRigOn(tb, 1, nodes, args) }
+
+func newRigOn(tb testing.TB, servers, nodes int, args []string) *rig {
 	harness.Binary(tb, "latlng-server") // before NATS has to compete with the compiler
-	r := &rig{t: tb, nats: natstest.Start(tb, 3), args: args}
+	r := &rig{t: tb, nats: natstest.Start(tb, servers), args: append([]string{"--nats-replicas", strconv.Itoa(servers)}, args...)}
 	for range nodes {
 		r.add()
 	}

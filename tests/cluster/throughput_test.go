@@ -22,7 +22,7 @@ func BenchmarkAgainstFileLog(b *testing.B) {
 	alone := harness.Start(b)
 	leader := &node{Server: harness.Start(b, "--storage", "jetstream", "--nats-url", natstest.Start(b, 3).URL())}
 	harness.Eventually(b, "a leader", leader.leads)
-	for _, shape := range []struct{ conns, depth int }{{50, 100}, {8, 100}, {1, 1000}} {
+	for _, shape := range []struct{ conns, depth int }{{16, 64}, {50, 100}, {1, 1000}} {
 		b.Run(fmt.Sprintf("conns=%d/depth=%d", shape.conns, shape.depth), func(b *testing.B) {
 			var file, stream, rounds float64
 			for b.Loop() {

@@ -6,6 +6,7 @@ package natstest
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -16,6 +17,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -104,12 +106,17 @@ func urlOf(addrs []string) string { return "nats://" + strings.Join(addrs, ",nat
 // Revive starts the servers that are down.
 func (s *Servers) Revive() {
 	s.t.Helper()
-	for i, running := range s.running {
-		if running == nil {
-			if err := s.start(i); err != nil {
-				s.t.Fatalf("starting NATS server %d: %v", i, err)
-			}
+	// Together, since a server that stands for election alone waits seconds to try again.
+	var starting sync.WaitGroup
+	errs := make([]error, len(s.running))
+	for i := range s.running {
+		if s.running[i] == nil {
+			starting.Go(func() { errs[i] = s.start(i) })
 		}
+	}
+	starting.Wait()
+	if err := errors.Join(errs...); err != nil {
+		s.t.Fatalf("starting NATS: %v", err)
 	}
 }
 
