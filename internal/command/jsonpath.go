@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -14,6 +13,7 @@ import (
 	"latlng/internal/access"
 	"latlng/internal/args"
 	"latlng/internal/engine"
+	"latlng/internal/filter"
 	"latlng/internal/geo"
 )
 
@@ -21,8 +21,8 @@ func init() {
 	register(spec{
 		name: "JGET", arity: -3, keys: 1, role: access.Read, mode: modeRead, group: groupObjects,
 		syntax: "key id [path [RAW]]", summary: "Return part of a JSON string or of a geometry's GeoJSON, or nil.",
-		notes: "A path is dotted: `name.first`, `tags.0`, `tags.#` for a length. RAW keeps a string's quotes. " +
-			"A path has at most 1,024 bytes and 32 parts, and no part starts with `@`, `[`, `{` or `!` unless a backslash escapes it.",
+		notes: "A path is dotted: `name.first`, `tags.0`, `tags.#` for a length, `stops.#(id==7).name` for a query. RAW keeps a string's quotes. " +
+			"A path has at most 1,024 bytes and 32 parts. Apart from `@this`, `@keys`, `@values`, `@reverse` and `@flatten`, no part starts with `@`, `[`, `{` or `!` unless a backslash escapes it.",
 		parse: parseGetJSON,
 	}, spec{
 		name: "JSET", arity: -5, keys: 1, role: access.Write, mode: modeWrite, flags: flagGrows, group: groupObjects,
@@ -39,40 +39,24 @@ func init() {
 	})
 }
 
-const (
-	maxPathBytes = 1024
-	maxPathParts = 32
-	// An index past an array's end pads it with nulls, up to this many bytes.
-	maxPadding = 512 << 10
-)
+// maxPadding bounds, in bytes, the nulls that pad an array up to an index past its end.
+const maxPadding = 512 << 10
 
-var (
-	errPathNotFound = errors.New("path not found")
+var errPathNotFound = errors.New("path not found")
 
-	pathEscape = regexp.MustCompile(`(?s)\\.`)
-	// Modifiers, multipaths and literals build values, and each can double the last.
-	pathBuilder = regexp.MustCompile(`(^|[.|(\[])[\x00- ]*[@[{!]`)
-)
-
-// path reads a JSON path whose cost is bounded by the size of the document. One
-// that is to be written must name a single place.
+// path reads a JSON path. One that is to be written must name a single place.
 func (p *parser) path(written bool) string {
-	path := p.Next()
-	if len(path) > maxPathBytes {
-		p.Fail(args.InvalidBecause(path, fmt.Sprintf("a path has at most %d bytes", maxPathBytes)))
-		return ""
-	}
-	switch syntax := pathEscape.ReplaceAllString(string(path), "_"); {
-	case written && syntax == "":
+	word := p.Next()
+	path := string(word)
+	switch err := filter.CheckPath(path); {
+	case err != nil:
+		p.Fail(args.InvalidBecause(word, err.Error()))
+	case written && path == "":
 		p.Fail(errors.New("path cannot be empty"))
-	case strings.Count(syntax, ".")+strings.Count(syntax, "|") >= maxPathParts:
-		p.Fail(args.InvalidBecause(path, fmt.Sprintf("a path has at most %d parts", maxPathParts)))
-	case pathBuilder.MatchString(syntax):
-		p.Fail(args.InvalidBecause(path, `put \ before a part that starts with @ [ { or !`))
-	case written && strings.ContainsAny(syntax, "|#@*?"):
-		p.Fail(args.InvalidBecause(path, `a path must name one place; put \ before | # @ * or ?`))
+	case written && strings.ContainsAny(filter.PathSyntax(path), "|#@*?"):
+		p.Fail(args.InvalidBecause(word, `a path must name one place; put \ before | # @ * or ?`))
 	}
-	return string(path)
+	return path
 }
 
 func documentOf(o *collection.Object) string {
@@ -176,7 +160,10 @@ func parseDeleteJSON(p *parser) command {
 	key, id, path := p.Next(), p.Next(), p.path(true)
 	return runFunc(func(x *call) error {
 		o, err := x.find(key, id)
-		if err != nil {
+		if errors.Is(err, engine.ErrIDNotFound) {
+			x.reply.Miss(errPathNotFound).Int(0)
+			return nil
+		} else if err != nil {
 			return x.orElse(err, 0)
 		}
 		old := documentOf(o)

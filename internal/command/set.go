@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"time"
@@ -119,8 +120,9 @@ func (p *parser) edit() filter.Edit {
 	return edit
 }
 
-// NewEdit checks a field's name, and types its value.
+// NewEdit trims and checks a field's name, and types its value.
 func NewEdit(name, value []byte) (filter.Edit, error) {
+	name = bytes.TrimSpace(name)
 	switch string(name) {
 	case "z", "lat", "lon":
 		return filter.Edit{}, args.Invalid(name)

@@ -145,7 +145,9 @@ func (n *node) eval(s *subject) operand {
 		return boolean(!a.truthy())
 	case n.op == opConditional && !a.truthy():
 		return n.c.eval(s)
-	case n.op == opOr && a.truthy(), n.op == opAnd && !a.truthy(), n.op == opCoalesce && !a.nullish():
+	case n.op == opOr && a.truthy(), n.op == opAnd && !a.truthy():
+		return boolean(a.truthy())
+	case n.op == opCoalesce && !a.nullish():
 		return a
 	}
 	b := n.b.eval(s)
@@ -153,8 +155,10 @@ func (n *node) eval(s *subject) operand {
 		return b
 	}
 	switch n.op {
-	case opConditional, opOr, opAnd, opCoalesce:
+	case opConditional, opCoalesce:
 		return b
+	case opOr, opAnd:
+		return boolean(b.truthy())
 	case opMember, opOptionalMember:
 		return s.member(a, b.toText(), n.op == opOptionalMember)
 	case opMatch:
@@ -190,10 +194,11 @@ func match(v operand, pattern string) operand {
 	return boolean(!v.nullish() && glob.Match(strings.ToLower(pattern), strings.ToLower(v.toText())))
 }
 
+// equal follows Tile38, not JavaScript, in taking null for 0: a missing field reads as 0, and "driver == null" must find it.
 func equal(a, b operand) bool {
 	switch {
-	case a.nullish() || b.nullish():
-		return a.nullish() && b.nullish()
+	case a.kind == isUndefined || b.kind == isUndefined:
+		return a.kind == b.kind
 	case a.kind == isString && b.kind == isString:
 		return compareFolded(a.text, b.text) == 0
 	case a.kind == isJSON || b.kind == isJSON:

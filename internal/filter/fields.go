@@ -120,7 +120,8 @@ type Edit struct {
 
 // Merge packs old with edits applied into dst[:0], which must not overlap old,
 // and counts the fields that changed. Of several edits to one name the last
-// wins. Merge sorts edits in place, and allocates nothing once dst has room.
+// wins. A number that is only spelt anew keeps its old spelling.
+// Merge sorts edits in place, and allocates nothing once dst has room.
 func Merge(dst []byte, old Fields, edits []Edit) (merged Fields, changed int) {
 	slices.SortStableFunc(edits, func(a, b Edit) int { return bytes.Compare(a.Name, b.Name) })
 	dst = dst[:0]
@@ -138,11 +139,14 @@ func Merge(dst []byte, old Fields, edits []Edit) (merged Fields, changed int) {
 		if ok && bytes.Equal(name, edit.Name) {
 			before, old = v, rest
 		}
-		if before.kind != edit.Value.kind || !bytes.Equal(before.Text(), edit.Value.Text()) {
+		after := edit.Value
+		if !before.same(after) || after.IsZero() && !before.IsZero() {
 			changed++
+		} else if !before.IsZero() {
+			after = before
 		}
-		if !edit.Value.IsZero() {
-			dst = appendField(dst, edit.Name, edit.Value)
+		if !after.IsZero() {
+			dst = appendField(dst, edit.Name, after)
 		}
 	}
 	return append(dst, old...), changed

@@ -90,7 +90,8 @@ func TestMergeAgainstMap(t *testing.T) {
 			got[string(name)] = string(value.Text())
 		}
 		for _, name := range names {
-			if before[name] != model[name] {
+			// A zero that is spelt out is stored, but reads as the missing field did.
+			if before[name] != model[name] && (before[name] != "" || model[name] != "0.0") {
 				changed--
 			}
 		}

@@ -54,10 +54,10 @@ func TestExpression(t *testing.T) {
 		`driver == 'ANA'`: true, `driver < "b"`: true, `driver > 5`: false, `driver <= 5`: false, `driver + 1 == "ana1"`: true,
 		`driver.match("*N?")`: true, `driver =~ "^A\\w+$"`: true, `driver =~ "^a"`: false, `"\u0041\'" == "a'"`: true,
 		`!cold`: false, `!missing == true`: true, `cold ? score > 10 : 0`: true, `missing?.5:0`: false,
-		`0 && 1 || 1`: true, `(missing || 5) == 5`: true, `(properties.none ?? 3) == 3`: true, `(0 ?? 3) == 3`: false,
+		`0 && 1 || 1`: true, `(missing || 5) === true`: true, `(properties.none ?? 3) == 3`: true, `(0 ?? 3) == 3`: false,
 		`id == "v1" && type == "Feature"`: true, `this["two words"] == 2`: true, `this.score == 12`: true,
 		`properties.owner.city == "porto"`: true, `info.tags[0 + 1] == "y"`: true, `info?.tags?.[0] == "x"`: true,
-		`properties.missing < 3`: false, `properties.missing == null`: true, `properties.missing == 0`: false,
+		`properties.missing < 3`: false, `properties.missing != null && missing == null`: true, `properties.missing == 0`: false,
 		`properties.missing.x != 1`: false, `!properties.missing.x`: false, `properties.missing?.x != 1`: true,
 		`cold || properties.missing.x`: true, `info["@this"]`: false,
 	} {

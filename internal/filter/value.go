@@ -116,34 +116,6 @@ func specialNumber(text []byte) []byte {
 	return nil
 }
 
-// valueAt returns the value that a dotted path leads to in a JSON document.
-func valueAt(document, path string) (Value, bool) {
-	var found gjson.Result
-	for name := range strings.SplitSeq(path, ".") {
-		if found = member(document, name); !found.Exists() {
-			return Value{}, false
-		}
-		document = found.Raw
-	}
-	if found.Type == gjson.JSON {
-		return Value{JSON, []byte(found.Raw)}, true
-	}
-	return parseScalar([]byte(found.Raw)), true
-}
-
-// member returns one member or element of a JSON document, or for "#" the
-// length of an array. The rest of gjson's path language can build documents of
-// any size, so it is escaped.
-func member(document, name string) gjson.Result {
-	if document == "" || document[0] != '{' && document[0] != '[' {
-		return gjson.Result{}
-	}
-	if name != "#" {
-		name = gjson.Escape(name)
-	}
-	return gjson.Get(document, name)
-}
-
 // view reads bytes as a string, for as long as they do not change.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
@@ -170,6 +142,18 @@ func (v Value) Number() (float64, bool) {
 
 // IsZero reports whether v is spelt 0. Writing that removes a field; 0.0 stays.
 func (v Value) IsZero() bool { return v.kind == Number && string(v.Text()) == "0" }
+
+// same reports whether v and w are one value, as 1.50 and 1.5 are.
+func (v Value) same(w Value) bool {
+	const exactDigits = 15 // longer numbers, such as ids, can differ and yet round to one float
+	switch {
+	case v.kind != w.kind:
+		return false
+	case bytes.Equal(v.Text(), w.Text()):
+		return true
+	}
+	return v.kind == Number && max(len(v.text), len(w.text)) <= exactDigits && v.Compare(w) == 0
+}
 
 // AppendJSON appends the value as JSON. Infinities and NaN become strings.
 func (v Value) AppendJSON(dst []byte) []byte {
