@@ -112,7 +112,7 @@ func Parse(words [][]byte, o Options) (*Query, error) {
 	if err := p.End(); err != nil {
 		return nil, err
 	}
-	q.Distance = p.given[optDistance] && q.Verb == Nearby
+	q.Distance = p.given[optDistance] && (q.Verb == Nearby || p.fenced() && !p.fence.Zoned)
 	q.NoFields, q.desc = p.given[optNoFields], p.given[optDesc]
 	if !p.given[optLimit] {
 		q.limit = defaultLimit
@@ -288,6 +288,9 @@ func (p *parser) area() {
 		p.notAllowed("MVT", "when FENCE is specified")
 	default:
 		q.setArea(s.area())
+		if p.given[optDistance] {
+			q.Center = s.asGeometry().Center()
+		}
 	}
 	if s.kind == shapeMVT && q.Output.Form != Count {
 		q.Output, q.tile = Output{Form: Tile}, s.tile

@@ -175,7 +175,7 @@ func TestRelation(t *testing.T) {
 		"POINT 1 1 WITHIN ( " + in + " OR " + out + " ) AND " + out:  "false",
 		"POINT 1 1 WITHIN NOT " + out + " AND NOT NOT " + in:         "true",
 		"POINT 1 1 AND POINT 9 9 INTERSECTS " + in:                   "false",
-		"POINT 1 1 AND POINT 5 5 INTERSECTS " + in + " OR " + out:    "true",
+		"POINT 1 1 AND POINT 5 5 INTERSECTS " + in + " OR " + out:    "false",
 		"SECTOR 1 1 1000 0 90 WITHIN CIRCLE 1 1 1001":                "true",
 		"POINT 1 1 WITHIN " + in + " )":                              "invalid argument ')'",
 		"POINT 1 1 INTERSECTS CLIP CIRCLE 1 1 5":                     "invalid clip type 'CIRCLE'",

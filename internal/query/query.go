@@ -70,14 +70,14 @@ type Query struct {
 	Filter   *filter.Filter // nil without MATCH and WHERE
 	Output   Output
 	NoFields bool
-	Distance bool // only for Nearby
+	Distance bool // only for Nearby, and for a fence without ZONES
 
 	// Area includes BUFFER and CLIPBY. For Nearby it is the circle of a fence or
 	// of SPARSE. It is nil for ROAM and ZONES, and for GET until Resolve.
 	Area   geo.Area
-	Stored *Ref // the object that GET names
-	Center geo.Point
-	Radius float64 // in metres; +Inf if none was given
+	Stored *Ref      // the object that GET names
+	Center geo.Point // what DISTANCE measures from
+	Radius float64   // in metres; +Inf if none was given
 
 	Scripted bool     // it has a WHEREEVAL or a WHEREEVALSHA
 	Scripts  []string // the sources of its WHEREEVALSHAs

@@ -16,6 +16,7 @@ const maxTerms = 128
 //	TEST areas WITHIN|INTERSECTS [CLIP] areas
 //
 // AND, OR and NOT combine the answers for each area, not the areas themselves.
+// Each area on the right is asked about the whole of the left side.
 type Relation struct {
 	left, right *term
 	within      bool
@@ -127,16 +128,16 @@ func (r *Relation) Resolve(find func(Ref) (geo.Geometry, error)) (err error) {
 
 // Holds answers the test. It asks stop before each pair of areas, and after a yes the answer means nothing.
 func (r *Relation) Holds(stop func() bool) bool {
-	return r.left.holds(func(left *shape) bool {
-		g := left.asGeometry()
-		return r.right.holds(func(right *shape) bool {
+	return r.right.holds(func(right *shape) bool {
+		area := right.area()
+		return r.left.holds(func(left *shape) bool {
 			switch {
 			case stop():
 				return false
 			case r.within:
-				return right.area().Covers(g)
+				return area.Covers(left.asGeometry())
 			}
-			return right.area().Intersects(g)
+			return area.Intersects(left.asGeometry())
 		})
 	})
 }

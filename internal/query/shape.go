@@ -69,6 +69,9 @@ func parseShape(in *args.Scanner) shape {
 		s.rect, err = geo.HashRect(string(in.Next()))
 	case shapeQuadkey:
 		key := in.Next()
+		if len(key) == 0 {
+			in.Fail(args.ErrCount)
+		}
 		if s.rect, err = geo.QuadkeyRect(string(key)); err != nil {
 			err = args.Invalid(key)
 		}
