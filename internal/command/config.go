@@ -13,8 +13,8 @@ func init() {
 		notes: "A secret that is set reads `(hidden)`.",
 		parse: parseConfigGet,
 	}, spec{
-		name: "CONFIG SET", arity: 4, role: access.Admin, mode: modeUnlocked, flags: flagGlobal,
-		group: groupServer, syntax: "name value", summary: "Change a live setting.",
+		name: "CONFIG SET", arity: -3, role: access.Admin, mode: modeUnlocked, flags: flagGlobal,
+		group: groupServer, syntax: "name [value]", summary: "Change a live setting, or without a value restore its default.",
 		notes: "[Configuration](configuration.md) says which settings are live.",
 		parse: parseConfigSet,
 		// Counted from the end, since some clients send the command's name as one word.
@@ -43,7 +43,10 @@ func parseConfigGet(p *parser) command {
 }
 
 func parseConfigSet(p *parser) command {
-	name, value := string(p.Next()), string(p.Next())
+	name, value := string(p.Next()), ""
+	if p.More() {
+		value = string(p.Next())
+	}
 	return runFunc(func(x *call) error {
 		if err := x.service.settings.Set(name, value); err != nil {
 			return err

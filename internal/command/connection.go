@@ -55,8 +55,8 @@ func init() {
 		parse: parseTimeout,
 	}, spec{
 		name: "READONLY", arity: 2, role: access.Admin, mode: modeUnlocked, flags: flagGlobal, group: groupServer,
-		syntax: "(YES | NO)", summary: "Refuse or accept writes from clients, until the server restarts.",
-		notes: "Objects still expire, and webhooks are still delivered.",
+		syntax: "(YES | NO)", summary: "Refuse or accept writes from clients.",
+		notes: "It is saved as the setting `read_only`, so it outlasts a restart. Objects still expire, and webhooks are still delivered.",
 		parse: parseReadOnly,
 	})
 }
@@ -280,8 +280,5 @@ func parseTimeout(p *parser) command {
 
 func parseReadOnly(p *parser) command {
 	on := p.either("YES", "NO")
-	return runFunc(func(x *call) error {
-		x.service.readOnly.Store(on)
-		return nil
-	})
+	return runFunc(func(x *call) error { return x.service.settings.SetReadOnly(on) })
 }

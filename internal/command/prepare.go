@@ -109,7 +109,7 @@ func (s *Service) admit(user *access.User, spec *spec) error {
 	switch err := allow(spec.role); {
 	case err != nil:
 		return err
-	case spec.mode == modeWrite && !spec.is(flagScript) && s.readOnly.Load():
+	case spec.mode == modeWrite && !spec.is(flagScript) && s.ReadOnly():
 		return ErrReadOnly
 	case spec.is(flagGrows) && s.overMemory.Load():
 		return ErrOutOfMemory

@@ -49,7 +49,6 @@ type Service struct {
 	observe  func(string, time.Duration)
 	server   *resp.Server
 
-	readOnly   atomic.Bool
 	overMemory atomic.Bool
 	counters   []counters // by spec.index
 	monitors   monitors
@@ -87,7 +86,7 @@ func New(c Config) *Service {
 func (s *Service) RESP() *resp.Server { return s.server }
 
 // ReadOnly reports whether READONLY is in force.
-func (s *Service) ReadOnly() bool { return s.readOnly.Load() }
+func (s *Service) ReadOnly() bool { return s.settings.Current().ReadOnly }
 
 // SetOverMemory says whether memory is above maxmemory. While it is, commands
 // that may add data are refused.

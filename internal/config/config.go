@@ -67,6 +67,7 @@ type Config struct {
 	AdminToken      string
 	Users           []access.Login
 	ProtectedMode   bool
+	ReadOnly        bool
 	TLSCertFile     string
 	TLSKeyFile      string
 	TLSClientCAFile string
@@ -109,6 +110,10 @@ type Config struct {
 	HTTPBodyTimeout     time.Duration
 	ShutdownTimeout     time.Duration
 	AutoGC              time.Duration
+
+	// AdminOptional lets the server start although its admin port is taken. It is set when -p moves
+	// the RESP port and nobody chose AdminListen, which is how several Tile38s share a host.
+	AdminOptional bool
 
 	// Access is derived from RequirePass, AdminToken and Users.
 	Access *access.Policy

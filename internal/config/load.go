@@ -50,12 +50,14 @@ func Load(args, environ []string) (*Store, error) {
 	if err := flags.overrideListen(&c); err != nil {
 		return nil, err
 	}
+	c.AdminOptional = flags.port != nil && !slices.ContainsFunc(slices.Concat(file, env, flags.assignments),
+		func(a assignment) bool { return a.setting.name == "admin_listen" })
 	store, err := NewStore(c)
 	if err != nil {
 		return nil, err
 	}
 	for _, a := range saved {
-		store.changed[a.setting.name] = a.text
+		store.changed[a.setting.name], store.saved[a.setting.name] = a.text, a.text
 	}
 	return store, nil
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,7 @@ type Store struct {
 
 	mu       sync.Mutex        // orders changes; readers of current never take it
 	changed  map[string]string // by Set, in this run or in one that saved them
+	saved    map[string]string // what SavedFile holds
 	watchers []*func(*Config)
 }
 
@@ -39,7 +41,7 @@ func NewStore(c Config) (*Store, error) {
 	if err := c.complete(); err != nil {
 		return nil, err
 	}
-	s := &Store{changed: map[string]string{}}
+	s := &Store{changed: map[string]string{}, saved: map[string]string{}}
 	s.current.Store(&c)
 	return s, nil
 }
@@ -86,7 +88,7 @@ func (s *Store) Get(patterns ...string) []Entry {
 	return list
 }
 
-// Set changes a live setting, or nothing. Its errors begin as Tile38's do.
+// Set changes a live setting, or nothing. Empty text means the default. Its errors begin as Tile38's do.
 //
 //nolint:staticcheck // Clients match these errors, capitals included.
 func (s *Store) Set(name, text string) error {
@@ -97,6 +99,7 @@ func (s *Store) Set(name, text string) error {
 	if !row.is(live) {
 		return fmt.Errorf("Unsupported CONFIG parameter: %s is read only at the start", name)
 	}
+	text = cmp.Or(text, row.fallback)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	next := *s.Current()
@@ -132,18 +135,35 @@ func (s *Store) Changed() []string {
 func (s *Store) Rewrite() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.Current()
-	if c.Storage == StorageMemory {
+	if s.Current().Storage == StorageMemory {
 		return errors.New("memory storage writes no file, so settings cannot be saved")
 	}
-	data, err := toml.Marshal(s.changed)
+	return s.save(maps.Clone(s.changed))
+}
+
+// SetReadOnly changes read_only and, unless storage is in memory, saves that one change.
+func (s *Store) SetReadOnly(on bool) error {
+	const name = "read_only"
+	if err := s.Set(name, boolean(&on).format()); err != nil || s.Current().Storage == StorageMemory {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	values := maps.Clone(s.saved)
+	values[name] = s.changed[name]
+	return s.save(values)
+}
+
+func (s *Store) save(values map[string]string) error {
+	data, err := toml.Marshal(values)
 	if err != nil {
 		return err
 	}
-	const header = "# Written by CONFIG REWRITE. These win over the --config file; delete a line to undo it.\n"
-	if err := replaceFile(c.savedPath(), append([]byte(header), data...)); err != nil {
+	const header = "# Written by CONFIG REWRITE and READONLY. These win over the --config file; delete a line to undo it.\n"
+	if err := replaceFile(s.Current().savedPath(), append([]byte(header), data...)); err != nil {
 		return fmt.Errorf("saving settings: %w", err)
 	}
+	s.saved = values
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 
@@ -18,7 +19,7 @@ type ports struct {
 	admin net.Listener // nil if the port is off
 }
 
-func openPorts(c *config.Config) (p ports, err error) {
+func openPorts(c *config.Config, logger *slog.Logger) (p ports, err error) {
 	secure, err := serverTLS(c)
 	if err != nil {
 		return p, err
@@ -30,7 +31,9 @@ func openPorts(c *config.Config) (p ports, err error) {
 	if c.AdminListen == "" {
 		return p, nil
 	}
-	if p.admin, err = listen(net.ListenConfig{}, c.AdminListen, secure); err != nil {
+	if p.admin, err = listen(net.ListenConfig{}, c.AdminListen, secure); err != nil && c.AdminOptional {
+		logger.Warn("starting without the admin port: give it an address with --admin-listen", "error", err)
+	} else if err != nil {
 		p.close()
 		return p, fmt.Errorf("admin_listen: %w", err)
 	}

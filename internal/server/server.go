@@ -47,13 +47,15 @@ func start(settings *config.Store, out io.Writer, disk vfs.FS) (*Server, error) 
 	if s.parts, err = engineConfig(c, s.meters, s.logger); err != nil {
 		return nil, err
 	}
-	if s.ports, err = openPorts(c); err != nil {
+	if s.ports, err = openPorts(c, s.logger); err != nil {
 		return nil, err
 	}
 	s.logger.Info("starting", "version", version.String(), "storage", c.Storage, "dir", c.Dir, "fsync", c.Fsync)
 	if saved := settings.Changed(); len(saved) > 0 {
 		s.logger.Info("read saved settings", "file", filepath.Join(c.Dir, config.SavedFile), "names", saved)
 	}
+
+	reportTile38Files(c.Dir, s.logger)
 
 	if c.Storage == config.StorageJetStream {
 		s.running, err = s.startNode(disk)
