@@ -1,8 +1,10 @@
 package resp
 
 import (
+	"encoding/json"
 	"sync"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/redcon"
 
 	"latlng/internal/glob"
@@ -156,7 +158,7 @@ func (h *Hub) Count(channel string, admit func(*Conn) bool) (n int) {
 
 func appendMessage(dst []byte, format Format, m Message, match Match, topic string) []byte {
 	if format.JSON {
-		return redcon.AppendBulk(dst, m.Body)
+		return redcon.AppendBulk(dst, asJSON(m.Body))
 	}
 	if format.RESP3 {
 		dst = append(dst, '>')
@@ -169,4 +171,13 @@ func appendMessage(dst []byte, format Format, m Message, match Match, topic stri
 		dst = append(dst, "3\r\n$7\r\nmessage\r\n"...)
 	}
 	return redcon.AppendBulk(redcon.AppendBulkString(dst, m.Channel), m.Body)
+}
+
+// asJSON quotes a message that a JSON client could not parse. What starts as an
+// object is trusted, which spares every event a scan.
+func asJSON(body []byte) []byte {
+	if len(body) > 0 && body[0] == '{' || json.Valid(body) {
+		return body
+	}
+	return gjson.AppendJSONString(nil, string(body))
 }

@@ -232,7 +232,7 @@ func (x *call) prepareNested(words [][]byte) step {
 			return st
 		}
 	}
-	return step{spec: spec, words: words, err: fmt.Errorf("'%s' is not supported in scripts", strings.ToLower(spec.name))}
+	return step{spec: spec, words: words, err: fmt.Errorf("'%s' command not supported in scripts", strings.ToLower(spec.name))}
 }
 
 // nests reports whether the mode can run under another command's lock.

@@ -68,6 +68,9 @@ type clientInfo struct {
 
 const maxClientWord = 1024
 
+//nolint:staticcheck // Tile38's words.
+var errClientSyntax = errors.New("Syntax error, try CLIENT (LIST | KILL | GETNAME | SETNAME)")
+
 func (s *Session) describe(change func(*clientInfo)) {
 	info := *s.client.Load()
 	change(&info)

@@ -10,7 +10,7 @@ import (
 func nonEmpty(p *parser) string {
 	word := p.Next()
 	if len(word) == 0 {
-		p.Fail(args.Invalid(word))
+		p.Fail(args.ErrCount)
 	}
 	return string(word)
 }

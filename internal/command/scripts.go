@@ -56,6 +56,9 @@ type evaluation struct {
 
 func (e evaluation) parseSource(p *parser) command {
 	source := p.Next()
+	if len(source) == 0 {
+		p.Fail(args.ErrCount)
+	}
 	e.parseInputs(p)
 	e.program = loadScript(p, source)
 	return e

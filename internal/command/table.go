@@ -151,7 +151,10 @@ func lookup(words [][]byte) (*spec, [][]byte, error) {
 		return nil, nil, args.ErrCount
 	}
 	if s = byName[string(appendUpper(append(name, ' '), words[1]))]; s == nil {
-		return nil, nil, fmt.Errorf("unknown subcommand '%.128s' of '%s'", words[1], words[0])
+		if string(name) == "CLIENT" {
+			return nil, nil, errClientSyntax
+		}
+		return nil, nil, fmt.Errorf("unknown command '%s %.128s'", words[0], words[1])
 	}
 	return s, words[2:], nil
 }

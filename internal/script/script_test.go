@@ -186,7 +186,7 @@ func TestShapeLimits(t *testing.T) {
 		`local t = {} t[1] = t return t`:                       "contains itself",
 		`return json.decode(("["):rep(500) .. ("]"):rep(500))`: "nested more than 100 deep",
 		`return ("a"):rep(500):find(("a?"):rep(500))`:          "pattern too complex",
-		`return type`: "cannot convert a function",
+		`return type`: "Unsupported lua type: function",
 		"return " + strings.Repeat("{", 9999) + strings.Repeat("}", 9999): "nested more than 200 deep",
 		strings.Repeat("do ", 5000) + strings.Repeat("end ", 5000):        "nested more than 200 deep",
 		strings.Repeat(" ", MaxSource+1):                                  "longer than 65536 bytes",

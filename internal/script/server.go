@@ -59,6 +59,9 @@ func (m *machine) call() (redcon.RESP, error) {
 	if m.caller == nil {
 		return redcon.RESP{}, errNoCalls
 	}
+	for m.state.GetTop() > 0 && m.state.Get(-1) == lua.LNil { // as from an optional ARGV[n]
+		m.state.Pop(1)
+	}
 	m.state.CheckAny(1)
 	words := make([][]byte, m.state.GetTop())
 	for i := range words {

@@ -59,7 +59,7 @@ func (m *machine) export(v lua.LValue, empty Kind, depth int) Value {
 	case *lua.LTable:
 		return m.exportTable(v, empty, depth+1)
 	}
-	m.state.RaiseError("cannot convert a %s value", v.Type())
+	m.state.RaiseError("Unsupported lua type: %s", v.Type())
 	return Value{}
 }
 
