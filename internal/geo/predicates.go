@@ -138,12 +138,16 @@ func (f *figure) covers(g *figure) bool {
 	if relation := f.relate(g.bounds); relation != Partial {
 		return relation == Inside
 	}
-	w := newWalk(f, g)
+	// Lines have no sides, so they need not be cut where they cross themselves, which a track does often.
+	w, hasSides := newWalk(f, g), len(g.polygons) > 0
+	outer, inner := &w.layers[0], &w.layers[1]
+	if !hasSides {
+		w.layers = w.layers[:1]
+	}
 	exposed := func(piece) bool {
-		outer, inner := &w.layers[0], &w.layers[1]
 		return len(inner.left) > 0 && len(outer.left) == 0 || len(inner.right) > 0 && len(outer.right) == 0
 	}
-	uncovered := func(p piece) bool { return !w.layers[0].holdsPiece() || exposed(p) }
+	uncovered := func(p piece) bool { return !outer.holdsPiece() || exposed(p) }
 	for _, r := range g.runsNear(everywhere) {
 		for i := range r.edges() {
 			e := r.edge(i)
@@ -152,7 +156,7 @@ func (f *figure) covers(g *figure) bool {
 			}
 		}
 	}
-	return len(g.polygons) == 0 || !w.anyRingPiece(f, g.bounds.Intersects, exposed)
+	return !hasSides || !w.anyRingPiece(f, g.bounds.Intersects, exposed)
 }
 
 // anyBorder reports whether found accepts a piece of the border between the
