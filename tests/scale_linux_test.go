@@ -3,6 +3,7 @@ package tests
 import (
 	"flag"
 	"fmt"
+	"net/http"
 	"os"
 	"regexp"
 	"strconv"
@@ -88,7 +89,8 @@ func TestBacklogStaysOnDisk(t *testing.T) {
 		t.Helper()
 		c.WantError("queue is full", "SET", "fleet", "late", "POINT", 0.5, 0.5)
 		awaitMetric(server, "latlng_webhook_queue_ready", 1)
-		c.Do("QUEUE") // it waits until the intake is in SQLite
+		queue := server.HTTP(http.MethodGet, "/admin/webhook-queue", "")
+		expect(t, strconv.Itoa(jobs))(queue.Get("pending").Int()+queue.Get("leased").Int(), nil)
 		heap, peak := liveHeap(server, c)-empty, peakResident(t, server)
 		t.Logf("%s: heap grown by %.1f MB, peak resident %.0f MB, disk %.0f MB, %.1f s of CPU so far",
 			stage, heap, peak, diskUsed(t, server), server.Metric("process_cpu_seconds_total"))
@@ -115,7 +117,6 @@ func TestBacklogStaysOnDisk(t *testing.T) {
 	check("compacted")
 	restart()
 	check("restarted from the snapshot")
-	c.Want(jobs, "PURGE", "yard")
 }
 
 // An hour of churn at full size is 1,000 new objects and 10 new fences a second, run without pause.

@@ -106,6 +106,20 @@ func TestEveryFormatIsReadWhole(t *testing.T) {
 	}
 }
 
+func TestTheFixturesHaveEveryKindOfRecord(t *testing.T) {
+	var dumps string
+	for version := 1; version <= logfile.Version; version++ {
+		dumps += mustRun(t, "aof", "dump", fixture(t, version))
+	}
+	for n := range 256 {
+		kind := record.Kind(n)
+		inFiles := kind.String() != fmt.Sprint("kind ", n) && kind != record.KindChannelMessage
+		if inFiles && !strings.Contains(dumps, fmt.Sprintf(`"kind":"%v"`, kind)) {
+			t.Errorf("no fixture has a %v", kind)
+		}
+	}
+}
+
 func TestVerifyReportsATornTail(t *testing.T) {
 	dir := fixture(t, 1)
 	editFile(t, filepath.Join(dir, "latlng-00000003.aof"), func(b []byte) []byte { return append(b, "torn"...) })

@@ -63,7 +63,7 @@ func (e exit) heard() bool {
 }
 
 // openExits makes a write while the disk is held, and asks about it in every way. It returns once the
-// server has run the RESP requests, so that their replies have only the gate left to pass.
+// server has run the commands, so that their replies have only the gate left to pass.
 func openExits(t *testing.T, s *Server, disk *heldDisk, hookURL string) (exits []exit) {
 	send := func(addr, name, request, news string) exit {
 		e := exit{name, news, harness.Dial(t, addr, nil)}
@@ -107,25 +107,26 @@ func openExits(t *testing.T, s *Server, disk *heldDisk, hookURL string) (exits [
 		{"OCCUPANTS yard", "lorry"},
 		{"JOBS", "lorry"},
 		{"SERVER", "num_objects"},
-		{`EVALNA "return redis.call('SCAN', 'fleet', 'IDS')" 0`, "lorry"},
+		{`EVAL "return redis.call('SCAN', 'fleet', 'IDS')" 0`, "lorry"},
 	} {
 		before := calls(s)
 		exits = append(exits, send(s.Addr(), ask.request, ask.request, ask.news))
 		awaitCalls(before + 1)
 	}
-	for path, news := range map[string]string{
-		"/collections/fleet/objects": "lorry",
-		"/admin/webhook-queue/jobs":  "lorry",
-		"/admin/backup":              "lorry",
-		"/metrics":                   "latlng_objects 1",
-	} {
-		exits = append(exits, send(s.AdminAddr(), path, get(path), news))
+	// No command marks the progress of the first two, so they go ahead of those that have one.
+	exits = append(exits,
+		send(s.AdminAddr(), "a backup", get("/admin/backup"), "lorry"),
+		send(s.AdminAddr(), "a metric", get("/metrics"), "latlng_objects 1"))
+	for _, path := range []string{"/collections/fleet/objects", "/admin/webhook-queue/jobs"} {
+		before := calls(s)
+		exits = append(exits, send(s.AdminAddr(), path, get(path), "lorry"))
+		awaitCalls(before + 1)
 	}
 	return exits
 }
 
 func calls(s *Server) (n int64) {
-	for _, count := range s.commands.Counts() {
+	for _, count := range s.running.(*instance).commands.Counts() {
 		n += count.Calls
 	}
 	return n
@@ -142,8 +143,11 @@ func TestNothingLeavesBeforeTheSync(t *testing.T) {
 			if outcome == nil {
 				defer closeCleanly(t, s)
 				receiver.Next()
-			} else if <-s.Failed(); !errors.Is(s.Close(), outcome) || len(receiver.Requests()) > 0 {
-				t.Errorf("the log failed with %v, after %d webhooks", s.engine.Err(), len(receiver.Requests()))
+			} else {
+				<-s.Failed()
+				if err := s.Close(); !errors.Is(err, outcome) || len(receiver.Requests()) > 0 {
+					t.Errorf("the server stopped with %v, after %d webhooks", err, len(receiver.Requests()))
+				}
 			}
 			for _, e := range exits {
 				if heard := e.heard(); heard != (outcome == nil) {
