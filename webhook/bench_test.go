@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"testing"
+	"time"
 
 	"latlng/aof"
 	"latlng/internal/record"
@@ -17,24 +18,49 @@ type fixedLog struct {
 
 func (l fixedLog) History() (aof.History, error) { return l.history, nil }
 
-// BenchmarkQueue is the worker's cost for a job, from Submit to its ack, in bursts of 40,000.
-func BenchmarkQueue(b *testing.B) {
-	for name, kept := range map[string]int{"successes kept": DefaultConfig().KeepSuccesses, "none kept": 0} {
-		b.Run(name, func(b *testing.B) {
-			r := newRig(b, func(c *Config) {
-				c.Log, c.Path, c.KeepSuccesses = fixedLog{Log: aof.NewMemory()}, filepath.Join(b.TempDir(), "queue"), kept
-			})
-			h := r.hook("a", testURL)
-			b.ReportAllocs()
-			b.ResetTimer()
-			for left := b.N; left > 0; left -= 40_000 {
-				r.flood(h, min(left, 40_000))
-				for r.finishAll(h, accepted) > 0 {
-					r.now += 1e6
-				}
-			}
-		})
+// deliverer returns a function that takes n jobs from Submit to their acks, with no network.
+func deliverer(b *testing.B, keepSuccesses int) func(n int) {
+	r := newRig(b, func(c *Config) {
+		c.Log, c.Path, c.KeepSuccesses = fixedLog{Log: aof.NewMemory()}, filepath.Join(b.TempDir(), "queue"), keepSuccesses
+	})
+	h := r.hook("a", testURL)
+	return func(n int) {
+		r.flood(h, n)
+		for r.finishAll(h, accepted) > 0 {
+			r.now += 1e6
+		}
 	}
+}
+
+// BenchmarkQueue is the worker's cost for a job, in bursts of 40,000.
+func BenchmarkQueue(b *testing.B) {
+	deliver := deliverer(b, DefaultConfig().KeepSuccesses)
+	b.ReportAllocs()
+	b.ResetTimer()
+	for left := b.N; left > 0; left -= 40_000 {
+		deliver(min(left, 40_000))
+	}
+}
+
+// BenchmarkKeepingSuccesses reports the worker's throughput with the ledger of successes, as a part
+// of that without. The two take turns, so that a busy machine slows both alike. Real deliveries also
+// pay for HTTP, and so lose less.
+func BenchmarkKeepingSuccesses(b *testing.B) {
+	keep := DefaultConfig().KeepSuccesses
+	with, without := deliverer(b, keep), deliverer(b, 0)
+	with(keep)
+	without(keep)
+	timed := func(deliver func(int)) float64 {
+		began := time.Now()
+		deliver(100)
+		return time.Since(began).Seconds()
+	}
+	var withTime, withoutTime float64
+	for b.Loop() {
+		withTime += timed(with)
+		withoutTime += timed(without)
+	}
+	b.ReportMetric(withoutTime/withTime, "throughput-ratio")
 }
 
 func BenchmarkFold(b *testing.B) {
