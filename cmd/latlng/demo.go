@@ -1,6 +1,9 @@
 package main
 
 import (
+	"os/signal"
+	"syscall"
+
 	"github.com/spf13/cobra"
 
 	"latlng/internal/demo"
@@ -18,6 +21,7 @@ func newDemoCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(cmd)
 			defer stop()
+			signal.Ignore(syscall.SIGPIPE) // or "latlng demo | head" would leave its directory behind
 			o.Out, o.Log = cmd.OutOrStdout(), cmd.ErrOrStderr()
 			return demo.Run(ctx, o)
 		},

@@ -54,7 +54,7 @@ type Options struct {
 	Out, Log        io.Writer
 }
 
-// Run returns once ctx has ended and everything is cleaned up.
+// Run returns once ctx has ended or Out has failed, and everything is cleaned up.
 func Run(ctx context.Context, o Options) (err error) {
 	dir, err := os.MkdirTemp("", "latlng-demo-")
 	if err != nil {
@@ -62,8 +62,10 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	secret := webhook.NewSecret()
-	services, url, err := startReceiver(ctx, o.Out, secret)
+	services, url, err := startReceiver(ctx, &receiver{out: o.Out, stop: stop, began: time.Now(), failures: map[string]int{}}, secret)
 	if err != nil {
 		return err
 	}
@@ -87,7 +89,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	return drive(ctx, conn)
 }
 
-func startReceiver(ctx context.Context, out io.Writer, secret string) (_ *http.Server, url string, err error) {
+func startReceiver(ctx context.Context, r *receiver, secret string) (_ *http.Server, url string, err error) {
 	verifier, err := standardwebhooks.NewWebhook(secret)
 	if err != nil {
 		return nil, "", err
@@ -96,7 +98,6 @@ func startReceiver(ctx context.Context, out io.Writer, secret string) (_ *http.S
 	if err != nil {
 		return nil, "", err
 	}
-	r := &receiver{out: out, began: time.Now(), failures: map[string]int{}}
 	services := &http.Server{Handler: &inspector.Inspector{Verifier: verifier, Answer: r.answer, Report: r.report}}
 	go services.Serve(listener) //nolint:errcheck // if it stops, the queue shows why
 	return services, "http://" + listener.Addr().String() + "/", nil

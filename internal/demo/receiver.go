@@ -29,6 +29,7 @@ const (
 // A receiver plays two unreliable services, and prints what reaches them.
 type receiver struct {
 	out      io.Writer
+	stop     func() // ends the demo, once nobody reads out
 	began    time.Time
 	failures map[string]int // by job, until it is delivered or dead
 }
@@ -47,7 +48,9 @@ func (r *receiver) report(d inspector.Delivery) {
 	event := gjson.Parse(d.Body)
 	line := fmt.Sprintf("%s  %-8s  %-8s  %-5s  %-10s  %d  %s", d.Time.Format(time.TimeOnly), event.Get("hook").Str, event.Get("id").Str,
 		event.Get("detect").Str, cmp.Or(event.Get("zone.id").Str, event.Get("meta.zone").Str), d.Status, r.settle(d, event))
-	fmt.Fprintln(r.out, terminal.Text(line))
+	if _, err := fmt.Fprintln(r.out, terminal.Text(line)); err != nil {
+		r.stop()
+	}
 }
 
 // settle says what the answer means for the job.
