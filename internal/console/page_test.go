@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"github.com/go-rod/rod"
 	"github.com/go-rod/rod/lib/input"
 
 	"latlng/tests/harness"
@@ -36,6 +37,7 @@ func TestInBrowser(t *testing.T) {
 		{"dead letter", deadLetter, nil},
 		{"hostile names on a phone", hostileNames, nil},
 		{"outage", outage, nil},
+		{"follower", follower, nil},
 		{"tiles", func(b *tab) { showsTiles(b, tiles.URL) },
 			[]string{"--console-tile-url", tiles.URL + "/{z}/{x}/{y}.png", "--console-tile-attribution", hostile}},
 	} {
@@ -238,6 +240,19 @@ func outage(b *tab) {
 	b.server.Start()
 	b.sees("#feed-state", "Live")
 	b.until("the banner to go", `() => document.querySelector("#offline").hidden`)
+}
+
+// follower answers for the status route, so as to need no cluster.
+func follower(b *tab) {
+	router := b.HijackRequests().MustAdd("*/status", func(h *rod.Hijack) {
+		h.Response.SetBody(`{"version":"1","user":{"name":"default","role":"admin","signed_in":false},
+			"replication":{"role":"follower","leader":"node-a:9851","lag_ms":40}}`)
+	})
+	go router.Run()
+	defer router.MustStop()
+	b.open("")
+	b.sees("#server", "Follower, 40 ms behind")
+	b.sees("#server", "leader node-a:9851")
 }
 
 func showsTiles(b *tab, host string) {

@@ -44,7 +44,7 @@ export function showObject(object, current, onClose) {
     onClose,
     facts([["Position", place && position(place)], ...fields]),
     fields.length === 0 && el("p.muted", {}, "It has no fields."),
-    !current && el("p.muted", {}, "As last seen: it is not among the objects drawn now."),
+    !current && el("p.muted", {}, "As last seen. It is not on the map now."),
   );
 }
 

@@ -32,7 +32,7 @@ export class Drawing {
     byId("draw-undo").onclick = () => this.#undo();
     byId("draw-cancel").onclick = () => this.stop();
     byId("draw-finish").onclick = () => this.#finish();
-    map.on("mousemove", (event) => this.#aim(event.latlng));
+    map.getContainer().addEventListener("mousemove", (event) => this.#aim(map.mouseEventToLatLng(event)));
     map.on("move", () => this.#aim(map.getCenter()));
     byId("stage").addEventListener("keydown", ({ key }) => {
       if (this.active && key === "Escape") this.stop();

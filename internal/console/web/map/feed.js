@@ -34,7 +34,8 @@ export class Feed {
   constructor(onEvent, onPick) {
     this.#onEvent = onEvent;
     this.#onPick = onPick;
-    this.#all.onchange = () => this.#key && this.#poller.restart();
+    this.#all.onchange = () => this.#connect();
+    document.addEventListener("visibilitychange", () => this.#connect());
     this.#hold.onclick = () => {
       this.#hold.ariaPressed = String(this.#hold.ariaPressed !== "true");
       this.#showRows();
@@ -48,7 +49,12 @@ export class Feed {
     this.#hold.ariaPressed = "false";
     this.#showRows();
     this.#showState(key && "Connecting", "");
-    if (key) this.#poller.restart();
+    this.#connect();
+  }
+
+  /** A hidden tab gives up its stream, since a browser has only six connections to a server for all its tabs. */
+  #connect() {
+    if (this.#key && !document.hidden) this.#poller.restart();
     else this.#poller.stop();
   }
 

@@ -10,6 +10,7 @@ import { color } from "./palette.js";
 const cellSize = 10; // pixels
 const mostCells = 512;
 const shades = 8;
+const leastFull = 50; // a cell with fewer never gets the strongest shade, which would make a thin scatter look dense
 
 /**
  * Lays a grid over the view. Its lines stay put as the map pans, so that the counts do not shimmer.
@@ -38,7 +39,7 @@ export function gridOver(map) {
  */
 export function paintDensity({ context, project }, { grid, cells }, kind) {
   const { west, south, east, north, columns, rows } = grid;
-  const most = cells.reduce((a, b) => Math.max(a, b), 1);
+  const most = cells.reduce((a, b) => Math.max(a, b), leastFull);
   const left = project([south, west]).x;
   const width = (project([south, east]).x - left) / columns;
   context.fillStyle = color(kind);

@@ -133,7 +133,7 @@ export class Scene {
   /** Repaints, and says what the map is not showing. */
   #changed() {
     const crowded = this.#objects.density || this.#fences.density;
-    render(byId("map-note"), this.#objects.trouble || this.#fences.trouble || (crowded && "Counted by cell. Zoom in to see each one."));
+    render(byId("map-note"), this.#objects.trouble || this.#fences.trouble || (crowded && "Counted by cell. Zoom in for detail."));
     this.#below.redraw();
     this.#above.redraw();
   }

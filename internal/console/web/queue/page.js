@@ -106,6 +106,9 @@ export class QueuePage {
   #showError(text) {
     const banner = byId("queue-error");
     banner.hidden = !text;
-    render(banner, text && `The queue cannot be read, so what is shown may be out of date: ${text}`);
+    render(banner, text && `The queue cannot be read now: ${text}`);
+    if (text && !this.#hooks) {
+      for (const id of ["hooks", "endpoints"]) render(byId(id), el("p.empty", {}, "Not available."));
+    }
   }
 }
