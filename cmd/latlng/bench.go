@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -119,11 +118,11 @@ func (o *benchOptions) servers(ctx context.Context) ([]*bench.Server, error) {
 
 // The widths are fixed, so that each row can be printed as soon as it is measured.
 func printBenchRow(out io.Writer, name, unit string, cells []string) {
-	row := fmt.Sprintf("%-28s  %-12s", name, unit)
+	fmt.Fprintf(out, "%-28s  %-12s", name, unit)
 	for _, cell := range cells {
-		row += fmt.Sprintf("  %10s", cell)
+		fmt.Fprintf(out, "  %10s", cell)
 	}
-	fmt.Fprintln(out, strings.TrimSpace(row))
+	fmt.Fprintln(out)
 }
 
 func printBenchHeading(out io.Writer, servers []*bench.Server) {

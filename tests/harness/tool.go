@@ -20,21 +20,21 @@ type Tool struct {
 }
 
 // StartTool starts the command line in an empty directory, with env as its only settings.
-func StartTool(t testing.TB, env []string, args ...string) *Tool {
-	t.Helper()
+func StartTool(tb testing.TB, env []string, args ...string) *Tool {
+	tb.Helper()
 	grew := make(chan struct{}, 1)
-	p := &Tool{t, exec.Command(Binary(t, "latlng"), args...), &transcript{grew: grew}, &transcript{grew: grew}, make(chan struct{})}
+	p := &Tool{tb, exec.Command(Binary(tb, "latlng"), args...), &transcript{grew: grew}, &transcript{grew: grew}, make(chan struct{})}
 	inherited := slices.DeleteFunc(Environ(), func(entry string) bool { return strings.HasPrefix(entry, "LATLNGCLI_") })
 	p.cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, env)
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = t.TempDir(), p.stdout, p.stderr
+	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = tb.TempDir(), p.stdout, p.stderr
 	if err := p.cmd.Start(); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	go func() {
 		_ = p.cmd.Wait() // the status is read from ProcessState
 		close(p.exited)
 	}()
-	t.Cleanup(func() {
+	tb.Cleanup(func() {
 		_ = p.cmd.Process.Kill() // it may be gone
 		<-p.exited
 	})
