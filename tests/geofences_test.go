@@ -81,3 +81,19 @@ func TestBadFencesAreRefusedAndAFailingOneIsSkipped(t *testing.T) {
 	expect(t, "yard")(receiver.Next().Get("hook"), nil)
 	expect(t, "1")(server.Metric("latlng_geofence_eval_errors_total"), nil)
 }
+
+func TestDefinitionsOverHTTP(t *testing.T) {
+	t.Parallel()
+	server, token := harness.Start(t, "--admin-token", "sesame"), "Authorization: Bearer sesame"
+	server.HTTP("GET", "/admin/webhook-queue", "").Want(401)
+	server.HTTP("GET", "/admin/webhook-queue", "", token).Want(200)
+	for kind, endpoint := range map[string]string{"hooks": `"endpoint":"` + harness.NewReceiver(t).URL + `",`, "channels": ""} {
+		body := `{"name":"yard",` + endpoint + `"collection":"fleet","geofence":{"area":{"bbox":[0,0,1,1]}}}`
+		server.HTTP("POST", "/"+kind, body, token).Want(201)
+		server.HTTP("PUT", "/"+kind+"/yard", strings.Replace(body, "fleet", "ships", 1), token).Want(200)
+		expect(t, "ships")(server.HTTP("GET", "/"+kind+"/yard", "", token).Want(200).Get("collection"), nil)
+		expect(t, `["yard"]`)(server.HTTP("GET", "/"+kind, "", token).Want(200).Get(kind+".#.name"), nil)
+		server.HTTP("DELETE", "/"+kind+"/yard", "", token).Want(204)
+		server.HTTP("GET", "/"+kind+"/yard", "", token).Want(404)
+	}
+}

@@ -2,8 +2,10 @@ package tests
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"latlng/tests/harness"
@@ -132,4 +134,47 @@ func TestMemoryStorageResumesAKeptQueue(t *testing.T) {
 	server.Start()
 	expect(t, first.Body)(receiver.Next().Body, nil)
 	server.Dial().Want([]any{}, "KEYS", "*")
+}
+
+func TestARefusedJobBacksOffUntilItIsADeadLetter(t *testing.T) {
+	t.Parallel()
+	gone := httptest.NewServer(nil)
+	server := harness.Start(t, "--webhook-retry-count", "3", "--webhook-retry-initial-backoff-ms", "5")
+	gone.Close()
+	enterYard(server.Dial(), &harness.Receiver{URL: gone.URL})
+	awaitQueue(t, server, "[0,0,1]")
+	server.WaitMetric("latlng_hook_attempts_total", 4)
+}
+
+func TestOrderSpansHooksAndADeadEndpointDelaysNoOther(t *testing.T) {
+	t.Parallel()
+	server, dead, live := harness.Start(t, patientAttempts...), harness.NewReceiver(t), harness.NewReceiver(t)
+	dead.Answer(harness.Hang)
+	live.Answer(harness.Status(500), harness.Status(200))
+	c := server.Dial()
+	enterYard(c, dead)
+	sendMany(c, 300, func(i int) []any { return []any{"SET", "fleet", i, "POINT", 45, 45} })
+	for _, name := range []string{"a", "b"} {
+		c.Want(1, words("SETHOOK "+name+" "+live.URL+" WITHIN fleet DETECT enter BOUNDS 0 0 1 1")...)
+	}
+	c.Want("OK", "SET", "fleet", "van", "POINT", 0.5, 0.5)
+	for _, hook := range []string{"a", "a", "b"} {
+		expect(t, hook)(live.Next().Get("hook"), nil)
+	}
+}
+
+func TestATruncatedBatchTakesItsJobWithIt(t *testing.T) {
+	t.Parallel()
+	server, receiver := harness.Start(t, patientAttempts...), harness.NewReceiver(t)
+	receiver.Answer(harness.Hang)
+	c := server.Dial()
+	enterYard(c, receiver)
+	c.Want("OK", "SET", "fleet", "latecomer", "POINT", 45, 45)
+	server.Kill()
+	log := filepath.Join(server.Dir, "latlng-00000001.aof")
+	// The cut leaves the object's record whole, and falls in the body of its job.
+	expect(t, "")("", os.Truncate(log, int64(strings.Index(readFile(t, log), `"latecomer"`))))
+	server.Start()
+	server.Dial().Want([]any{0, []string{"truck"}}, "SCAN", "fleet", "IDS")
+	awaitQueue(t, server, "[0,1,0]")
 }
