@@ -16,7 +16,8 @@ const maxTerms = 128
 //	TEST areas WITHIN|INTERSECTS [CLIP] areas
 //
 // AND, OR and NOT combine the answers for each area, not the areas themselves.
-// Each area on the right is asked about the whole of the left side.
+// Each area on the right is asked about the whole of the left side, but
+// a NOT over all of the left side negates the final answer.
 type Relation struct {
 	left, right *term
 	within      bool
@@ -128,9 +129,13 @@ func (r *Relation) Resolve(find func(Ref) (geo.Geometry, error)) (err error) {
 
 // Holds answers the test. It asks stop before each pair of areas, and after a yes the answer means nothing.
 func (r *Relation) Holds(stop func() bool) bool {
-	return r.right.holds(func(right *shape) bool {
+	subject, negated := r.left, false
+	for subject.op == termNot {
+		subject, negated = subject.a, !negated
+	}
+	return negated != r.right.holds(func(right *shape) bool {
 		area := right.area()
-		return r.left.holds(func(left *shape) bool {
+		return subject.holds(func(left *shape) bool {
 			switch {
 			case stop():
 				return false
