@@ -36,6 +36,7 @@ linters:
             - "**/hooks/**"
             - "**/webhook/**"
             - "**/internal/args/**"
+            - "**/internal/cluster/**"
             - "**/internal/filter/**"
             - "**/internal/geo/**"
             - "**/internal/glob/**"
@@ -82,6 +83,10 @@ linters:
           deny:
             - { pkg: latlng/internal/command, desc: resp knows the protocol and no command }
             - { pkg: latlng/internal/engine, desc: resp knows the protocol and no command }
+        nats:
+          files: ["!**/internal/cluster/**", "!**/tests/**"]
+          deny:
+            - { pkg: github.com/nats-io, desc: only internal/cluster knows NATS }
         binaries:
           files: ["!$test", "!**/tests/**"]
           deny:

@@ -78,3 +78,17 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: Clients are being turned away at max_connections.
+
+      - alert: LatlngNoLeader
+        expr: max by (job) (latlng_leader) == 0
+        for: 30s
+        labels: { severity: page }
+        annotations:
+          summary: No node of the cluster takes writes. A write's error and the nodes' logs say why.
+
+      - alert: LatlngFollowerBehind
+        expr: latlng_replication_lag_seconds > 10
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: A follower is too far behind to serve reads or take over. Check its link to NATS.

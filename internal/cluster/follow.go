@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -32,14 +31,12 @@ func (m *Member) follow() error {
 		if err := m.catchUp(m.ctx, c); err != nil {
 			return err
 		}
-		m.mu.Lock()
-		seen, behind := m.seen, c.Position < m.announced
-		m.mu.Unlock()
-		if seen.open(m.id, c.Position, m.now()) {
-			if won, err := m.campaign(c, seen.revision); won || err != nil {
-				return err
-			}
+		if won, err := m.leadIfVacant(c); won || err != nil {
+			return err
 		}
+		m.mu.Lock()
+		behind := c.Position < m.announced
+		m.mu.Unlock()
 		if c.Position > before {
 			delay = replicaDelay
 		}
@@ -162,56 +159,5 @@ func (m *Member) refresh() {
 	}
 	if at := m.targets.reach(m.tip.Position); at != 0 {
 		m.freshAt.Store(int64(at))
-	}
-}
-
-// campaign tries for the lease, and then to fence the stream. To lose is no error.
-func (m *Member) campaign(c *cursor, revision uint64) (won bool, err error) {
-	l := &lease{store: m.store, holder: m.id, revision: revision}
-	if err := m.try(m.ctx, attemptTimeout, func(ctx context.Context) error { return m.renew(ctx, l) }); err != nil {
-		if !errors.Is(err, errLeaseLost) {
-			// NATS is in trouble, and the leader may be well. Give it the first chance afterwards.
-			sleep(m.ctx, m.config.Lease/3)
-		}
-		return false, nil
-	}
-	held, release := context.WithCancelCause(m.ctx)
-	released := make(chan struct{})
-	m.background.Go(func() {
-		defer close(released)
-		m.keepLease(held, l, release)
-	})
-	if won, err = m.fence(held, c); !won {
-		release(nil)
-		<-released
-	}
-	return won, err
-}
-
-// fence appends the message after which the old leader can append nothing.
-func (m *Member) fence(held context.Context, c *cursor) (won bool, err error) {
-	for {
-		// The position is fixed before the lease is checked. However long this process then sleeps,
-		// its fence cannot land after that of a node that took the lease from it.
-		m.mu.Lock()
-		lapsed := m.now() >= m.leaseUntil
-		m.mu.Unlock()
-		if lapsed {
-			return false, nil
-		}
-		epoch := c.Position + 1
-		tip, err := m.store.append(held, c.mark, message{kind: kindFence, epoch: epoch, base: c.seq, body: []byte(m.id + " " + m.config.Address)})
-		if err == nil {
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			m.epoch, m.tip, m.buffered = epoch, tip, c.seq
-			return true, context.Cause(held)
-		}
-		if !errors.Is(err, errFenced) {
-			return false, nil
-		}
-		if err := m.catchUp(m.ctx, c); err != nil {
-			return false, err
-		}
 	}
 }

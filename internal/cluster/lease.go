@@ -110,8 +110,7 @@ func (s *sighting) note(c claim, revision uint64, began, ended instant) (written
 // held reports whether the claim's holder may still be relying on it.
 func (s *sighting) held(now instant) bool { return s.Holder != "" && now-s.since < s.length() }
 
-// open reports whether a member that has read up to a position may try for the lease. One that is
-// behind leaves it to others, and so nobody leads a stream that has lost acknowledged messages.
-func (s *sighting) open(member string, position uint64, now instant) bool {
-	return s.since != 0 && position >= s.Position && (s.Holder == member || !s.held(now))
+// vacant reports whether a member may try for the lease.
+func (s *sighting) vacant(member string, now instant) bool {
+	return s.since != 0 && (s.Holder == member || !s.held(now))
 }

@@ -5,31 +5,30 @@ import (
 	"time"
 )
 
-func TestWhenALeaseIsOpen(t *testing.T) {
+func TestWhenALeaseIsVacant(t *testing.T) {
 	const s = time.Second
 	var seen sighting
-	check := func(why string, want bool, member string, position uint64, now instant) {
+	check := func(why string, want bool, member string, now instant) {
 		t.Helper()
-		if seen.open(member, position, now) != want {
-			t.Errorf("%s: open is not %v", why, want)
+		if seen.vacant(member, now) != want {
+			t.Errorf("%s: vacant is not %v", why, want)
 		}
 	}
-	check("before any look", false, "b", 0, 100*s)
+	check("before any look", false, "b", 100*s)
 	seen.note(claim{}, 0, 1*s, 2*s)
-	check("never held", true, "b", 0, 2*s)
+	check("never held", true, "b", 2*s)
 
-	held := claim{Holder: "a", Millis: 3000, Position: 7}
+	held := claim{Holder: "a", Millis: 3000}
 	seen.note(held, 5, 3*s, 4*s)
-	check("counted from the end of the look", false, "b", 7, 7*s-1)
-	check("one's own", true, "a", 7, 4*s)
+	check("counted from the end of the look", false, "b", 7*s-1)
+	check("one's own", true, "a", 4*s)
 	seen.note(held, 5, 5*s, 6*s)
 	seen.note(claim{}, 4, 6*s, 6*s) // from a replica that is behind
-	check("a stale release", false, "b", 7, 6*s)
-	check("stood still for a lease", true, "b", 7, 7*s)
-	check("behind the holder", false, "b", 6, 100*s)
+	check("a stale release", false, "b", 6*s)
+	check("stood still for a lease", true, "b", 7*s)
 
-	seen.note(claim{Position: 7}, 6, 8*s, 9*s)
-	check("released", true, "b", 7, 9*s)
+	seen.note(claim{}, 6, 8*s, 9*s)
+	check("released", true, "b", 9*s)
 }
 
 func TestFreshnessComesOnlyFromNewClaims(t *testing.T) {

@@ -40,6 +40,7 @@ func TestMembers(t *testing.T) {
 		"a deposed leader cannot commit a snapshot":    deposedCompaction,
 		"a follower that hears nothing stops reading":  followerLags,
 		"a damaged message is never applied":           damagedMessage,
+		"nobody leads a stream that lost messages":     shortStream,
 		"a full store is an error, until it has room":  fullStore,
 		"a stream that would drop messages is refused": unfitStream,
 		"a backup fills only an empty cluster":         restoreBackup,
@@ -227,6 +228,19 @@ func damagedMessage(t *testing.T, _ *natstest.Servers, config Config) {
 	reader := join(t, config)
 	reader.await("the complaint", func() bool { return errors.Is(reader.Readable(), errDamaged) })
 	logtest.Expect(t, reader.applied(), "sound")
+}
+
+func shortStream(t *testing.T, _ *natstest.Servers, config Config) {
+	old := join(t, config).awaitLead()
+	old.write("acknowledged")
+	must(t, old.Close())
+	must(t, old.js.DeleteStream(t.Context(), old.streamName()))
+	next := join(t, config)
+	next.await("the reason", func() bool { return errors.Is(next.Writable(), errShort) })
+	must(t, next.Close())
+
+	must(t, old.js.DeleteKeyValue(t.Context(), old.bucketName())) // the operator accepts the loss
+	join(t, config).awaitLead()
 }
 
 func reconfigure(t *testing.T, n *node, change func(*jetstream.StreamConfig)) {

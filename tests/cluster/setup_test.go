@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats-server/v2/server"
+
 	"latlng/tests/harness"
 	"latlng/tests/natstest"
 )
@@ -93,12 +95,12 @@ func TestPasswordAndTLS(t *testing.T) {
 	}
 
 	sameDir := prepare("hunter2", "--dir", admitted.Dir)
-	for server, want := range map[*harness.Server]string{
+	for refused, want := range map[*harness.Server]string{
 		prepare("hunter2", "--nats-credentials-file", "missing.creds"): "missing.creds",
 		prepare("hunter2", "--cluster-name", "two words"):              `"two words"`,
 		sameDir: "lock the data directory",
 	} {
-		if said := server.Refused(); !strings.Contains(said, want) {
+		if said := refused.Refused(); !strings.Contains(said, want) {
 			t.Errorf("%q lacks %q", said, want)
 		}
 	}
@@ -112,5 +114,15 @@ func TestNoProgramLinksTheNATSServer(t *testing.T) {
 		if modules := info.String(); !strings.Contains(modules, "nats-io/nats.go") || strings.Contains(modules, "nats-io/nats-server") {
 			t.Errorf("%s links:\n%s", program, modules)
 		}
+	}
+}
+
+// The guarantees rest on this file, which users copy.
+func TestTheExampleNATSConfigurationSyncs(t *testing.T) {
+	t.Setenv("SERVER_NAME", "nats1")
+	options, err := server.ProcessConfigFile("../../packaging/cluster/nats.conf")
+	must(t, err)
+	if !options.JetStream || !options.SyncAlways || options.ServerName != "nats1" || len(options.Routes) != 3 {
+		t.Errorf("it gives %+v", options)
 	}
 }
