@@ -103,6 +103,9 @@ func (l *load) killNATSLeader(stream string) {
 	l.t.Helper()
 	l.awaitProgress()
 	l.nats.Kill(l.nats.LeaderOf(stream))
+	// Writes can go on for a while on a lease that cannot be renewed, so they do not show that NATS has recovered.
+	l.nats.LeaderOf(logStream)
+	l.nats.LeaderOf(leaseStream)
 	l.awaitProgress()
 	l.nats.Revive()
 }

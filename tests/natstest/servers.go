@@ -6,6 +6,7 @@ package natstest
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -171,7 +173,9 @@ func (s *Servers) Stream(name string) (info *jetstream.StreamInfo) {
 		s.t.Fatal(err)
 	}
 	harness.Eventually(s.t, "a leader of "+name, func() bool {
-		stream, err := js.Stream(s.t.Context(), name)
+		ctx, cancel := context.WithTimeout(s.t.Context(), time.Second) // a stream with no leader may not answer
+		defer cancel()
+		stream, err := js.Stream(ctx, name)
 		if err == nil {
 			info = stream.CachedInfo()
 		}
