@@ -8,7 +8,7 @@ import (
 
 // A sharedListener keeps a port open while one server after another accepts from it.
 type sharedListener struct {
-	net.Listener
+	port     net.Listener
 	accepted chan acceptance
 	closed   chan struct{}
 	close    func() error
@@ -20,7 +20,7 @@ type acceptance struct {
 }
 
 func share(port net.Listener) *sharedListener {
-	l := &sharedListener{Listener: port, accepted: make(chan acceptance), closed: make(chan struct{})}
+	l := &sharedListener{port: port, accepted: make(chan acceptance), closed: make(chan struct{})}
 	l.close = sync.OnceValue(func() error {
 		close(l.closed)
 		return port.Close()
@@ -31,7 +31,7 @@ func share(port net.Listener) *sharedListener {
 
 func (l *sharedListener) accept() {
 	for {
-		conn, err := l.Listener.Accept()
+		conn, err := l.port.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
@@ -50,7 +50,7 @@ func (l *sharedListener) Close() error { return l.close() }
 
 // A loan is a listener whose Close leaves the port open.
 type loan struct {
-	port  *sharedListener
+	from  *sharedListener
 	ended chan struct{}
 	end   func()
 }
@@ -62,14 +62,14 @@ func (l *sharedListener) lend() net.Listener {
 
 func (l *loan) Accept() (net.Conn, error) {
 	select {
-	case a := <-l.port.accepted:
+	case a := <-l.from.accepted:
 		return a.conn, a.err
 	case <-l.ended:
 		return nil, net.ErrClosed
 	}
 }
 
-func (l *loan) Addr() net.Addr { return l.port.Addr() }
+func (l *loan) Addr() net.Addr { return l.from.port.Addr() }
 
 func (l *loan) Close() error {
 	l.end()
