@@ -77,6 +77,21 @@ func (r *Registry) NextTimer() (Timer, bool) {
 	return t, true
 }
 
+// DueDwells yields each dwell timer of a collection's fences that is due. Yield fires it, or returns false.
+func (r *Registry) DueDwells(key []byte, now int64, yield func(Timer) bool) {
+	k := r.byKey[string(key)]
+	if k == nil {
+		return
+	}
+	for e := range k.all {
+		for v := e.nextDwell(); v != nil && v.dwellDue() <= now; v = e.nextDwell() {
+			if !yield(Timer{Due: v.dwellDue(), Hook: e.hook, Dwell: true, ID: v.id}) {
+				return
+			}
+		}
+	}
+}
+
 // Postpone puts off a timer that cannot fire yet, so that it does not hold up the others.
 func (r *Registry) Postpone(t Timer, until int64) { r.setDue(r.byID[t.Hook.ID], until) }
 

@@ -89,10 +89,18 @@ func (tx *Tx) DeleteMatching(key []byte, pattern string) (int, error) {
 }
 
 // Drop removes a collection, and reports whether there was one.
-func (tx *Tx) Drop(key []byte) (bool, error) {
+func (tx *Tx) Drop(key []byte) (dropped bool, err error) {
 	c := tx.find(key)
 	if c == nil {
 		return false, nil
+	}
+	// The visits are about to end, so the dwell events that they are owed cannot wait for their timers.
+	tx.registry().DueDwells(key, tx.now, func(t hooks.Timer) bool {
+		err = tx.dwell(t)
+		return err == nil
+	})
+	if err != nil {
+		return false, err
 	}
 	m := tx.mark()
 	tx.batch.Add(&record.DropCollection{Key: key})

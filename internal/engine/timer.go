@@ -101,14 +101,27 @@ func (tx *Tx) expireFirst(c *keyed) {
 
 func (tx *Tx) fire(t hooks.Timer) {
 	var err error
-	if t.Dwell {
+	switch {
+	case t.Dwell:
 		err = tx.dwell(t)
-	} else {
+	case tx.owedDel(t.Hook):
+		err = ErrQueueFull
+	default:
 		err = tx.removeHook(t.Hook, hooks.HookExpired)
 	}
 	if err != nil {
 		tx.registry().Postpone(t, tx.postponed(err))
 	}
+}
+
+// owedDel reports whether an expiry from before the fence's own deadline is still waiting for room.
+func (tx *Tx) owedDel(h *hooks.Hook) bool {
+	c := tx.e.mu.byKey[h.Key]
+	if c == nil || h.Query == nil {
+		return false
+	}
+	_, deadline, ok := c.NextDeadline()
+	return ok && deadline < h.Deadline
 }
 
 func (tx *Tx) dwell(t hooks.Timer) error {

@@ -218,6 +218,28 @@ func TestAWriteThatBeatsATimerRaisesWhatTheTimerOwed(t *testing.T) {
 	f.expect("c del lapses 2s expired", "c set enter lapses")
 	f.advance(0)
 	f.expect()
+
+	f.clock.Add(int64(10 * time.Second))
+	f.write(func(tx *Tx) error { _, err := tx.Drop([]byte("fleet")); return err })
+	f.expect("c set dwell lapses", "c drop")
+}
+
+func TestAFenceOutlivesTheExpiriesThatItIsOwed(t *testing.T) {
+	f := newFixture(t, nil, func(c *Config) { c.Outbox.Geofence.Depth = 1 })
+	brief := channel("brief", yard)
+	brief.Deadline = epoch.Add(2 * time.Second).UnixNano()
+	f.define(brief)
+	f.define(hook("fills", yard))
+	f.set(point("fleet", "a", 1, 1).within(time.Second))
+	f.advance(time.Minute)
+	f.expect("brief set enter a")
+
+	f.write(func(tx *Tx) error { return tx.DeleteHooks(tx.Hook("fills")) })
+	f.advance(time.Second)
+	f.expect("brief del a expired")
+	if n := f.Stats().Channels; n != 0 {
+		t.Errorf("%d channels are left", n)
+	}
 }
 
 func TestLiveFencesLeaveNoMarkInTheLog(t *testing.T) {
