@@ -3,6 +3,7 @@ package tests
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -43,6 +44,7 @@ func TestAVisitAndItsTimersOutliveAKill(t *testing.T) {
 	c.Want(1, words("SETHOOK yard "+receiver.URL+" WITHIN fleet DETECT enter,dwell DWELL 0.2 BOUNDS 0 0 1 1")...)
 	c.Want("OK", words("SET fleet truck EX 0.4 POINT 0.5 0.5")...)
 	server.Kill()
+	time.Sleep(400 * time.Millisecond) // both deadlines pass while it is down
 	server.Start()
 	got := withoutRepeats(receiver.Until(func(all []harness.Request) bool { return len(withoutRepeats(all)) >= 3 }))
 	expect(t, "enter dwell")(got[0].Get("detect").Str+" "+got[1].Get("detect").Str, nil)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"latlng/tests/harness"
 )
@@ -144,6 +145,37 @@ func TestARefusedJobBacksOffUntilItIsADeadLetter(t *testing.T) {
 	enterYard(server.Dial(), &harness.Receiver{URL: gone.URL})
 	awaitQueue(t, server, "[0,0,1]")
 	server.WaitMetric("latlng_hook_attempts_total", 4)
+}
+
+func TestEachRetryWaitsTwiceAsLongAsTheLast(t *testing.T) {
+	t.Parallel()
+	server, receiver := harness.Start(t, "--webhook-retry-count", "4", "--webhook-retry-initial-backoff-ms", "40"), harness.NewReceiver(t)
+	receiver.Answer(harness.Status(500))
+	enterYard(server.Dial(), receiver)
+	awaitQueue(t, server, "[0,0,1]")
+	began := server.HTTP("GET", "/admin/webhook-queue/jobs/"+receiver.Next().Get("job_id").Str, "").Want(200).Get("attempts.#.time").Array()
+	expect(t, "5")(len(began), nil)
+	// A busy machine can only lengthen a wait, so the least that jitter allows always holds.
+	for i, least := 1, 35*time.Millisecond; i < len(began); i, least = i+1, 2*least {
+		if waited := began[i].Time().Sub(began[i-1].Time()); waited < least {
+			t.Errorf("retry %d came after %v, want at least %v", i, waited, least)
+		}
+	}
+}
+
+func TestAutomaticCompactionKeepsJobs(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t, append([]string{"--compaction-min-size", "16kb"}, patientAttempts...)...)
+	receiver, c := harness.NewReceiver(t), server.Dial()
+	receiver.Answer(harness.Hang, harness.Status(200))
+	enterYard(c, receiver)
+	first := receiver.Next()
+	sendMany(c, 1000, func(i int) []any { return []any{"SET", "ships", i, "POINT", 1, 1} })
+	server.WaitMetric("latlng_compactions_total", 1)
+	server.Kill()
+	server.Start()
+	expect(t, first.Body)(receiver.Next().Body, nil)
+	server.Dial().Want(1000, "SCAN", "ships", "COUNT")
 }
 
 func TestOrderSpansHooksAndADeadEndpointDelaysNoOther(t *testing.T) {
