@@ -136,5 +136,8 @@ func (m *Member) keepLease(held context.Context, l *lease, lost context.CancelCa
 	farewell.Holder, farewell.Address = "", ""
 	ctx, cancel := context.WithTimeout(context.Background(), attemptTimeout)
 	defer cancel()
-	_, _ = l.write(ctx, farewell)
+	_ = m.retry(ctx, attemptTimeout, func(ctx context.Context) error { // a renewal may still be in its way
+		_, err := l.write(ctx, farewell)
+		return err
+	})
 }
