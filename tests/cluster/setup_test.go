@@ -35,12 +35,12 @@ func TestABackupGoesIntoAClusterAndBack(t *testing.T) {
 	c.WantError("not part of a cluster", "SENTINEL", "MASTERS")
 
 	r := newSmallRig(t, 0, append(steady, "--cluster-max-lag-ms", "2000")...)
-	if out, err := restore(alone, "--nats-url", r.nats.URL()); err != nil {
+	if out, err := restore(alone, "--nats-url", r.nats.URL(), "--nats-replicas", "1"); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	r.add()
 	leader := r.leader()
-	if out, err := restore(alone, "--nats-url", r.nats.URL()); err == nil || !strings.Contains(out, "already holds a database") {
+	if out, err := restore(alone, "--nats-url", r.nats.URL(), "--nats-replicas", "1"); err == nil || !strings.Contains(out, "already holds a database") {
 		t.Errorf("a second restore: %v: %s", err, out)
 	}
 	c = leader.Dial()
