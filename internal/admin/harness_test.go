@@ -53,6 +53,7 @@ func start(t *testing.T, changes ...func(*config.Config)) client {
 
 func startOn(t *testing.T, log aof.Log, changes ...func(*config.Config)) client {
 	settings := config.Default()
+	settings.Dir = t.TempDir()
 	for _, change := range changes {
 		change(&settings)
 	}

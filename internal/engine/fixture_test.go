@@ -43,8 +43,8 @@ type fixture struct {
 
 var epoch = time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 
-func newFixture(t testing.TB, disk *crashfs.FS, adjust ...func(*Config)) *fixture {
-	f := &fixture{t: t, disk: disk}
+func newFixture(tb testing.TB, disk *crashfs.FS, adjust ...func(*Config)) *fixture {
+	f := &fixture{t: tb, disk: disk}
 	f.clock.Store(epoch.UnixNano())
 	f.config = Config{
 		Outbox: webhook.DefaultConfig(), Publisher: f, Manual: true,
@@ -59,7 +59,7 @@ func newFixture(t testing.TB, disk *crashfs.FS, adjust ...func(*Config)) *fixtur
 		change(&f.config)
 	}
 	f.open()
-	t.Cleanup(f.abandon)
+	tb.Cleanup(f.abandon)
 	return f
 }
 
@@ -155,15 +155,14 @@ func (f *fixture) has(key, id string) bool {
 	return view != nil && view.Get([]byte(id), new(collection.Object))
 }
 
-func (f *fixture) define(def record.Hook) (changed bool) {
+func (f *fixture) define(def record.Hook) {
 	f.t.Helper()
 	h, err := hooks.New(def, query.Options{})
 	f.check(err)
-	f.write(func(tx *Tx) (err error) {
-		changed, _, err = tx.SetHook(h)
+	f.write(func(tx *Tx) error {
+		_, _, err := tx.SetHook(h)
 		return err
 	})
-	return changed
 }
 
 func channel(name, search string) record.Hook {

@@ -41,7 +41,7 @@ func CheckPath(path string) error {
 	return nil
 }
 
-var errPathBuilds = errors.New(`put \ before a part that starts with @ [ { or !`)
+var errPathBuilds = errors.New(`put \ before a part that starts with one of @ [ { ! to use it as a name`)
 
 // PathSyntax blanks the escaped characters of a path, so that those left have their special meaning.
 func PathSyntax(path string) string { return pathEscape.ReplaceAllString(path, "_") }

@@ -71,7 +71,7 @@ var bodyNames = []string{"", "full", "thin"}
 
 func (b Body) String() string { return bodyNames[b] }
 
-// Forever, as Delivery.Retries, never gives up.
+// Forever is the Delivery.Retries that never gives up.
 const Forever = -1
 
 // Delivery says where and how a hook's jobs are sent. A zero field takes its lane's default.
