@@ -25,10 +25,14 @@ func (m *Member) lead() error {
 		case <-m.ctx.Done():
 			return m.ctx.Err()
 		}
+		m.gather()
 		runtime.Gosched() // let the runnable connections append first: the group will be larger
 		m.mu.Lock()
 		group, upTo := m.pending, m.buffered
 		m.pending = spare[:0]
+		if len(group) > 0 {
+			m.crowd.take(upTo)
+		}
 		m.changed.Broadcast()
 		m.mu.Unlock()
 		if err := m.publishGroup(group, upTo); err != nil {
@@ -60,6 +64,7 @@ func (m *Member) publishGroup(group []byte, upTo uint64) (err error) {
 	}
 	m.mu.Lock()
 	m.tip, m.durable = tip, upTo
+	m.crowd.release(time.Now(), time.Since(began))
 	m.changed.Broadcast()
 	m.mu.Unlock()
 	_ = m.conn.Publish(m.subject("commits"), le.AppendUint64(nil, tip.Position)) // only a hint

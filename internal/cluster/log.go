@@ -53,6 +53,9 @@ func (m *Member) Last() uint64 { return m.last.Load() }
 func (m *Member) Wait(seq uint64) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if seq > m.durable && m.crowd.join(seq) {
+		signal(m.gathered)
+	}
 	for m.err == nil {
 		switch {
 		case seq <= m.durable && (m.epoch == 0 || m.drained || m.now() < m.leaseUntil):

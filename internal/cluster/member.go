@@ -36,6 +36,7 @@ type Member struct {
 	wake       chan struct{} // there may be something to read, or on a leader to publish
 	wakeTrim   chan struct{}
 	wakeLease  chan struct{}
+	gathered   chan struct{} // the crowd is complete
 
 	// Every command reads these, so they take no lock.
 	leading atomic.Bool   // the replica has been promoted
@@ -65,6 +66,7 @@ type Member struct {
 	leaseUntil instant // the gate is shut from then on
 	pending    []byte  // the next group
 	buffered   uint64  // the last batch in or before pending
+	crowd      crowd
 	compacting bool
 	histories  map[*history]struct{}
 }
@@ -76,6 +78,7 @@ func (c *Cluster) Join() *Member {
 	m := &Member{
 		Cluster: c, id: rand.Text(), failed: make(chan struct{}), histories: map[*history]struct{}{},
 		wake: make(chan struct{}, 1), wakeTrim: make(chan struct{}, 1), wakeLease: make(chan struct{}, 1),
+		gathered: make(chan struct{}, 1),
 	}
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.changed.L = &m.mu
