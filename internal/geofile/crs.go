@@ -13,7 +13,7 @@ import (
 	"latlng/internal/geo"
 )
 
-const convertAdvice = "convert the file first, as with ogr2ogr -t_srs EPSG:4326"
+const convertAdvice = "convert the file first, as with ogr2ogr -t_srs EPSG:4326 out.geojson FILE"
 
 var errProjected = errors.New("the coordinates are not degrees, so the file may be in a projected coordinate system: " +
 	"for Web Mercator give --crs EPSG:3857; for any other, " + convertAdvice)

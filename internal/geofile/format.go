@@ -2,9 +2,10 @@ package geofile
 
 import (
 	"bytes"
-	"encoding/json"
 	"path/filepath"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Format is a kind of file.
@@ -52,7 +53,7 @@ func formatOfText(head []byte) Format {
 		return CSV
 	case head[0] == '<':
 		return GPX
-	case head[0] == recordSeparator, head[0] == '{' && len(rest) > 0 && json.Valid(first):
+	case head[0] == recordSeparator, head[0] == '{' && len(rest) > 0 && jsontext.Value(first).IsValid(lenient):
 		return GeoJSONLines
 	case head[0] == '{', head[0] == '[':
 		return GeoJSON

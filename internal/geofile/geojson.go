@@ -1,38 +1,41 @@
 package geofile
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"latlng/internal/geo"
 )
 
+// lenient takes the JSON that the server takes: with repeated names, and half a surrogate pair.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 // document reads JSON a feature at a time, however large its collections are.
 type document struct {
 	*reader
-	decoder *json.Decoder
+	decoder *jsontext.Decoder
 	lineAt  func(offset int64) int
-	value   json.RawMessage
 }
 
 func (r *reader) readGeoJSON() error { return r.readDocument(r.text, r.text.lineAt) }
 
 // readDocument reads any number of FeatureCollections, Features, geometries and arrays of Features.
 func (r *reader) readDocument(source io.Reader, lineAt func(offset int64) int) error {
-	d := document{reader: r, decoder: json.NewDecoder(source), lineAt: lineAt}
+	d := document{reader: r, decoder: jsontext.NewDecoder(source, lenient), lineAt: lineAt}
 	for {
-		token, err := d.decoder.Token()
+		token, err := d.decoder.ReadToken()
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-		case token == json.Delim('{'):
+		case token.Kind() == jsontext.KindBeginObject:
 			err = d.object()
-		case token == json.Delim('['):
+		case token.Kind() == jsontext.KindBeginArray:
 			err = d.features()
 		default:
 			err = fmt.Errorf("line %d: not a GeoJSON object", d.line())
@@ -46,12 +49,14 @@ func (r *reader) readDocument(source io.Reader, lineAt func(offset int64) int) e
 func (d *document) line() int { return d.lineAt(d.decoder.InputOffset()) }
 
 func (d *document) explain(err error) error {
-	if _, invalid := errors.AsType[*json.SyntaxError](err); invalid {
-		d.decoder.More() // passes over spaces, to the value at fault
-		return fmt.Errorf("line %d: invalid JSON in the value that starts here: %w", d.line(), err)
-	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	syntax, invalid := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("line %d: the file ends in the middle of its JSON", d.line())
+	case invalid:
+		return fmt.Errorf("line %d: invalid JSON: %w", d.lineAt(syntax.ByteOffset), syntax.Err)
+	case errors.Is(err, d.text.fault):
+		return d.text.fault // without the decoder's words around it
 	}
 	return err
 }
@@ -60,31 +65,27 @@ func (d *document) explain(err error) error {
 // order, so they are kept until it is known not to be a collection.
 func (d *document) object() error {
 	line, collection, members := d.line(), false, []byte{'{'}
-	for d.decoder.More() {
-		token, err := d.decoder.Token()
+	for {
+		token, err := d.decoder.ReadToken()
 		if err != nil {
 			return err
 		}
-		name, _ := token.(string)
-		if name == "features" {
+		if token.Kind() == jsontext.KindEndObject {
+			break
+		}
+		if name := token.String(); name == "features" {
 			collection = true
 			err = d.featuresMember()
-		} else if err = d.decoder.Decode(&d.value); err == nil {
-			members = append(appendName(members, name), d.value...)
-			if name == "crs" {
-				err = d.crsMember()
-			}
+		} else {
+			members, err = d.appendMember(members, name)
 		}
 		if err != nil {
 			return err
 		}
-	}
-	if _, err := d.decoder.Token(); err != nil {
-		return err
 	}
 	members = append(members, '}')
 	if !collection {
-		return d.feature(line, string(members))
+		return d.finish(d.feature(line, string(members)))
 	}
 	for name := range gjson.ParseBytes(members).ForEach {
 		if name.Str != "type" && name.Str != "crs" {
@@ -94,44 +95,55 @@ func (d *document) object() error {
 	return nil
 }
 
-func (d *document) crsMember() error {
-	if err := d.checkCRSMember(gjson.ParseBytes(d.value)); err != nil {
-		return fmt.Errorf("line %d: %w", d.line(), err)
+// appendMember reads the value of a member. A crs is checked at once, so that no feature after it is stored.
+func (d *document) appendMember(members []byte, name string) ([]byte, error) {
+	value, err := d.decoder.ReadValue()
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	if name == "crs" {
+		if err := d.checkCRSMember(gjson.ParseBytes(value)); err != nil {
+			return nil, fmt.Errorf("line %d: %w", d.line(), err)
+		}
+	}
+	return append(appendName(members, name), value...), nil
 }
 
 func (d *document) featuresMember() error {
-	if token, err := d.decoder.Token(); err != nil {
+	if token, err := d.decoder.ReadToken(); err != nil {
 		return err
-	} else if token != json.Delim('[') {
+	} else if token.Kind() != jsontext.KindBeginArray {
 		return fmt.Errorf("line %d: features is not an array", d.line())
 	}
 	return d.features()
 }
 
-// features reads the rest of an array.
+// features reads the rest of an array. A bad one is also numbered, since a whole file may be one line.
 func (d *document) features() error {
-	for d.decoder.More() {
-		if err := d.decoder.Decode(&d.value); err != nil {
+	for n := 1; d.decoder.PeekKind() != jsontext.KindEndArray; n++ {
+		value, err := d.decoder.ReadValue()
+		if err != nil {
 			return err
 		}
-		line := d.lineAt(d.decoder.InputOffset() - int64(len(d.value)))
-		if err := d.feature(line, string(d.value)); err != nil {
+		line := d.lineAt(d.decoder.InputOffset() - int64(len(value)))
+		if err = d.feature(line, string(value)); err != nil {
+			err = fmt.Errorf("feature %d: %w", n, err)
+		}
+		if err := d.finish(err); err != nil {
 			return err
 		}
 	}
-	_, err := d.decoder.Token()
+	_, err := d.decoder.ReadToken()
 	return err
 }
 
-// feature reads valid JSON as one row.
+// feature begins a row with valid JSON, and returns why it is bad, if it is.
 func (r *reader) feature(line int, json string) error {
 	r.begin(line)
 	if err := geo.CheckDepth([]byte(json)); err != nil {
-		return r.finish(err)
+		return err
 	}
-	return r.finish(r.parseFeature(gjson.Parse(json)))
+	return r.parseFeature(gjson.Parse(json))
 }
 
 // appendComma ends the item before, if an open object or array has one.

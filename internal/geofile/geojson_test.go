@@ -21,8 +21,11 @@ func TestGeoJSONLayouts(t *testing.T) {
 		{"collections on lines", `{"features":[` + a + "]}\n" + `{"features":[` + b + "]}", Options{}, both},
 		{"a bad line", a + "\n\n{oops\n" + b, Options{Format: GeoJSON}, "a 1,2\nbad 3: invalid JSON…\nb 1,2"},
 		{"a bad feature", "{\"features\":[\n" + a + ",\n\n" + `{"type":"Feature",` + "\n" + `"id":"x"},` + b + "]}", Options{},
-			"a 1,2\nbad 4: missing geometry\nb 1,2"},
+			"a 1,2\nbad 4: feature 2: missing geometry\nb 1,2"},
 		{"bad JSON", "{\"features\":[\n" + a + ",\n{oops}]}", Options{}, "a 1,2\nerror line 3: invalid JSON…"},
+		{"bad JSON inside a feature", "{\"features\":[\n{\"id\":1,\n\"x\":NaN}]}", Options{}, "error line 3: invalid JSON: …'N'…"},
+		{"late bad byte", "[" + a + "," + strings.Repeat("\n", headSize) + "\"\xe9\"]", Options{}, "a 1,2\nerror line …--encoding windows-1252"},
+		{"repeated member", at(`"id":"x","id":"a"`), Options{}, "a 1,2"},
 		{"cut short", "{\"features\":[\n" + a, Options{}, "a 1,2\nerror line 2: the file ends…"},
 		{"too deep", at(`"id":1,"properties":{"a":` + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "}"), Options{}, "bad 1: …nested…"},
 	})

@@ -3,11 +3,13 @@ package geofile
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
 
@@ -42,12 +44,12 @@ func (r *reader) readGeoJSONLines() error {
 }
 
 func (r *reader) record(line int, record string) error {
-	if data := []byte(record); !json.Valid(data) {
+	if data := jsontext.Value(record); !data.IsValid(lenient) {
 		r.begin(line)
-		return r.finish(fmt.Errorf("invalid JSON: %w", json.Unmarshal(data, new(json.RawMessage))))
+		return r.finish(fmt.Errorf("invalid JSON: %w", errors.Unwrap(json.Unmarshal(data, new(jsontext.Value), lenient))))
 	}
 	if record[0] == '[' || strings.Contains(record, `"features"`) && gjson.Get(record, "features").IsArray() {
 		return r.readDocument(strings.NewReader(record), func(int64) int { return line })
 	}
-	return r.feature(line, record)
+	return r.finish(r.feature(line, record))
 }

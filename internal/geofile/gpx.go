@@ -2,10 +2,8 @@ package geofile
 
 import (
 	"cmp"
-	"encoding/xml"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,91 +11,28 @@ import (
 	"latlng/internal/geo"
 )
 
-// element is an XML element, without its namespaces.
-type element struct {
-	name, text string
-	attributes []xml.Attr
-	children   []element
-}
-
 var gpxKinds = map[string]string{"wpt": "waypoint", "rte": "route", "trk": "track"}
 
 func (r *reader) readGPX() error {
 	if r.mercator {
 		return errors.New("GPX is always in degrees: leave out --crs")
 	}
-	d := xml.NewDecoder(r.text)
-	// The text is UTF-8 by now, whatever its declaration says.
-	d.CharsetReader = func(_ string, text io.Reader) (io.Reader, error) { return text, nil }
 	counts := map[string]int{}
-	for {
-		line := r.text.lineAt(d.InputOffset())
-		token, err := d.Token()
-		start, isStart := token.(xml.StartElement)
+	for e, err := range readAhead(r.text) {
 		switch {
-		case errors.Is(err, io.EOF) && counts["gpx"] == 0:
-			return errors.New("not GPX: there is no <gpx> element")
-		case errors.Is(err, io.EOF):
-			return nil
-		case !isStart:
-		case start.Name.Local == "gpx":
-			counts["gpx"]++
-		case counts["gpx"] == 0:
-			return fmt.Errorf("line %d: not GPX: the file begins with <%s>", line, start.Name.Local)
-		case gpxKinds[start.Name.Local] == "":
-			r.noteAt(line, "what describes the GPX file itself is left out", start.Name.Local)
-			err = d.Skip()
+		case err != nil:
+		case gpxKinds[e.name] == "":
+			r.noteAt(e.line, "what describes the GPX file itself is left out", e.name)
 		default:
-			var e element
-			if e, err = readElement(d, start, 0); err == nil {
-				counts[e.name]++
-				r.begin(line)
-				err = r.finish(r.parseGPX(&e, counts[e.name]))
-			}
+			counts[e.name]++
+			r.begin(e.line)
+			err = r.finish(r.parseGPX(&e.element, counts[e.name]))
 		}
 		if err != nil {
 			return err
 		}
 	}
-}
-
-func readElement(d *xml.Decoder, start xml.StartElement, depth int) (element, error) {
-	e := element{name: start.Name.Local, attributes: start.Attr}
-	if depth > geo.MaxDepth {
-		line, _ := d.InputPos()
-		return e, fmt.Errorf("line %d: elements are nested more than %d deep", line, geo.MaxDepth)
-	}
-	var text []byte
-	for {
-		token, err := d.Token()
-		if err != nil {
-			return e, err
-		}
-		switch token := token.(type) {
-		case xml.CharData:
-			text = append(text, token...)
-		case xml.StartElement:
-			child, err := readElement(d, token, depth+1)
-			if err != nil {
-				return e, err
-			}
-			e.children = append(e.children, child)
-		case xml.EndElement:
-			e.text = strings.TrimSpace(string(text))
-			return e, nil
-		}
-	}
-}
-
-// take removes the children that have a name, and returns them.
-func (e *element) take(name string) (taken []element) {
-	e.children = slices.DeleteFunc(e.children, func(child element) bool {
-		if child.name == name {
-			taken = append(taken, child)
-		}
-		return child.name == name
-	})
-	return taken
+	return nil
 }
 
 // appendValues appends every text and attribute below e, at any depth, named for its element.

@@ -1,6 +1,11 @@
 package geofile
 
-import "testing"
+import (
+	"errors"
+	"fmt"
+	"math"
+	"testing"
+)
 
 func TestGPX(t *testing.T) {
 	const p = `<trkpt lat="1" lon="2"/>`
@@ -16,6 +21,24 @@ func TestGPX(t *testing.T) {
 		{"bad rows", "<gpx>\n<wpt lat='1'/>\n<trk><trkseg>" + p + "\n<trkpt lat='91' lon='0'/></trkseg></trk></gpx>", Options{},
 			"bad 2: lon is empty\nbad 3: point 2: …latitude 91…"},
 		{"cut short", "<gpx>\n<wpt lat='1' lon='2'>", Options{}, "error …line 2…"},
-		{"KML", "<kml/>", Options{}, "error line 1: not GPX…<kml>"},
+		{"good until cut short", "<gpx><wpt lat='1' lon='2'><name>a</name></wpt>\n<wpt", Options{}, "a 1,2\nerror …line 2…"},
+		{"text around a child", "<gpx><wpt lat='1' lon='2'><name>a<b>x</b>c</name></wpt></gpx>", Options{}, `ac 1,2 b="x"`},
+		{"KML", "<kml/>", Options{}, "error line 1: not GPX…<kml>…ogr2ogr…"},
 	})
+}
+
+func TestGPXKeepsItsOrderAndStopsWhenAsked(t *testing.T) {
+	const last = 5000 // several batches in
+	enough, n := errors.New("enough"), 0
+	_, err := Read(stream(GPX, math.MaxInt), Options{}, func(row *Row) error {
+		if n++; row.ID != fmt.Sprint("t", n) || row.Line != n {
+			t.Fatalf("row %d is %q, on line %d", n, row.ID, row.Line)
+		} else if n == last {
+			return enough
+		}
+		return nil
+	})
+	if !errors.Is(err, enough) || n != last {
+		t.Errorf("after %d rows: %v", n, err)
+	}
 }

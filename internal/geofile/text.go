@@ -26,7 +26,7 @@ const (
 type text struct {
 	source *bufio.Reader
 	head   []byte // how the text begins
-	fault  error  // what ended the head early, if not the end of the file
+	fault  error  // what ended the text early, once the head or Read has met it
 
 	offset   int64   // bytes read
 	rowStart int64   // offset when the last row was finished
@@ -65,7 +65,8 @@ func (t *text) mendLineEnds(p []byte) {
 
 func (t *text) Read(p []byte) (int, error) {
 	if t.offset-t.rowStart > maxRowSize {
-		return 0, fmt.Errorf("line %d: a row near here is longer than %d MiB; is a quote or a bracket left open?", t.passed+1, maxRowSize>>20)
+		t.fault = fmt.Errorf("line %d: a row near here is longer than %d MiB; is a quote or a bracket left open?", t.passed+1, maxRowSize>>20)
+		return 0, t.fault
 	}
 	n, err := t.source.Read(p)
 	t.mendLineEnds(p[:n])
@@ -76,7 +77,8 @@ func (t *text) Read(p []byte) (int, error) {
 	}
 	t.offset += int64(n)
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = readFault(t.passed+len(t.ends)+1, err)
+		t.fault = readFault(t.passed+len(t.ends)+1, err)
+		return n, t.fault
 	}
 	return n, err
 }
