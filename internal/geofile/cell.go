@@ -11,6 +11,9 @@ import (
 // Where it would serve no purpose it is part of the text: 's-Hertogenbosch.
 const textMark = "'"
 
+// truthValues are as spreadsheets and Python write them.
+var truthValues = map[string]string{"TRUE": "true", "FALSE": "false", "True": "true", "False": "false"}
+
 // isFormula reports whether a spreadsheet would run a cell, or might after trimming it.
 func isFormula(cell string) bool {
 	for _, first := range cell {
@@ -26,16 +29,19 @@ func unmark(cell string) (string, bool) {
 	case !ok:
 	case strings.HasPrefix(rest, `"`) && gjson.Valid(rest):
 		return gjson.Parse(rest).Str, true
-	case isFormula(rest), strings.Trim(rest, "-0123456789., ") == "", typed(rest)[0] != '"':
+	case isFormula(rest), strings.Trim(rest, "-0123456789., ") == "", typed(rest)[0] != '"', truthValues[rest] != "":
 		return rest, true
 	}
 	return cell, false
 }
 
-// cellValue returns a trimmed cell as JSON, and whether it is a number in a new spelling.
+// cellValue returns a trimmed cell as JSON, and whether it is a number or a truth value in a new spelling.
 func cellValue(cell string, n numerals) (json string, respelt bool, err error) {
 	if text, marked := unmark(cell); marked {
 		return quote(text), false, nil
+	}
+	if truth, ok := truthValues[cell]; ok {
+		return truth, true, nil
 	}
 	number, err := n.respell(cell)
 	return typed(number), number != cell, err

@@ -92,11 +92,18 @@ func (r *reader) shape(json string) (geo.Geometry, error) {
 			return geo.Geometry{}, err
 		}
 	}
+	text := []byte(json)
 	if r.mercator && gjson.Valid(json) {
-		return geo.Parse(appendMoved(nil, value, fromMercator))
+		text = appendMoved(nil, value, fromMercator)
 	}
-	g, err := geo.Parse([]byte(json))
-	if err != nil && r.CRS == "" {
+	g, err := geo.Parse(text)
+	if err == nil {
+		return g, nil
+	}
+	if found := flaw(value); found != "" {
+		err = errors.New("invalid coordinates: " + found)
+	}
+	if r.CRS == "" {
 		appendMoved(nil, value, func(x, y float64) (float64, float64) {
 			if farOut(x, y) && !errors.Is(err, errProjected) {
 				_, err = r.point(x, y)

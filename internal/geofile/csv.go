@@ -18,6 +18,8 @@ import (
 // maxTitleLines is how far down the header may be.
 const maxTitleLines = 100
 
+const swapAdvice = "if the columns are swapped, name them with --lat and --lon"
+
 // sepLine is how a file tells Excel its delimiter.
 var sepLine = regexp.MustCompile(`(?i)^"?sep=(.)"?[,;\t]*\r?\n`)
 
@@ -116,7 +118,17 @@ func (t *table) findHeader() error {
 		}
 	}
 	t.notes = nil
-	return errNoPosition
+	return t.noHeader()
+}
+
+// noHeader shows how the file begins, which is where the names for the flags most likely are.
+func (t *table) noHeader() error {
+	wanted := "a latitude and a longitude column, or a geometry column"
+	if chosen := slices.DeleteFunc([]string{t.Lat, t.Lon, t.Geometry}, func(name string) bool { return name == "" }); len(chosen) > 0 {
+		wanted = fmt.Sprintf("a position in the columns %q", strings.Join(chosen, ", "))
+	}
+	first, _, _ := bytes.Cut(bytes.TrimSpace(t.text.head), []byte("\n"))
+	return fmt.Errorf("found no header with %s; the file begins %.200q: %w", wanted, bytes.TrimSpace(first), errNoPosition)
 }
 
 // tryHeader returns the length of the header at t.start, which is 0 if --columns gives it.
@@ -221,7 +233,7 @@ func (t *table) fit(cells []string) ([]string, error) {
 	if !filled(cells[common:]) && !filled(t.cells[common:]) {
 		return cells[:common], nil
 	}
-	return nil, fmt.Errorf("the row has %d cells and the header has %d", len(cells), len(t.cells))
+	return nil, fmt.Errorf("the header has %d cells and the row has %d", len(t.cells), len(cells))
 }
 
 func (t *table) parseField(c column, cell string) error {
@@ -229,7 +241,11 @@ func (t *table) parseField(c column, cell string) error {
 	if err != nil {
 		return fmt.Errorf("column %q: %w", c.name, err)
 	}
-	if respelt && strings.Replace(cell, ",", ".", 1) != json {
+	switch {
+	case !respelt:
+	case json == "true" || json == "false":
+		t.note("a truth value is stored in lower case", cell)
+	case strings.Replace(cell, ",", ".", 1) != json:
 		t.note("a number is stored in plain digits", cell+" as "+json)
 	}
 	if c.renamed != "" {
@@ -263,12 +279,8 @@ func (t *table) parseValue(cells []string) (isPoint bool, err error) {
 }
 
 func (t *table) parsePoint(latCell, lonCell, zCell string) (geo.Geometry, error) {
-	parse := parseCoordinate
-	if t.mercator {
-		parse = t.numerals.parseMeters
-	}
-	y, latErr := parse("latitude", latCell)
-	x, lonErr := parse("longitude", lonCell)
+	y, latErr := t.parseAxis(latitude, latCell)
+	x, lonErr := t.parseAxis(longitude, lonCell)
 	if err := cmp.Or(latErr, lonErr); err != nil {
 		return geo.Geometry{}, err
 	}
@@ -278,13 +290,20 @@ func (t *table) parsePoint(latCell, lonCell, zCell string) (geo.Geometry, error)
 	t.sumOfLatitudes += y
 	p, err := t.point(x, y)
 	if _, swappedErr := geo.NewPoint(x, y); err != nil && swappedErr == nil {
-		err = fmt.Errorf("latitude %v is not between -90 and 90: if the columns are swapped, name them with --lat and --lon", y)
+		err = fmt.Errorf("latitude %v is not between -90 and 90: %s", y, swapAdvice)
 	}
 	if err != nil || zCell == "" {
 		return geo.FromPoint(p), err
 	}
-	z, err := t.numerals.parseMeters("z", zCell)
+	z, err := t.numerals.parseMeters("the height z", zCell)
 	return geo.FromPointZ(p, z), err
+}
+
+func (t *table) parseAxis(a axis, cell string) (float64, error) {
+	if t.mercator {
+		return t.numerals.parseMeters(a.name, cell)
+	}
+	return a.parseDegrees(cell)
 }
 
 var totalLabel = regexp.MustCompile(`(?i)total|sum`)

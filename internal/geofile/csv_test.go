@@ -1,6 +1,7 @@
 package geofile
 
 import (
+	"math"
 	"strings"
 	"testing"
 )
@@ -29,6 +30,8 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		{"LAT", with("id,", "ID,", "lat,lon", "LAT,LONG"), Options{}, places},
 		{"lng", with("lat,lon", "lat (°),lng (°)"), Options{}, places},
 		{"prefixed", with("lat,lon", "stop_lat,stop_lon"), Options{}, places},
+		{"camel case", with("lat,lon", "gpsLatitude,gpsLongitude"), Options{}, places},
+		{"hemispheres", with("52.5", "52.5 N", "-33.9", "S33.9", "13.4", "13°24′E"), Options{}, places},
 		{"x and y", with("lat,lon", "Y,X"), Options{}, places},
 		{"chosen", with("lat,lon", "Breite,Länge"), Options{Lat: "breite", Lon: "4"}, places},
 		{"typography", with("-33.9", "\u221233.9°"), Options{}, places},
@@ -44,7 +47,10 @@ func TestCSVColumns(t *testing.T) {
 		{"no id", "code,lat,lon\nx,1,2", Options{}, "error line 1: …code, lat, lon…--id…--row-ids"},
 		{"row ids", "lat,lon\n1,2\nx,2\n3,4", Options{RowIDs: true}, "1 1,2\nbad 3: …\n3 3,4"},
 		{"repeated ids", "id,lat,lon,v\na,1,2,5\na,3,4,", Options{}, "a 1,2 v=5\na 3,4 v=0\nnote 3 x1 a: an id is repeated…"},
-		{"no position", "a,b\n1,2", Options{}, "error …--lat and --lon…--columns…"},
+		{"no position", "a,b\n1,2", Options{}, `error …begins "a,b"…--lat and --lon…--columns…`},
+		{"mistyped --lat", "id,lat,lon\na,1,2", Options{Lat: "lta"}, `error …"lta"…begins "id,lat,lon"…`},
+		{"mistyped --id", "id,code,lat,lon\na,b,1,2", Options{ID: "cod"}, `error line 1: there is no "cod" …"id, code, lat, lon"…`},
+		{"truth", "id,lat,lon,a,b,c\nx,1,2,TRUE,False,'TRUE", Options{}, `x 1,2 a=true b=false c="TRUE"` + "\nnote 2 x2 TRUE: …"},
 		{"two positions", "id,from_lat,from_lon,to_lat,to_lon\na,1,2,3,4", Options{}, `error line 1: …"from_lat"…"to_lat"…--lat`},
 		{"one chosen", "id,lat,lon,lat,lon\na,1,2,3,4", Options{Lat: "4", Lon: "5"}, "a 3,4 _lat=1 _lon=2\nnote …_lat…\nnote …_lon…"},
 		{"awkward names", "id,lat,lon,v,v,v_2,\na,1,2,3,4,5,6", Options{}, "a 1,2 v=3 v_3=4 v_2=5 column_7=6\nnote …v_3…\nnote …column_7…"},
@@ -81,12 +87,31 @@ bad 5: latitude 151 …--lat and --lon
 bad 6: latitude "NaN" is not a decimal number
 bad 7: latitude is empty
 bad 8: the id…is empty
-bad 9: the row has 3 cells and the header has 4
-bad 10: the row has 6 cells and the header has 4
+bad 9: the header has 4 cells and the row has 3
+bad 10: the header has 4 cells and the row has 6
 bad 11: …quote…
 h 1,2 v="5\" pipe"
 bad 13: …up to line 14…
 note 1 …`}})
+}
+
+func TestAngles(t *testing.T) {
+	for text, want := range map[string]float64{
+		"33.5 S": -33.5, "s 33,5°": -33.5, "N33.5": 33.5, "33°30'": 33.5, "-0°30'": -0.5, "N 33° 07.5'": 33.125,
+		`33°07'30"S`: -33.125, "33º 7′ 30,0″ N": 33.125, "33°7’30’’": 33.125,
+	} {
+		if got, err := latitude.parseDegrees(text); err != nil || math.Abs(got-want) > 1e-12 {
+			t.Errorf("%s: got %v, %v; want %v", text, got, err, want)
+		}
+	}
+	for text, want := range map[string]string{
+		"33 E": "swapped", "-33 S": "not a decimal", "N 33 S": "not a decimal", "3330'": "not a decimal", "33 30": "not a decimal",
+		"33°60'": "below 60", `33°1'60"`: "below 60", "33.5°30'": "whole degrees",
+	} {
+		if got, err := latitude.parseDegrees(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, %v; want an error with %q", text, got, err, want)
+		}
+	}
 }
 
 func TestCellValues(t *testing.T) {

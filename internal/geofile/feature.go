@@ -19,6 +19,8 @@ const ownMember = "latlng"
 
 const unlocated = `{"type":"Feature","geometry":null}`
 
+var errNotGeoJSON = errors.New("this is JSON, but not a GeoJSON Feature or geometry: " + convertAdvice)
+
 // feature is a GeoJSON Feature, or a bare geometry taken as one.
 type feature struct {
 	id, properties, crs, own gjson.Result
@@ -26,8 +28,7 @@ type feature struct {
 	foreign                  []Field
 }
 
-func (r *reader) splitFeature(value gjson.Result) (f feature) {
-	bare := value.Get("type").Str != "Feature"
+func (r *reader) splitFeature(value gjson.Result, bare bool) (f feature) {
 	geometry := []byte{'{'}
 	for name, member := range value.ForEach {
 		switch name := name.Str; {
@@ -59,7 +60,11 @@ func (r *reader) parseFeature(value gjson.Result) error {
 	if !value.IsObject() {
 		return errors.New("not a GeoJSON object")
 	}
-	f := r.splitFeature(value)
+	kind := value.Get("type")
+	if !kind.Exists() || kind.Str == "Topology" {
+		return errNotGeoJSON
+	}
+	f := r.splitFeature(value, kind.Str != "Feature")
 	if err := r.checkCRSMember(f.crs); err != nil {
 		return err
 	}
@@ -81,7 +86,7 @@ func (r *reader) parseFeature(value gjson.Result) error {
 	if !r.RowIDs {
 		i := r.idProperty(properties)
 		if i < 0 {
-			return r.missingID()
+			return r.missingID(namesOf(properties))
 		}
 		r.row.ID = idText(properties[i].JSON)
 		properties = slices.Delete(properties, i, i+1)

@@ -1,7 +1,10 @@
 package geofile
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
+	"io"
 	"path/filepath"
 	"strings"
 
@@ -32,6 +35,29 @@ func FormatOf(path string) Format {
 		return GeoJSONLines
 	}
 	return ""
+}
+
+// binaryFormats are what people have instead, by how such files begin.
+var binaryFormats = []struct{ magic, advice string }{
+	{"PK\x03\x04", "a zip archive or a workbook: unpack it, or save it as CSV"},
+	{"\xd0\xcf\x11\xe0", "a workbook: save it as CSV"},
+	{"\x1f\x8b", "compressed: unpack it, as in gunzip -c FILE"},
+	{"\x00\x00\x27\x0a", "a shapefile: " + convertAdvice},
+	{"SQLite format 3", "a GeoPackage or another database: " + convertAdvice},
+}
+
+// refuseBinary spares such a file the advice to name its encoding.
+func refuseBinary(file *bufio.Reader) error {
+	head, err := file.Peek(16)
+	for _, f := range binaryFormats {
+		if bytes.HasPrefix(head, []byte(f.magic)) {
+			return errors.New("this is " + f.advice)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 // settleFormat lets the text correct one kind of JSON to the other, since people name them alike.

@@ -37,6 +37,7 @@ func TestFeatures(t *testing.T) {
 		{"name", at(`"id":"","properties":{"id":null,"NAME":"n"}`), Options{}, `n 1,2 id=null id_2=""` + "\nnote …"},
 		{"--id", at(`"id":1,"properties":{"code":"c"}`), Options{ID: "code"}, "c 1,2 id=1"},
 		{"no id", at(`"properties":null`), Options{}, "bad 1: …--id…--row-ids"},
+		{"--id is not a fallback", at(`"id":1,"properties":{"name":"n"}`), Options{ID: "code"}, `bad 1: there is no "code" …"name, id"…`},
 		{"bare", `{"type":"Point","coordinates":[2,1,3]}`, Options{RowIDs: true}, "1 1,2,3"},
 		{"types", at(`"id":1,"properties":{"s":"5","n":1.50,"o":{"a":[1]},"e":""},"title":"t"`), Options{}, `1 1,2 s="5" n=1.50 o={"a":[1]} e="" title="t"`},
 		{"zero", at(`"id":1,"properties":{"n":0}`), Options{}, "1 1,2 n=0\nnote 1 x1 n: a field of 0…"},
@@ -48,6 +49,25 @@ func TestFeatures(t *testing.T) {
 		{"edited copy", at(`"id":1,"properties":{"a":1,"b":9},"latlng":{"object":{"type":"Feature","properties":{"a":1,"b":2}},"copied":["a","b"]}`),
 			Options{}, `1 {"type":"Feature",…"properties":{"a":1,"b":2}} b=9`},
 	})
+}
+
+func TestBadCoordinatesAreExplained(t *testing.T) {
+	var cases []readCase
+	for _, c := range [][3]string{
+		{"Point", `["2","1"]`, `"2" is not a JSON number`},
+		{"Point", `[2]`, "a position needs…"},
+		{"LineString", `[[0,0],[1,null]]`, "null is not a JSON number"},
+		{"MultiLineString", `[[[0,0]]]`, "…fewer than two positions"},
+		{"Polygon", `[[0,0],[1,0],[1,1],[0,0]]`, "…Polygon must be 3 arrays deep"},
+		{"Polygon", `[[[[0,0],[1,0],[1,1],[0,0]]]]`, "…Polygon must be 3 arrays deep"},
+		{"Polygon", `[[[0,0],[1,0],[0,0]]]`, "…fewer than three corners"},
+		{"MultiPolygon", `[[[[0, 5],[1,0],[1,1],[0,1]]]]`, "a ring must end where it begins, at [0,5]"},
+		{"MultiPoint", `[[0,95]]`, "latitude 95…"},
+	} {
+		file := `{"type":"GeometryCollection","geometries":[{"type":"` + c[0] + `","coordinates":` + c[1] + "}]}"
+		cases = append(cases, readCase{c[2], file, Options{RowIDs: true}, "bad 1: invalid coordinates: " + c[2]})
+	}
+	runCases(t, cases)
 }
 
 func TestGeoJSONCoordinateSystems(t *testing.T) {

@@ -81,7 +81,7 @@ func (r *reader) parseGPX(e *element, n int) (err error) {
 		r.row.ID = idText(properties[i].JSON)
 		properties = slices.Delete(properties, i, i+1)
 	case r.ID != "":
-		return r.missingID()
+		return r.missingID(namesOf(properties))
 	default:
 		r.row.ID = gpxKinds[e.name] + "-" + strconv.Itoa(n)
 		r.note("what has no name is given a numbered id", r.row.ID)

@@ -23,17 +23,17 @@ var (
 	zName        = regexp.MustCompile(`^z$`)
 	stringName   = regexp.MustCompile(`^` + stringColumn + `$`)
 
-	// These count only when nothing above gives a position: stop_lat, lat_dd, y.
+	// These count only when nothing above gives a position: stop_lat, gpsLatitude, y.
 	looseNames = [][2]*regexp.Regexp{
-		{regexp.MustCompile(`(^|[\W_])lat(itude)?($|[\W_])`), regexp.MustCompile(`(^|[\W_])(lon|lng|long|longitude)($|[\W_])`)},
+		{regexp.MustCompile(`(^|[\W_])lat($|[\W_])|latitude`), regexp.MustCompile(`(^|[\W_])(lon|lng|long)($|[\W_])|longitude`)},
 		{regexp.MustCompile(`^(y|northing)$`), regexp.MustCompile(`^(x|easting)$`)},
 	}
 
 	unit = regexp.MustCompile(`\s*(\(.*\)|\[.*\])$`)
 )
 
-var errNoPosition = errors.New("found no header with latitude and longitude columns, or a geometry column: " +
-	"name them with --lat and --lon, or --geometry; if the file has no header, give one, as in --columns id,lat,lon")
+var errNoPosition = errors.New("name the columns with --lat and --lon, or --geometry; " +
+	"if the file has no header, give one, as in --columns id,lat,lon")
 
 // none is the index of a column that the file lacks.
 const none = -1
@@ -119,7 +119,7 @@ func parseHeader(cells []string, o *Options) (*header, error) {
 		ids = h.matching(nameName)
 	}
 	if len(ids) == 0 {
-		return nil, fmt.Errorf("the columns are %.200q, so there is %w", strings.Join(h.cells, ", "), errNoID)
+		return nil, o.missingID(h.cells)
 	}
 	var err error
 	h.id, err = h.only(ids, "--id")

@@ -48,7 +48,7 @@ const (
 	maxHopeless = 10
 )
 
-var errNoID = errors.New("no id or name: say where the ids are with --id, or number the rows with --row-ids")
+var errNoID = errors.New("say where the ids are with --id, or number the rows with --row-ids")
 
 // reader is what the formats share.
 type reader struct {
@@ -80,8 +80,6 @@ func Read(file io.Reader, o Options, visit func(*Row) error) (notes []Note, err 
 func (r *reader) read() error {
 	head := r.text.head
 	switch {
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("\x1f")):
-		return errors.New("this is an archive or a workbook: unpack it, or save it as CSV")
 	case r.text.fault != nil:
 		return r.text.fault
 	case len(bytes.TrimSpace(head)) == 0 && len(head) < headSize:
@@ -124,7 +122,7 @@ func (r *reader) finish(err error) error {
 		if !r.RowIDs && r.ids.add(r.row.ID) {
 			r.note("an id is repeated, and the later row updates its object (--id or --row-ids keeps rows apart)", r.row.ID)
 		}
-	case r.good == 0 && (errors.Is(err, errProjected) || errors.Is(err, errNoID)):
+	case r.good == 0 && (errors.Is(err, errProjected) || errors.Is(err, errNoID) || errors.Is(err, errNotGeoJSON)):
 		if r.hopeless++; r.hopeless == maxHopeless {
 			return fmt.Errorf("line %d: %w", r.row.Line, err)
 		}
@@ -197,9 +195,21 @@ func (r *reader) idProperty(properties []Field) int {
 	return -1
 }
 
-func (r *reader) missingID() error {
-	if r.ID != "" {
-		return fmt.Errorf("%q is missing, so there is %w", r.ID, errNoID)
+// missingID lists the names that --id could be given.
+func (o *Options) missingID(names []string) error {
+	wanted := "id or name"
+	if o.ID != "" {
+		wanted = strconv.Quote(o.ID)
 	}
-	return errNoID
+	if len(names) > 0 {
+		wanted += fmt.Sprintf(" with a value among %.200q", strings.Join(names, ", "))
+	}
+	return fmt.Errorf("there is no %s: %w", wanted, errNoID)
+}
+
+func namesOf(properties []Field) (names []string) {
+	for _, p := range properties {
+		names = append(names, p.Name)
+	}
+	return names
 }

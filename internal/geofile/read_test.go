@@ -132,6 +132,12 @@ func TestFaultsOfAWholeFile(t *testing.T) {
 	runCases(t, []readCase{
 		{"empty", " \n", Options{}, "error the file is empty"},
 		{"workbook", "PK\x03\x04\xff", Options{}, "error …save it as CSV"},
+		{"old workbook", "\xd0\xcf\x11\xe0", Options{}, "error …save it as CSV"},
+		{"gzip", "\x1f\x8b\x08", Options{}, "error …gunzip…"},
+		{"shapefile", "\x00\x00\x27\x0a\xff", Options{}, "error …shapefile…ogr2ogr…"},
+		{"GeoPackage", "SQLite format 3\x00\xff", Options{}, "error …GeoPackage…ogr2ogr…"},
+		{"other JSON", strings.Repeat(`{"id":1,"lat":1,"lon":2}`+"\n", 50), Options{},
+			strings.Repeat("bad …not a GeoJSON…\n", maxHopeless-1) + "error line 10: …not a GeoJSON…ogr2ogr…"},
 		{"UTF-16 without a mark", "i\x00d\x00", Options{}, "error …--encoding utf-16le"},
 		{"late bad byte", "id,lat,lon" + strings.Repeat("\n", headSize) + "a,1,2\n\xe9,1,2\n", Options{},
 			fmt.Sprintf("a 1,2\nerror line %d: …--encoding…", headSize+2)},

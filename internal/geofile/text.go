@@ -43,7 +43,11 @@ func newText(r io.Reader, encodingName string) (*text, error) {
 	if named == unicode.UTF8 {
 		named = encoding.Nop // its decoder would replace what the validator must see
 	}
-	decoded := transform.NewReader(r, transform.Chain(unicode.BOMOverride(named.NewDecoder()), encoding.UTF8Validator))
+	raw := bufio.NewReader(r)
+	if err := refuseBinary(raw); err != nil {
+		return nil, err
+	}
+	decoded := transform.NewReader(raw, transform.Chain(unicode.BOMOverride(named.NewDecoder()), encoding.UTF8Validator))
 	t := &text{source: bufio.NewReaderSize(decoded, headSize)}
 	head, err := t.source.Peek(headSize)
 	t.head = bytes.Clone(head)

@@ -105,7 +105,7 @@ var shapes = []string{
 
 func TestWhatIsWrittenReadsBack(t *testing.T) {
 	piece := rapid.SampledFrom([]string{"'", `"`, "=", "-", "+", "@", " ", "\t", "\r", "\n", ",", ".", ";", "1", "234", "0", "e", "\u2212", "\u00a0", "é",
-		"true", "{}", "inf", "NaN", "id", "name", "a", "LAT", "Z", "geometry", stringColumn, "type", "radius", "Circle", " (m)", `\`})
+		"true", "TRUE", "{}", "inf", "NaN", "id", "name", "a", "LAT", "Z", "geometry", stringColumn, "type", "radius", "Circle", " (m)", `\`})
 	text := rapid.Map(rapid.SliceOfN(piece, 0, 4), func(pieces []string) string { return strings.Join(pieces, "") })
 	value := rapid.OneOf(rapid.Map(text, quote), rapid.SampledFrom([]string{"1", "-5", "1.234", "0.0", "-1e-7", "null", "false", `{"a":"=1"}`, `"-Inf"`}))
 	object := rapid.Custom(func(t *rapid.T) Object {
