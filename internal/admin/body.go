@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -30,7 +31,8 @@ func (x *exchange) body() ([]byte, error) {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return nil, &failure{status: http.StatusRequestTimeout, text: "the body did not arrive in time"}
 	}
-	return data, err
+	// An editor on Windows may have put a byte-order mark on a file that curl then sends.
+	return bytes.TrimPrefix(data, []byte("\ufeff")), err
 }
 
 // decode reads the request's body into a struct, refusing unknown and repeated members.

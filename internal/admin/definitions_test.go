@@ -215,6 +215,12 @@ func TestErrorsNameTheMember(t *testing.T) {
 	c.do(200, "GET /hooks").has("hooks", "[]")
 }
 
+func TestBodyMayHaveAByteOrderMark(t *testing.T) {
+	c := start(t)
+	c.do(201, "PUT /channels/c", "\ufeff"+`{"collection":"fleet","geofence":{"zones":{"type":"FeatureCollection","features":[]}}}`)
+	c.do(201, "PUT /channels/c/zones/a", "\ufeff"+triangle).has("geometry.type", `"Polygon"`)
+}
+
 func TestZonesAndOccupants(t *testing.T) {
 	c, to := start(t), receive(t, 200)
 	c.command("SET fleet early POINT 50 50")

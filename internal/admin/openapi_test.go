@@ -72,7 +72,7 @@ func (c client) conforms(r *http.Response, sent string, body []byte) {
 	}
 	succeeded.Store(pattern, true)
 	if operation.RequestBody != nil {
-		input.Request.Body = io.NopCloser(strings.NewReader(sent))
+		input.Request.Body = io.NopCloser(strings.NewReader(strings.TrimPrefix(sent, "\ufeff")))
 		if err := openapi3filter.ValidateRequestBody(c.t.Context(), input, operation.RequestBody.Value); err != nil {
 			c.t.Errorf("%s: %v", pattern, err)
 		}
