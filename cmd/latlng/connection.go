@@ -95,7 +95,7 @@ func connectionHint(err error, hasPassword, hasTLS bool) string {
 	case hasTLS:
 		return " (check --addr and the --tls flags)"
 	}
-	return " (check that the server runs at --addr, and whether it needs --tls)"
+	return " (check that --addr is the host:port of a running server's RESP port, and whether it needs --tls)"
 }
 
 // tlsConfig returns nil for a plain connection.

@@ -42,5 +42,6 @@ func newRootCommand() *cobra.Command {
 		newImportCommand(),
 		newExportCommand(),
 	)
+	explainMisuse(root)
 	return root
 }

@@ -27,6 +27,12 @@ func TestMistypedSubcommandsFail(t *testing.T) {
 	mustFail(t, "unknown command", "hook", "craete")
 }
 
+func TestMisuseShowsTheUsage(t *testing.T) {
+	mustFail(t, "Usage: latlng import KEY FILE", "import", "fleet.csv")
+	mustFail(t, "Usage: latlng hook create NAME FILE", "hook", "create")
+	mustFail(t, "run latlng export --help", "export", "fleet", "--adr", "x")
+}
+
 func TestVersion(t *testing.T) {
 	if out := mustRun(t, "--version"); out != "latlng "+version.String()+"\n" {
 		t.Errorf("got %q", out)
