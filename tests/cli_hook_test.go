@@ -86,13 +86,30 @@ func TestHookToolReadsFilesAsTheyAreSaved(t *testing.T) {
 	}
 }
 
+func TestHookToolConvertsAFile(t *testing.T) {
+	t.Parallel()
+	server, receiver := harness.Start(t), harness.NewReceiver(t)
+	const shop = `{"type":"Feature","id":"caf` + "\xe9" + `","geometry":{"type":"Point","coordinates":[1113194.9079,5621521.4862]}}`
+	flags := []string{"--each", "--crs", "EPSG:3857", "--encoding", "windows-1252"}
+	createHook(t, server, receiver.URL, "shops", shop, flags...).Await(`(?s)saved.*a point has no area.*--buffer`)
+	createHook(t, server, receiver.URL, "shops", shop, append(flags, "--buffer", "10")...).Succeeds("saved")
+	server.Dial().Do("SET", "fleet", "truck", "POINT", 45, 10)
+	if got := receiver.Next().Get("hook").Str; got != "shops:café" {
+		t.Errorf("the event is of %q", got)
+	}
+}
+
 func TestHookToolCreatesNothingFromBadInput(t *testing.T) {
 	t.Parallel()
 	server, receiver := harness.Start(t), harness.NewReceiver(t)
 	for _, c := range []struct{ from, to, flag, want string }{
-		{`"id": 7,`, `"id": 7,,`, "--within", "line 4 is not JSON"},
+		{`"id": 7,`, `"id": 7,,`, "--within", "line 4: invalid JSON"},
 		{`"id": 7,`, ``, "--within", `feature 2: it has no name; choose one of its properties ["KIND"] with --name-from`},
-		{`[6,6]`, `[6,6000000]`, "--within", "feature 2: "},
+		{`[6,6]`, `[6,6000000]`, "--within", "give --crs EPSG:3857"},
+		{`[5,6],[5,5]`, `[5,6]`, "--within", "line 4: feature 2: invalid coordinates: a ring must end"},
+		{`"features"`, `"crs": {"properties": {"name": "EPSG:27700"}}, "features"`, "--within", "not WGS 84"},
+		{"", "", "--crs=EPSG:27700", "ogr2ogr"},
+		{"\n]}", "]}" + twoSites, "--crs=EPSG:3857", "not in one FeatureCollection"},
 		{`ü`, "\xfc", "--within", "not UTF-8"},
 		{"", "", "--name-from=KIND", `feature 2: feature 1 is named "shop" too`},
 		{"", "", "--schedule=soon", "schedule"},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"latlng/internal/fencefile"
+	"latlng/internal/geofile"
 	"latlng/internal/terminal"
 )
 
@@ -43,6 +45,7 @@ var (
 
 type hookOptions struct {
 	key, url, secret, detect, nameFrom string
+	encoding, crs                      string
 	each, zones, within                bool
 	headers, meta                      []string
 	timeout, ttl, dwell                time.Duration
@@ -65,9 +68,9 @@ func newHookCreateCommand(server *connection) *cobra.Command {
 		Example: "  latlng hook create yard yard.geojson --key fleet --url https://example.com/geo\n" +
 			"  latlng hook create sites sites.geojson --zones --margin 30 --dwell 5m --key fleet --url https://example.com/geo\n" +
 			"  latlng hook create stores stores.geojson --each --buffer 200 --key fleet --url https://example.com/geo",
-		Args: cobra.ExactArgs(2),
+		Args: cobra.ExactArgs(2), ValidArgsFunction: completeKeyThenFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			fences, err := o.read(cmd.InOrStdin(), args[0], args[1])
+			fences, err := o.read(cmd, args[0], args[1])
 			if err != nil {
 				return printable(fmt.Errorf("%s: %w", args[1], err))
 			}
@@ -96,6 +99,7 @@ func (o *hookOptions) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&o.zones, "zones", false, "make one hook with a zone for each Feature")
 	flags.BoolVar(&o.each, "each", false, "make a hook NAME:FEATURE for each Feature")
 	flags.StringVar(&o.nameFrom, "name-from", "", "name each Feature by this `property`")
+	addDecodingFlags(cmd, &o.encoding, &o.crs)
 	flags.BoolVar(&o.within, "within", false, "count a shape as inside only when all of it is")
 	flags.StringVar(&o.detect, "detect", "", "report this `list` of enter, exit, inside, outside, cross and dwell (default enter,exit, and dwell with --dwell)")
 	flags.DurationVar(&o.dwell, "dwell", 0, "report a visit that lasts this long")
@@ -110,7 +114,8 @@ func (o *hookOptions) addFlags(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("zones", "each")
 }
 
-func (o *hookOptions) read(in io.Reader, name, path string) ([]fence, error) {
+func (o *hookOptions) read(cmd *cobra.Command, name, path string) ([]fence, error) {
+	in := cmd.InOrStdin()
 	if path != "-" {
 		f, err := os.Open(path)
 		if err != nil {
@@ -119,7 +124,19 @@ func (o *hookOptions) read(in io.Reader, name, path string) ([]fence, error) {
 		defer f.Close()
 		in = f
 	}
-	file, err := fencefile.Read(in)
+	points := 0
+	text, err := geofile.ReadWhole(in, o.encoding, o.crs, func(feature *geofile.Object) {
+		if _, _, _, isPoint := feature.Geometry.Bare(); isPoint {
+			points++
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if points > 0 && !cmd.Flags().Changed("buffer") {
+		cmd.PrintErrf("note: the file has %s, and a point has no area to enter; --buffer makes it a circle\n", counted(points, "point"))
+	}
+	file, err := fencefile.Read(bytes.NewReader(text))
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,8 @@ func newImportCommand() *cobra.Command {
 		Short: "Load GeoJSON, GeoJSON lines, CSV or GPX into a collection",
 		Long: `Load GeoJSON, GeoJSON lines, CSV or GPX into a collection. A FILE of - is standard input.
 
-Ids come from id, else name; --id chooses another column or property. The rest become fields.
+Ids come from the column or property id, else name. --id names another, and wins over both.
+The other columns and properties become fields.
 A bad row is reported by line and skipped, and the exit status is then 1.
 Whatever is renamed, respelt or left out is listed in notes at the end.`,
 		Example: `  latlng import zones zones.geojson
@@ -46,9 +47,8 @@ Whatever is renamed, respelt or left out is listed in notes at the end.`,
 	flags, o := cmd.Flags(), &im.options
 	flags.BoolVar(&im.dryRun, "dry-run", false, "check the file without connecting to a server")
 	flags.StringVar((*string)(&o.Format), "format", "", "geojson, geojsonl, csv or gpx (default: by the file's name, else its content)")
-	flags.StringVar(&o.Encoding, "encoding", "utf-8", "the `name` of the text's encoding, unless it has a byte-order mark")
-	flags.StringVar(&o.CRS, "crs", "", "the coordinate `system`: EPSG:4326 (degrees) or EPSG:3857 (Web Mercator)")
-	flags.StringVar(&o.ID, "id", "", "the `column` or property that holds the ids")
+	addDecodingFlags(cmd, &o.Encoding, &o.CRS)
+	flags.StringVar(&o.ID, "id", "", "the `column` or property that holds the ids (default: id, else name)")
 	flags.BoolVar(&o.RowIDs, "row-ids", false, "number the rows from 1, and use the numbers as ids")
 	flags.StringVar(&o.Lat, "lat", "", "CSV: the `column` of latitudes, by name or number")
 	flags.StringVar(&o.Lon, "lon", "", "CSV: the `column` of longitudes")
@@ -58,9 +58,15 @@ Whatever is renamed, respelt or left out is listed in notes at the end.`,
 	flags.StringVar(&o.Decimal, "decimal", "", "CSV: the decimal `mark`, point or comma (default: as in the coordinates)")
 	cmd.MarkFlagsMutuallyExclusive("id", "row-ids")
 	completeFlag(cmd, "format", "geojson", "geojsonl", "csv", "gpx")
-	completeFlag(cmd, "crs", "EPSG:4326", "EPSG:3857")
 	completeFlag(cmd, "decimal", "point", "comma")
 	return cmd
+}
+
+// addDecodingFlags adds the flags that geofile's messages name, whatever the format.
+func addDecodingFlags(cmd *cobra.Command, encoding, crs *string) {
+	cmd.Flags().StringVar(encoding, "encoding", "utf-8", "the `name` of the text's encoding, unless it has a byte-order mark")
+	cmd.Flags().StringVar(crs, "crs", "", "the file's coordinate `system`: EPSG:4326 (degrees) or EPSG:3857 (Web Mercator)")
+	completeFlag(cmd, "crs", "EPSG:4326", "EPSG:3857")
 }
 
 func completeKeyThenFile(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
