@@ -2,11 +2,11 @@ package main
 
 import (
 	"cmp"
-	"crypto/rand"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
@@ -39,49 +39,44 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 	cmd.Flags().StringVar((*string)(&format), "format", "", "geojson, geojsonl or csv (default: by the file's name, else geojson)")
 	completeFlag(cmd, "format", "geojson", "geojsonl", "csv")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		path := append(args, "-")[1]
+		format, err := exportFormat(format, path)
+		if err != nil {
+			return err
+		}
 		conn, err := server.dial(cmd.Context())
 		if err != nil {
 			return err
 		}
 		defer conn.Close()
 		s := &collectionScan{conn: conn, key: args[0]}
-		if len(args) == 1 || args[1] == "-" {
-			return geofile.Write(cmd.OutOrStdout(), cmp.Or(format, geofile.GeoJSON), s.objects)
+		write := func(w io.Writer) error { return geofile.Write(w, format, s.objects) }
+		if path == "-" {
+			return write(cmd.OutOrStdout())
 		}
-		path := args[1]
-		err = replaceFile(path, func(w io.Writer) error {
-			return geofile.Write(w, cmp.Or(format, geofile.FormatOf(path), geofile.GeoJSON), s.objects)
-		})
-		if err == nil {
-			fmt.Fprintf(cmd.ErrOrStderr(), "exported %s to %s\n", counted(s.count, "object"), path)
+		// Ctrl-C fails the scan, so that the partial file is removed.
+		ctx, stop := interruptible(cmd)
+		defer stop()
+		defer context.AfterFunc(ctx, func() { conn.Close() })()
+		if err := replaceFile(path, write); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
 		}
-		return err
+		fmt.Fprintf(cmd.ErrOrStderr(), "exported %s to %s\n", counted(s.count, "object"), path)
+		return nil
 	}
 	return cmd
 }
 
-// replaceFile leaves an earlier file as it was, unless write succeeds.
-func replaceFile(path string, write func(io.Writer) error) error {
-	mode := os.FileMode(0o666)
-	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
-		mode = info.Mode().Perm()
-	} else if err == nil {
-		// A link, pipe or device is written through, not replaced.
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
-		if err != nil {
-			return err
-		}
-		return errors.Join(write(file), file.Close())
+// exportFormat does not put one format under the name of another, such as .xlsx, unless it is told to.
+func exportFormat(given geofile.Format, path string) (geofile.Format, error) {
+	extension := filepath.Ext(path)
+	if given != "" || extension == "" {
+		return cmp.Or(given, geofile.GeoJSON), nil
 	}
-	file, err := os.OpenFile(path+"."+rand.Text()[:8]+".partial", os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
+	if named := geofile.FormatOf(path); named != "" && !strings.EqualFold(extension, ".tsv") {
+		return named, nil
 	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return "", fmt.Errorf("cannot write %q: end the name in .geojson, .geojsonl or .csv, or give --format", extension)
 }
 
 // collectionScan pages through a collection. It asks for replies in JSON, since

@@ -22,11 +22,16 @@ type Tool struct {
 // StartTool starts the command line in an empty directory, with env as its only settings.
 func StartTool(tb testing.TB, env []string, args ...string) *Tool {
 	tb.Helper()
+	return startTool(tb, env, "", args)
+}
+
+func startTool(tb testing.TB, env []string, input string, args []string) *Tool {
+	tb.Helper()
 	grew := make(chan struct{}, 1)
 	p := &Tool{tb, exec.Command(Binary(tb, "latlng"), args...), &transcript{grew: grew}, &transcript{grew: grew}, make(chan struct{})}
 	inherited := slices.DeleteFunc(Environ(), func(entry string) bool { return strings.HasPrefix(entry, "LATLNGCLI_") })
 	p.cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, env)
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = tb.TempDir(), p.stdout, p.stderr
+	p.cmd.Dir, p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = tb.TempDir(), strings.NewReader(input), p.stdout, p.stderr
 	if err := p.cmd.Start(); err != nil {
 		tb.Fatal(err)
 	}
@@ -44,7 +49,13 @@ func StartTool(tb testing.TB, env []string, args ...string) *Tool {
 // Tool starts the command line, aimed at this server's ports.
 func (s *Server) Tool(args ...string) *Tool {
 	s.t.Helper()
-	return StartTool(s.t, []string{"LATLNGCLI_ADDR=" + s.Addr, "LATLNGCLI_ADMIN_ADDR=" + s.AdminAddr}, args...)
+	return s.Pipe("", args...)
+}
+
+// Pipe is Tool with a standard input.
+func (s *Server) Pipe(input string, args ...string) *Tool {
+	s.t.Helper()
+	return startTool(s.t, []string{"LATLNGCLI_ADDR=" + s.Addr, "LATLNGCLI_ADMIN_ADDR=" + s.AdminAddr}, input, args)
 }
 
 // Succeeds waits for an exit with status 0, and returns the standard output, which must hold every part.
@@ -55,9 +66,10 @@ func (p *Tool) Succeeds(parts ...string) string {
 }
 
 // Fails waits for an exit with status 1. The standard error must hold every part.
-func (p *Tool) Fails(parts ...string) {
+func (p *Tool) Fails(parts ...string) *Tool {
 	p.t.Helper()
 	p.end(1, p.stderr, parts)
+	return p
 }
 
 func (p *Tool) end(status int, text *transcript, parts []string) {
