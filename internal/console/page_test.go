@@ -31,6 +31,7 @@ func TestInBrowser(t *testing.T) {
 	}{
 		{"sign-in", signIn, []string{"--admin-token", "tökén", "--users", `[{name="ann",password="pässword",role="read"}]`}},
 		{"movement", movement, nil},
+		{"fences before objects", fencesFirst, nil},
 		{"crowd", crowd, nil},
 		{"drawing by pointer", drawByPointer, nil},
 		{"drawing by keyboard", drawByKeyboard, nil},
@@ -86,6 +87,17 @@ func movement(b *tab) {
 	b.sees("#feed li", "exittruck")
 	b.click("#feed button")
 	b.seesDotAtCentre(true)
+}
+
+func fencesFirst(b *tab) {
+	b.db.Do("SETCHAN", "yard", "WITHIN", "fleet", "FENCE", "BOUNDS", 51.9, 3.9, 52.1, 4.1)
+	b.db.Do("SETCHAN", "gate", "NEARBY", "fleet", "FENCE", "POINT", 52, 4, 100)
+	b.open("")
+	b.sees("#fences-count", "2 fences in view")
+	b.sees("#position", "4.00000")
+	b.sees("#feed-state", "Live")
+	b.db.Do("SET", "fleet", "truck", "POINT", 52, 4)
+	b.sees("#feed li", "entertruck")
 }
 
 func crowd(b *tab) {

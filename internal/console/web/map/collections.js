@@ -1,6 +1,7 @@
 import { address } from "../address.js";
-import { request } from "../api.js";
+import { request, route } from "../api.js";
 import { byId, el, render } from "../dom.js";
+import { placeOf } from "./details.js";
 
 const mostOptions = 1000;
 
@@ -36,4 +37,39 @@ export function showCollections(collections, current) {
 export function likeliest(collections) {
   const placed = collections.filter(({ bbox }) => bbox).sort((a, b) => b.objects - a.objects);
   return (placed[0] ?? collections[0])?.key ?? "";
+}
+
+/**
+ * A collection is listed only once it has objects, and its fences usually come first.
+ * @param {AbortSignal} signal
+ * @returns {Promise<string>} the key of one that has a hook or a channel; empty if there is none
+ */
+export async function anyFenced(signal) {
+  for (const kind of ["hooks", "channels"]) {
+    /** @type {Record<string, {collection: string}[]>} */
+    const listing = await request(kind, { signal });
+    const key = listing[kind]?.[0]?.collection;
+    if (key) return key;
+  }
+  return "";
+}
+
+/**
+ * @param {Collection[]} collections
+ * @param {string} key
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<L.LatLngBounds | undefined>} around its objects, else around its fences
+ */
+export async function extentOf(collections, key, signal) {
+  const bbox = collections.find((collection) => collection.key === key)?.bbox;
+  if (bbox) return L.latLngBounds([bbox[1], bbox[0]], [bbox[3], bbox[2]]);
+  if (!key) return undefined;
+  /** @type {{features: FenceFeature[]}} */
+  const { features } = await request(route`collections/${key}/map/fences`, { signal });
+  const bounds = L.latLngBounds([]);
+  for (const fence of features) {
+    const radius = fence.properties.radius_m ?? 0;
+    bounds.extend(placeOf(fence)?.toBounds(2 * radius) ?? L.geoJSON(fence).getBounds());
+  }
+  return bounds.isValid() ? bounds : undefined;
 }

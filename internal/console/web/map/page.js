@@ -4,7 +4,7 @@ import { byId, render } from "../dom.js";
 import { reason } from "../format.js";
 import { attempt } from "../notice.js";
 import { Poller } from "../poller.js";
-import { likeliest, listCollections, showCollections } from "./collections.js";
+import { anyFenced, extentOf, likeliest, listCollections, showCollections } from "./collections.js";
 import { hideDetails, showFence, showObject } from "./details.js";
 import { Drawing } from "./drawing.js";
 import { Feed } from "./feed.js";
@@ -102,19 +102,22 @@ export class MapPage {
   /** @param {AbortSignal} signal */
   async #loadCollections(signal) {
     const collections = await listCollections(signal);
-    if (!this.#key && collections.length > 0) this.#follow(likeliest(collections));
+    const key = this.#key || likeliest(collections) || (await anyFenced(signal));
+    if (key !== this.#key) this.#follow(key);
     showCollections(collections, this.#key);
-    if (this.#fitted !== this.#key) this.#fit(collections);
+    if (this.#fitted !== this.#key) await this.#fit(collections, signal);
   }
 
-  /** @param {Collection[]} collections */
-  #fit(collections) {
-    const bbox = collections.find(({ key }) => key === this.#key)?.bbox;
-    if (!bbox) return;
-    const [west, south, east, north] = bbox;
+  /**
+   * @param {Collection[]} collections
+   * @param {AbortSignal} [signal]
+   */
+  async #fit(collections, signal) {
+    const bounds = await extentOf(collections, this.#key, signal);
+    if (!bounds) return;
     this.#fitted = this.#key;
     const padding = this.#map.getSize().multiplyBy(0.12);
-    this.#map.fitBounds([[south, west], [north, east]], { padding, maxZoom: closestFit, animate: false });
+    this.#map.fitBounds(bounds, { padding, maxZoom: closestFit, animate: false });
   }
 
   /**
