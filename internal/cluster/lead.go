@@ -136,7 +136,7 @@ func (m *Member) keepLease(held context.Context, l *lease, lost context.CancelCa
 		return
 	}
 
-	// The gate is shut for good, or was never this lease's. If this fails, the others wait the lease out.
+	// No more answers are computed under this lease. If this fails, the others wait it out.
 	farewell := m.claim()
 	farewell.Holder, farewell.Address = "", ""
 	ctx, cancel := context.WithTimeout(context.Background(), attemptTimeout)

@@ -58,9 +58,9 @@ func (m *Member) Wait(seq uint64) error {
 	}
 	for m.err == nil {
 		switch {
-		case seq <= m.durable && (m.epoch == 0 || m.drained || m.now() < m.leaseUntil):
+		case seq <= m.durable && (m.epoch == 0 || m.vouched || !m.drained && m.now() < m.leaseUntil):
 			return nil
-		case seq > max(m.durable, m.buffered):
+		case m.drained || seq > max(m.durable, m.buffered):
 			return cmp.Or(m.unwritable(), fmt.Errorf("batch %d was never appended", seq))
 		}
 		m.changed.Wait()

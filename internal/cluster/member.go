@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -10,6 +11,7 @@ import (
 )
 
 // A Replica is the state that a member keeps up to date. Its methods are called by one goroutine.
+// They return [aof.ErrClosed] if its owner is about to close the member.
 type Replica interface {
 	// Apply takes a committed batch, which is valid only during the call.
 	Apply(seq uint64, batch []byte) error
@@ -51,6 +53,7 @@ type Member struct {
 	err      error     // set once
 	closed   bool      // no more batches are taken
 	drained  bool      // and those before have been published
+	vouched  bool      // and the lease was valid then, so whatever was computed before may leave
 	tip      mark      // on a leader, always between groups
 	durable  uint64    // the last batch before tip
 	snapshot snapshot  // the latest that is committed
@@ -90,7 +93,14 @@ func (c *Cluster) Join() *Member {
 // another address, which may be this node's, begins to lead.
 func (m *Member) Start(replica Replica, onLeader func(from, to string)) {
 	m.replica, m.onLeader = replica, onLeader
-	m.background.Go(func() { m.fail(m.run()) })
+	m.background.Go(m.seekQuorum)
+	m.background.Go(func() {
+		if err := m.run(); errors.Is(err, aof.ErrClosed) {
+			m.stop()
+		} else {
+			m.fail(err)
+		}
+	})
 }
 
 func (m *Member) run() (err error) {
@@ -136,7 +146,7 @@ func (m *Member) shutDown() error {
 	for m.err == nil && m.durable < m.buffered {
 		m.changed.Wait()
 	}
-	m.drained = true
+	m.drained, m.vouched = true, m.now() < m.leaseUntil
 	m.stop()
 	m.changed.Broadcast()
 	m.mu.Unlock()

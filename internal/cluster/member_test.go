@@ -30,20 +30,25 @@ func TestMembers(t *testing.T) {
 	t.Parallel()
 	servers := natstest.Start(t, 1)
 	for name, test := range map[string]func(*testing.T, *natstest.Servers, Config){
-		"a follower applies, refuses and takes over":   followerTakesOver,
-		"the stream fences a leader that has a lease":  streamFencesLeader,
-		"a leader that is cut off commits nothing":     cutOffLeader,
-		"a lapsed lease holds the gate until renewed":  lapsedLease,
-		"a lost acknowledgement is no duplicate":       lostAcknowledgement,
-		"half a group is void":                         halfGroupIsVoid,
-		"a slow follower is trimmed off, and rejoins":  slowFollowerRejoins,
-		"a deposed leader cannot commit a snapshot":    deposedCompaction,
-		"a follower that hears nothing stops reading":  followerLags,
-		"a damaged message is never applied":           damagedMessage,
-		"nobody leads a stream that lost messages":     shortStream,
-		"a full store is an error, until it has room":  fullStore,
-		"a stream that would drop messages is refused": unfitStream,
-		"a backup fills only an empty cluster":         restoreBackup,
+		"a follower applies, refuses and takes over":  followerTakesOver,
+		"the stream fences a leader that has a lease": streamFencesLeader,
+		"a leader that is cut off commits nothing":    cutOffLeader,
+		"a lapsed lease holds the gate until renewed": lapsedLease,
+		"a lost acknowledgement is no duplicate":      lostAcknowledgement,
+		"half a group is void":                        halfGroupIsVoid,
+		"a slow follower is trimmed off, and rejoins": slowFollowerRejoins,
+		"a deposed leader cannot commit a snapshot":   deposedCompaction,
+		"a follower that hears nothing stops reading": followerLags,
+		"a damaged message is never applied":          damagedMessage,
+		"nobody leads a stream that lost messages":    shortStream,
+		"a full store is an error, until it has room": fullStore,
+		"a store that would drop data is refused":     unfitStore,
+		"a snapshot outlasts an interrupted upload":   interruptedUpload,
+		"a snapshot is read with no consumer":         noConsumer,
+		"a snapshot's pieces are ordinary objects":    ordinaryObjects,
+		"closing opens no gate that was shut":         closeWithLapsedLease,
+		"a replica that is closing is no failure":     closingReplica,
+		"a backup fills only an empty cluster":        restoreBackup,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -243,11 +248,13 @@ func shortStream(t *testing.T, _ *natstest.Servers, config Config) {
 	join(t, config).awaitLead()
 }
 
-func reconfigure(t *testing.T, n *node, change func(*jetstream.StreamConfig)) {
+func reconfigure(t *testing.T, n *node, name string, change func(*jetstream.StreamConfig)) {
 	t.Helper()
-	config := n.store.stream.CachedInfo().Config
+	stream, err := n.js.Stream(t.Context(), name)
+	must(t, err)
+	config := stream.CachedInfo().Config
 	change(&config)
-	_, err := n.js.UpdateStream(t.Context(), config)
+	_, err = n.js.UpdateStream(t.Context(), config)
 	must(t, err)
 }
 
@@ -258,20 +265,72 @@ func fullStore(t *testing.T, _ *natstest.Servers, config Config) {
 	leader.write(strings.Repeat("x", 1000))
 	info, err := leader.store.stream.Info(t.Context())
 	must(t, err)
-	reconfigure(t, leader, func(c *jetstream.StreamConfig) { c.MaxBytes = int64(info.State.Bytes) + 1 })
+	reconfigure(t, leader, leader.streamName(), func(c *jetstream.StreamConfig) { c.MaxBytes = int64(info.State.Bytes) + 1 })
 	wantError(t, logtest.Write(leader, "too much"), nil, "maximum bytes exceeded")
 
 	next := join(t, patient)
 	next.await("the reason", func() bool { return strings.Contains(next.Writable().Error(), "maximum bytes exceeded") })
-	reconfigure(t, leader, func(c *jetstream.StreamConfig) { c.MaxBytes = -1 })
+	reconfigure(t, leader, leader.streamName(), func(c *jetstream.StreamConfig) { c.MaxBytes = -1 })
 	next.awaitLead().write("fits")
 	logtest.Expect(t, logtest.Batches(t, next), strings.Repeat("x", 1000), "fits")
 }
 
-func unfitStream(t *testing.T, _ *natstest.Servers, config Config) {
-	reconfigure(t, join(t, config).awaitLead(), func(c *jetstream.StreamConfig) { c.MaxAge = time.Hour })
+func unfitStore(t *testing.T, _ *natstest.Servers, config Config) {
+	first := join(t, config).awaitLead()
+	for _, name := range []string{first.streamName(), first.leaseStreamName(), first.objectStreamName()} {
+		reconfigure(t, first, name, func(c *jetstream.StreamConfig) { c.MaxAge = time.Hour })
+		n := join(t, config)
+		n.await("the reason", func() bool {
+			return strings.Contains(n.Writable().Error(), name+" is unfit: it would discard old messages")
+		})
+		must(t, n.Close())
+		reconfigure(t, first, name, func(c *jetstream.StreamConfig) { c.MaxAge = 0 })
+	}
+}
+
+func closeWithLapsedLease(t *testing.T, servers *natstest.Servers, config Config) {
+	config.Lease = time.Second
+	old, proxy := joinThrough(t, servers, config)
+	old.awaitLead()
+	proxy.Cut(natstest.BothWays)
+	join(t, config).awaitLead().write("unknown to the old leader")
+	must(t, old.Close())
+	wantError(t, old.Wait(0), aof.ErrClosed, "")
+}
+
+// closedReplica is an engine that has begun to close, and has yet to close its log.
+type closedReplica struct {
+	Replica
+	refused chan struct{}
+}
+
+func (r closedReplica) Apply(uint64, []byte) error {
+	close(r.refused)
+	return aof.ErrClosed
+}
+
+func closingReplica(t *testing.T, _ *natstest.Servers, config Config) {
+	join(t, config).awaitLead().write("late")
+	m, replica := connect(t, config).Join(), closedReplica{refused: make(chan struct{})}
+	m.Start(replica, func(_, _ string) {})
+	<-replica.refused
+	<-m.ctx.Done()
+	must(t, m.Close())
+}
+
+func TestANodeLeavesAServerThatHasNoQuorum(t *testing.T) {
+	t.Parallel()
+	// To a client, these are the two sides of a split.
+	minority, majority := natstest.Start(t, 3), natstest.Start(t, 1)
+	minority.Kill(1)
+	minority.Kill(2)
+	majority.KillAll()
+	config := configOf(majority)
+	config.URL += ",nats://" + minority.Addrs[0]
 	n := join(t, config)
-	n.await("the reason", func() bool { return strings.Contains(n.Writable().Error(), "it would discard old messages") })
+	n.await("a connection", n.conn.IsConnected)
+	majority.Revive()
+	n.awaitLead().write("served")
 }
 
 func restoreBackup(t *testing.T, _ *natstest.Servers, config Config) {

@@ -7,16 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"latlng/internal/logfile"
 )
-
-// pieceSize is the size of the objects that a snapshot is cut into. One object would be sent with no
-// flow control, starving the log and the lease, and could not be resumed after a NATS server fails.
-const pieceSize = 2 << 20
 
 // A snapshot describes a backup in the Object Store. It counts once a message in the stream holds
 // this description, so a deposed leader cannot commit one. The zero value is the empty database.
@@ -54,14 +49,6 @@ func (s *store) latestSnapshot(ctx context.Context) (latest snapshot, err error)
 	return latest, json.Unmarshal(m.body, &latest)
 }
 
-// transfer is insist for a piece, which takes longer than a message.
-func (s *store) transfer(ctx context.Context, attempt func(context.Context) error) error {
-	const each = 5 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, each+s.config.Timeout)
-	defer cancel()
-	return s.retry(ctx, each, attempt)
-}
-
 // An upload writes a snapshot's bytes to the Object Store.
 type upload struct {
 	snapshot // as much of it as has been sent
@@ -92,12 +79,7 @@ func (u *upload) finish() error { return u.send(1) }
 func (u *upload) send(atLeast int) error {
 	for u.unsent.Len() >= atLeast {
 		name, piece := u.piece(u.Size/pieceSize), u.unsent.Next(pieceSize)
-		err := u.store.transfer(u.ctx, func(ctx context.Context) error {
-			options := &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(u.store.partSize(), pieceSize/8))}
-			_, err := u.store.objects.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: options}, bytes.NewReader(piece))
-			return err
-		})
-		if err != nil {
+		if err := u.store.putPiece(u.ctx, name, piece); err != nil {
 			return fmt.Errorf("store %s: %w", name, err)
 		}
 		u.Size += int64(len(piece))
@@ -145,20 +127,11 @@ func (d *download) load(n int64) ([]byte, error) {
 	if held.bytes != nil && held.n == n {
 		return held.bytes, nil
 	}
-	err := d.store.transfer(d.ctx, func(ctx context.Context) error {
-		piece, err := d.store.objects.GetBytes(ctx, d.piece(n))
-		switch {
-		case errors.Is(err, jetstream.ErrObjectNotFound):
-			return fmt.Errorf("object %s is missing", d.piece(n))
-		case err != nil:
-			return err
-		case int64(len(piece)) != min(d.PieceSize, d.Size-n*d.PieceSize):
-			return fmt.Errorf("object %s has the wrong size", d.piece(n))
-		}
+	piece, err := d.store.getPiece(d.ctx, d.piece(n), int(min(d.PieceSize, d.Size-n*d.PieceSize)))
+	if err == nil {
 		held.n, held.bytes = n, piece
-		return nil
-	})
-	return held.bytes, err
+	}
+	return piece, err
 }
 
 // readSnapshot visits a snapshot's batches, and checks them as it would a backup's.

@@ -21,7 +21,12 @@ type store struct {
 func (c *Cluster) streamName() string { return "LATLNG_" + c.config.Name }
 func (c *Cluster) bucketName() string { return "latlng-" + c.config.Name }
 
-// provision finds the store, creating what is missing, and tries until ctx ends.
+// The streams beneath the two buckets.
+func (c *Cluster) leaseStreamName() string  { return "KV_" + c.bucketName() }
+func (c *Cluster) objectStreamName() string { return "OBJ_" + c.bucketName() }
+
+// provision finds the store, creating what is missing, and tries until ctx ends. It leaves what exists
+// as it is, so that operators can place it and limit its size.
 func (c *Cluster) provision(ctx context.Context) (*store, error) {
 	c.provisioning.Lock()
 	defer c.provisioning.Unlock()
@@ -38,7 +43,6 @@ func (c *Cluster) provision(ctx context.Context) (*store, error) {
 	return s, nil
 }
 
-// openStream leaves a stream that exists as it is, so that operators can place it and limit its size.
 func (s *store) openStream(ctx context.Context) (err error) {
 	if s.stream, err = s.js.Stream(ctx, s.streamName()); errors.Is(err, jetstream.ErrStreamNotFound) {
 		s.stream, err = s.js.CreateStream(ctx, jetstream.StreamConfig{
@@ -49,43 +53,68 @@ func (s *store) openStream(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	found := s.stream.CachedInfo().Config
-	if fault := unfit(found); fault != "" {
-		return fmt.Errorf("stream %s cannot hold the log: %s", found.Name, fault)
-	}
-	if found.Replicas != s.config.Replicas {
-		s.config.Logger.Warn("the stream keeps the number of replicas that it has", "has", found.Replicas, "setting", s.config.Replicas)
-	}
-	return nil
-}
-
-func unfit(c jetstream.StreamConfig) string {
-	switch {
-	case c.Storage != jetstream.FileStorage:
-		return "its storage is not file"
-	case c.Retention != jetstream.LimitsPolicy || c.Discard != jetstream.DiscardNew || c.MaxAge > 0 || c.MaxMsgsPerSubject > 0:
-		return "it would discard old messages"
-	case !c.AllowDirect:
-		return "it does not allow direct gets"
-	}
-	return ""
+	return s.check(s.stream, keepsAll)
 }
 
 func (s *store) openLeases(ctx context.Context) (err error) {
 	if s.leases, err = s.js.KeyValue(ctx, s.bucketName()); errors.Is(err, jetstream.ErrBucketNotFound) {
 		s.leases, err = s.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: s.bucketName(), Replicas: s.config.Replicas})
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	beneath, err := s.js.Stream(ctx, s.leaseStreamName())
+	if err != nil {
+		return err
+	}
+	return s.check(beneath, keepsLatest)
 }
 
 func (s *store) openObjects(ctx context.Context) (err error) {
 	if s.objects, err = s.js.ObjectStore(ctx, s.bucketName()); errors.Is(err, jetstream.ErrBucketNotFound) {
 		s.objects, err = s.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: s.bucketName(), Replicas: s.config.Replicas})
 	}
-	if err == nil {
-		s.objectStream, err = s.js.Stream(ctx, "OBJ_"+s.bucketName())
+	if err != nil {
+		return err
 	}
-	return err
+	if s.objectStream, err = s.js.Stream(ctx, s.objectStreamName()); err != nil {
+		return err
+	}
+	return s.check(s.objectStream, keepsAll)
+}
+
+// A keeping says which of a subject's messages a stream has to keep.
+type keeping bool
+
+const (
+	keepsAll    keeping = true
+	keepsLatest keeping = false
+)
+
+// check refuses a stream that could lose what it has acknowledged.
+func (s *store) check(stream jetstream.Stream, k keeping) error {
+	found := stream.CachedInfo().Config
+	if fault := unfit(found, k); fault != "" {
+		return fmt.Errorf("stream %s is unfit: %s", found.Name, fault)
+	}
+	if found.Replicas != s.config.Replicas {
+		s.config.Logger.Warn("a stream keeps the number of replicas that it has", "stream", found.Name, "has", found.Replicas, "setting", s.config.Replicas)
+	}
+	return nil
+}
+
+func unfit(c jetstream.StreamConfig, k keeping) string {
+	switch {
+	case c.Storage != jetstream.FileStorage:
+		return "its storage is not file"
+	case c.PersistMode == jetstream.AsyncPersistMode:
+		return "it acknowledges messages before it writes them"
+	case c.Retention != jetstream.LimitsPolicy || c.Discard != jetstream.DiscardNew || c.MaxAge > 0 || k == keepsAll && c.MaxMsgsPerSubject > 0:
+		return "it would discard old messages"
+	case !c.AllowDirect:
+		return "it does not allow direct gets"
+	}
+	return ""
 }
 
 // partSize is the most that a message's body may hold. It leaves room for our head and for NATS's headers.

@@ -5,16 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-)
-
-// One fetch brings at most this much.
-const (
-	fetchMessages = 4096
-	fetchBytes    = 4 << 20
 )
 
 var (
@@ -65,24 +57,9 @@ type delivery struct {
 // follow those. The replica that answers may be behind. If its copy is damaged, the next try may
 // reach another.
 func (s *store) fetch(ctx context.Context, after uint64) (found []delivery, more bool, err error) {
-	replies, err := s.conn.SubscribeSync(s.conn.NewInbox())
-	if err != nil {
-		return nil, false, err
-	}
-	defer replies.Unsubscribe() //nolint:errcheck // It fails only if the connection is closed.
-	request := fmt.Appendf(nil, `{"seq":%d,"batch":%d,"max_bytes":%d}`, after+1, fetchMessages, fetchBytes)
-	if err := s.conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+s.streamName(), replies.Subject, request); err != nil {
-		return nil, false, err
-	}
-	for {
-		reply, err := replies.NextMsgWithContext(ctx)
-		var d delivery
-		if err == nil {
-			if status := reply.Header.Get("Status"); status == "204" || status == "404" {
-				return found, status == "204" && reply.Header.Get("Nats-Num-Pending") != "0", nil
-			}
-			d, err = parseReply(reply, after+uint64(len(found))+1)
-		}
+	messages, more, err := s.read(ctx, s.streamName(), "", after)
+	for i, next := range messages {
+		d, err := deliver(next, after+uint64(i)+1)
 		switch {
 		case err == nil:
 			found = append(found, d)
@@ -92,19 +69,16 @@ func (s *store) fetch(ctx context.Context, after uint64) (found []delivery, more
 			return nil, false, err
 		}
 	}
+	return found, more, err
 }
 
-func parseReply(reply *nats.Msg, want uint64) (delivery, error) {
-	position, err := strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64)
-	if err != nil {
-		return delivery{}, fmt.Errorf("JetStream refuses to read the stream: %s", reply.Header.Get("Description"))
-	}
-	if position != want {
+func deliver(next stored, want uint64) (delivery, error) {
+	if next.position != want {
 		return delivery{}, final{errTrimmed}
 	}
-	m, err := parseMessage(reply.Data)
+	m, err := parseMessage(next.data)
 	if err != nil {
-		return delivery{}, fmt.Errorf("message %d of the stream: %w", position, err)
+		return delivery{}, fmt.Errorf("message %d of the stream: %w", next.position, err)
 	}
-	return delivery{m, reply.Data}, nil
+	return delivery{m, next.data}, nil
 }
