@@ -122,7 +122,7 @@ func TestTheExampleNATSConfigurationSyncs(t *testing.T) {
 	t.Setenv("SERVER_NAME", "nats1")
 	options, err := server.ProcessConfigFile("../../packaging/cluster/nats.conf")
 	must(t, err)
-	if !options.JetStream || !options.SyncAlways || options.ServerName != "nats1" || len(options.Routes) != 3 {
+	if !options.JetStream || !options.SyncAlways || options.ServerName != "nats1" || len(options.Routes) != 3 || options.Cluster.PingInterval == 0 {
 		t.Errorf("it gives %+v", options)
 	}
 }
