@@ -63,5 +63,13 @@ func (c *Change) logicalTime() int64 {
 	return c.Time
 }
 
+// lastAlive is the time of the change, or the old object's deadline if a late timer ran after that.
+func (c *Change) lastAlive() int64 {
+	if c.Old.Deadline != 0 {
+		return min(c.Time, c.Old.Deadline)
+	}
+	return c.Time
+}
+
 // placed reports whether o exists and has a position.
 func placed(o *collection.Object) bool { return o != nil && !o.IsText && !o.Geometry.Empty() }

@@ -107,7 +107,7 @@ func (e *Event) appendVisit(b []byte) []byte {
 	if e.visit != nil {
 		lasted := e.visit.duration(e.change)
 		if e.detect == query.Dwell {
-			lasted = time.Duration(e.change.logicalTime() - e.visit.entered) // the timer's clock
+			lasted = time.Duration(e.change.lastAlive() - e.visit.entered) // the timer's clock
 		}
 		b = strconv.AppendFloat(append(b, `,"duration":`...), float64(lasted.Milliseconds())/1000, 'f', -1, 64)
 	}

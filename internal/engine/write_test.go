@@ -224,6 +224,17 @@ func TestAWriteThatBeatsATimerRaisesWhatTheTimerOwed(t *testing.T) {
 	f.expect("c set dwell lapses", "c drop")
 }
 
+func TestALateDwellCountsNoTimeAfterTheObjectExpired(t *testing.T) {
+	f := newFixture(t, nil)
+	f.define(channel("c", "WITHIN fleet DWELL 5 DETECT dwell BOUNDS 0 0 1 1"))
+	f.set(point("fleet", "a", 1, 1).within(7 * time.Second))
+	f.advance(time.Minute)
+	events := f.events()
+	if len(events) != 2 || events[0].Detect != "dwell" || *events[0].Duration != 7 || *events[1].Duration != 7 {
+		t.Errorf("got %v, want a dwell and a del of 7 s each", events)
+	}
+}
+
 func TestAFenceOutlivesTheExpiriesThatItIsOwed(t *testing.T) {
 	f := newFixture(t, nil, func(c *Config) { c.Outbox.Geofence.Depth = 1 })
 	brief := channel("brief", yard)
