@@ -14,7 +14,7 @@ import (
 
 // NewLoading returns an empty collection that puts off sorting and indexing.
 // Until Build, it supports Put, Delete and NextDeadline, and its View supports
-// Get, Len, Stats and All.
+// Get, Prefetch, Len, Stats and All.
 func NewLoading() *Collection {
 	c := New()
 	c.loading = true

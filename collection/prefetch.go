@@ -1,6 +1,7 @@
 package collection
 
 import (
+	"math"
 	"runtime"
 	"slices"
 )
@@ -36,11 +37,17 @@ func (v *View) Prefetch(ids [][]byte) {
 		points := found[:0]
 		for _, handle := range found {
 			r := v.records.At(handle)
-			if touched += uint64(v.body(r)[0]); r.form.has(isPoint) && !v.loading {
+			if touched += uint64(v.body(r)[0]); r.form.has(isPoint) {
 				points = append(points, handle)
 			}
 		}
-		v.points.Prefetch(points)
+		if v.loading {
+			for _, handle := range points {
+				touched += math.Float64bits(v.staged.At(handle).Lon)
+			}
+		} else {
+			v.points.Prefetch(points)
+		}
 		runtime.KeepAlive(touched) // or the compiler would drop the loads
 	}
 }

@@ -21,10 +21,8 @@ func (s *state) replay(log aof.Log) error {
 	defer history.Close()
 
 	s.loading = true
-	r := replayer{state: s}
-	decoder := record.Decoder{Only: changesState}
-	apply := r.apply
-	if err := history.Each(func(batch []byte) error { return decoder.Each(batch, apply) }); err != nil {
+	l := loader{replayer: replayer{state: s}, decoder: record.Decoder{Only: changesState}}
+	if err := history.Each(l.load); err != nil {
 		return fmt.Errorf("replay the log: %w", err)
 	}
 	s.finishLoading()

@@ -158,8 +158,8 @@ type Decoder struct {
 	scratch [len(kinds)]Record
 }
 
-// Each calls f with each record of the batch, and stops at the first error. A record and its []byte
-// fields are valid only during the call. Its strings and lists may be kept.
+// Each calls f with each record of the batch, and stops at the first error. A record is valid only
+// during the call. Its []byte fields are parts of the batch, and its strings and lists may be kept.
 func (d *Decoder) Each(batch []byte, f func(Record) error) error {
 	for len(batch) > 0 {
 		kind := Kind(batch[0])
