@@ -78,7 +78,12 @@ func (ev *evaluation) considerFences() {
 		}
 	}
 	for _, box := range ev.boxes() {
-		handles = k.index.Append(handles, box)
+		// A SET tests each zone that it is given, but a del goes by the boxes alone.
+		if ev.change.Command == Set {
+			handles = k.index.appendNear(handles, box)
+		} else {
+			handles = k.index.tree.Append(handles, box)
+		}
 	}
 	slices.Sort(handles)
 	ev.out.handles = handles

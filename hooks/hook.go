@@ -31,8 +31,7 @@ type Hook struct {
 
 	rules
 	types  typeSet // a subscription's
-	live   bool
-	header []byte // the members that all of its events share
+	header []byte  // the members that all of its events share
 }
 
 const noZones = `{"type":"FeatureCollection","features":[]}`
@@ -90,7 +89,7 @@ func NewLive(id uint64, q *query.Query) *Hook {
 }
 
 func compile(def record.Hook, q *query.Query, live bool) *Hook {
-	h := &Hook{Hook: def, Query: q, rules: rulesOf(q, live), live: live}
+	h := &Hook{Hook: def, Query: q, rules: rulesOf(q, live)}
 	if !live {
 		h.header = gjson.AppendJSONString(append(h.header, `,"hook":`...), def.Name)
 	}

@@ -68,15 +68,15 @@ func (o *Outcome) dwell(v *visit, stays bool) {
 // AddRecords adds the visits that the change opens and closes to its batch.
 func (o *Outcome) AddRecords(batch *record.Batch) {
 	for _, v := range o.closed {
-		if h := v.zone.owner.hook; !h.live {
+		if !v.zone.live {
 			end := &o.endVisit
-			end.Hook, end.Zone, end.ID = h.ID, append(end.Zone[:0], v.zone.name...), append(end.ID[:0], v.id...)
+			end.Hook, end.Zone, end.ID = v.zone.id, append(end.Zone[:0], v.zone.name...), append(end.ID[:0], v.id...)
 			batch.Add(end)
 		}
 	}
 	for _, v := range o.opened {
-		if h := v.zone.owner.hook; !h.live {
-			v.record(h.ID, &o.setVisit)
+		if !v.zone.live {
+			v.record(v.zone.id, &o.setVisit)
 			batch.Add(&o.setVisit)
 		}
 	}

@@ -33,8 +33,8 @@ type entry struct {
 	// Fences only.
 	key     *keyFences
 	zones   btree.Map[string, drawnZone] // a fence without ZONES has one, named ""
-	visits  *btree.BTreeG[*visit]        // by zone and object; nil until the first
-	waiting *btree.BTreeG[*visit]        // those that are owed a dwell event, oldest first
+	visits  roster
+	waiting *btree.BTreeG[*visit] // those that are owed a dwell event, oldest first
 }
 
 // NewRegistry returns an empty registry. The seed must differ at each start, to keep groups unique.
@@ -87,7 +87,7 @@ func (r *Registry) Put(h *Hook) {
 		}
 		r.unlist(e)
 	}
-	e.hook, h.deadline = h, h.Deadline
+	e.hook, h.id, h.deadline = h, h.ID, h.Deadline
 	e.zones.Scan(func(_ string, drawn drawnZone) bool {
 		drawn.zone.rules = h.rules
 		return true

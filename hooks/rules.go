@@ -6,9 +6,11 @@ import "latlng/internal/query"
 // write that raises nothing never touches the definition: among many fences that is a chain of
 // cache misses under the engine's lock.
 type rules struct {
+	id       uint64 // the hook's
 	deadline int64
 	detect   query.Detect
 	commands commandSet
+	live     bool
 	within   bool // the whole object must be in the area
 	filtered bool // it has a MATCH or a WHERE
 	// remembers says that the fence goes by its visits rather than by the previous position.
@@ -20,7 +22,7 @@ type rules struct {
 func rulesOf(q *query.Query, live bool) rules {
 	f := q.Fence
 	r := rules{
-		detect: f.Detect, commands: parseCommands(f.Commands), within: q.Verb == query.Within,
+		live: live, detect: f.Detect, commands: parseCommands(f.Commands), within: q.Verb == query.Within,
 		filtered: q.Filter != nil, remembers: f.Zoned || f.HasMargin || f.Dwell > 0,
 	}
 	if r.detect == 0 {

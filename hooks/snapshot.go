@@ -18,19 +18,16 @@ type Snapshot struct{ entries []frozenEntry }
 type frozenEntry struct {
 	hook   *Hook
 	zones  *btree.Map[string, drawnZone] // nil without ZONES
-	visits *btree.BTreeG[*visit]         // nil if there are none
+	visits roster
 }
 
 // Snapshot counts as a write: it marks the trees that it shares, so that writers copy what they change.
 func (r *Registry) Snapshot() *Snapshot {
 	s := &Snapshot{entries: make([]frozenEntry, 0, len(r.byName))}
 	for _, e := range r.byName {
-		frozen := frozenEntry{hook: e.hook}
+		frozen := frozenEntry{hook: e.hook, visits: e.visits.frozen()}
 		if e.hook.Zoned() {
 			frozen.zones = e.zones.Copy()
-		}
-		if e.visits != nil && e.visits.Len() > 0 {
-			frozen.visits = e.visits.Copy()
 		}
 		s.entries = append(s.entries, frozen)
 	}
@@ -53,7 +50,7 @@ func (s *Snapshot) Each(emit func(record.Record) error) error {
 				return err == nil
 			})
 		}
-		if err == nil && e.visits != nil {
+		if err == nil {
 			err = e.emitVisits(&visit, emit)
 		}
 		if err != nil {
@@ -64,7 +61,7 @@ func (s *Snapshot) Each(emit func(record.Record) error) error {
 }
 
 func (e frozenEntry) emitVisits(scratch *record.SetVisit, emit func(record.Record) error) (err error) {
-	e.visits.Scan(func(v *visit) bool {
+	e.visits.all(func(v *visit) bool {
 		v.record(e.hook.ID, scratch)
 		err = emit(scratch)
 		return err == nil

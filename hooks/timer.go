@@ -16,12 +16,11 @@ func (e *entry) requeueDwells() {
 		return
 	}
 	e.waiting = newTree(byEntry)
-	e.visitsFrom("", "", func(v *visit) bool {
+	for v := range e.visits.all {
 		if !v.dwelled {
 			e.waiting.Set(v)
 		}
-		return true
-	})
+	}
 }
 
 // nextDwell returns the visit whose dwell event is due first, unless the hook expires before then.

@@ -142,13 +142,21 @@ func (z *zone) withinMargin(o *collection.Object) bool {
 func (ev *evaluation) cameIn(z *zone, v *visit, was bool) {
 	if v == nil || !was {
 		c := ev.change
-		v = &visit{zone: z, id: string(c.New.ID), entered: c.Time, at: c.At, group: ev.groups.next()}
+		v = &visit{zone: z, id: ev.visitorID(), entered: c.Time, at: c.At, group: ev.groups.next()}
 		ev.out.opened = append(ev.out.opened, v)
 	}
 	if !was {
 		ev.raise(z, query.Enter, v.group, nil)
 	}
 	ev.raise(z, query.Inside, v.group, nil)
+}
+
+// visitorID returns the object's id, shared with its other visits if it has any.
+func (ev *evaluation) visitorID() string {
+	if v := ev.allVisits(); v != nil {
+		return v.id
+	}
+	return string(ev.change.New.ID)
 }
 
 func (ev *evaluation) wentOut(z *zone, v *visit) {

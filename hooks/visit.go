@@ -79,10 +79,7 @@ func (r *Registry) openVisit(v *visit) {
 		e.key.visitors = map[string]*visit{}
 	}
 	e.key.visitors[v.id] = v
-	if e.visits == nil {
-		e.visits = newTree(byZoneAndID)
-	}
-	e.visits.Set(v)
+	e.visits.add(v)
 	if v.dwellDue() != 0 {
 		e.waiting.Set(v)
 		r.reschedule(e)
@@ -92,7 +89,7 @@ func (r *Registry) openVisit(v *visit) {
 func (r *Registry) closeVisit(v *visit) {
 	e := v.zone.owner
 	e.key.unlink(v)
-	e.visits.Delete(v)
+	e.visits.remove(v)
 	if v.dwellDue() != 0 {
 		e.waiting.Delete(v)
 		r.reschedule(e)
@@ -118,20 +115,12 @@ func (k *keyFences) unlink(v *visit) {
 
 // endVisits closes all the visits of one fence.
 func (r *Registry) endVisits(e *entry) {
-	e.visitsFrom("", "", func(v *visit) bool {
+	for v := range e.visits.all {
 		e.key.unlink(v)
-		return true
-	})
-	e.visits = nil
+	}
+	e.visits = roster{}
 	e.requeueDwells()
 	r.reschedule(e)
-}
-
-// visitsFrom yields e's visits in order, from the given zone and object on.
-func (e *entry) visitsFrom(zoneName, id string, yield func(*visit) bool) {
-	if e.visits != nil {
-		e.visits.Ascend(&visit{zone: &zone{name: zoneName}, id: id}, yield)
-	}
 }
 
 // ForgetObject closes the visits of an object that was deleted.
@@ -163,7 +152,7 @@ type Occupant struct {
 
 // Occupants yields a fence's open visits by zone and then by id, starting at the given pair.
 func (r *Registry) Occupants(h *Hook, fromZone, fromID string, yield func(Occupant) bool) {
-	r.byID[h.ID].visitsFrom(fromZone, fromID, func(v *visit) bool {
+	r.byID[h.ID].visits.from(fromZone, fromID, func(v *visit) bool {
 		return yield(Occupant{Zone: v.zone.name, ID: v.id, Since: v.entered, At: v.at})
 	})
 }

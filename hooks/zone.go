@@ -9,7 +9,6 @@ import (
 	"latlng/internal/args"
 	"latlng/internal/geo"
 	"latlng/internal/query"
-	"latlng/internal/rtree"
 )
 
 // A zone is one area that objects visit: a Feature of a ZONES fence, or another fence's whole area.
@@ -37,7 +36,7 @@ type keyFences struct {
 	remembers  int      // how many go by their visits, which have to be looked up on every write
 	live       int      // how many are live fences
 
-	index    rtree.Tree
+	index    index
 	zones    []*zone // by handle
 	unused   []uint32
 	visitors map[string]*visit // the first of each object's visits
@@ -83,13 +82,13 @@ func (k *keyFences) insert(z *zone) {
 		z.handle, k.zones = uint32(len(k.zones)), append(k.zones, z)
 	}
 	for _, box := range z.area.Boxes() {
-		k.index.Insert(box, z.handle)
+		k.index.insert(box, z.handle)
 	}
 }
 
 func (k *keyFences) unindex(z *zone) {
 	for _, box := range z.area.Boxes() {
-		k.index.Delete(box, z.handle)
+		k.index.delete(box, z.handle)
 	}
 	k.zones[z.handle] = nil
 	k.unused = append(k.unused, z.handle)
@@ -123,7 +122,7 @@ func (r *Registry) DeleteZone(h *Hook, name string) {
 		return
 	}
 	var visits []*visit
-	e.visitsFrom(name, "", func(v *visit) bool {
+	e.visits.from(name, "", func(v *visit) bool {
 		if v.zone == drawn.zone {
 			visits = append(visits, v)
 		}
@@ -174,7 +173,7 @@ func (r *Registry) Areas(key string, box geo.Rect, wanted func(*Hook) bool, visi
 		return
 	}
 	seen := make([]bool, len(k.zones)) // an area that crosses 180° has two boxes
-	k.index.Each(box, func(bounds geo.Rect, handle uint32) {
+	k.index.tree.Each(box, func(bounds geo.Rect, handle uint32) {
 		p := Placed{bounds, k.zones[handle]}
 		if seen[handle] || k.live > 0 && p.Hook().live || wanted != nil && !wanted(p.Hook()) {
 			return

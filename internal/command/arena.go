@@ -5,6 +5,7 @@ import (
 
 	"latlng/internal/engine"
 	"latlng/internal/filter"
+	"latlng/internal/geo"
 )
 
 // An arena holds the SETs of one run of writes, so that they allocate nothing.
@@ -12,7 +13,10 @@ import (
 type arena struct {
 	sets  []Set
 	edits []filter.Edit
-	ids   [][]byte // scratch space for prefetch
+
+	// Scratch space for prefetch.
+	ids    [][]byte
+	points []geo.Point
 }
 
 // maxKeptEdits keeps one huge command from enlarging a pooled arena for good.
@@ -36,22 +40,24 @@ func (a *arena) appendEdit(edits []filter.Edit, edit filter.Edit) []filter.Edit 
 	return a.edits[len(a.edits)-len(edits)-1:]
 }
 
-// prefetch warms the objects that the run is about to set. It shortens the hold
-// of the lock, most of which would go on waiting for memory one object at a time.
-func (a *arena) prefetch(db *engine.Reader) {
-	for i := range a.sets {
-		s := &a.sets[i]
-		a.ids = append(a.ids, s.ID)
-		if i+1 < len(a.sets) && bytes.Equal(a.sets[i+1].Key, s.Key) {
+// prefetchStep is how many SETs are warmed at a time. More would evict each other before their turn.
+const prefetchStep = 16
+
+// prefetch warms what the next SETs of the run will read. It shortens the hold of
+// the lock, most of which would go on waiting for memory one object at a time.
+func (a *arena) prefetch(db *engine.Reader, from int) {
+	sets := a.sets[min(from, len(a.sets)):min(from+prefetchStep, len(a.sets))]
+	for i := range sets {
+		s := &sets[i]
+		a.ids, a.points = append(a.ids, s.ID), append(a.points, s.Geometry.Center())
+		if i+1 < len(sets) && bytes.Equal(sets[i+1].Key, s.Key) {
 			continue
 		}
 		if len(a.ids) > 1 {
-			if view := db.Collection(s.Key); view != nil {
-				view.Prefetch(a.ids)
-			}
+			db.Prefetch(s.Key, a.ids, a.points)
 		}
 		clear(a.ids)
-		a.ids = a.ids[:0]
+		a.ids, a.points = a.ids[:0], a.points[:0]
 	}
 }
 

@@ -97,7 +97,9 @@ func (s *Session) Handle(requests []resp.Request) int {
 		st := &ws.steps[i]
 		if st.err == nil && x.db == nil {
 			x.lock(st.mode)
-			ws.arena.prefetch(x.db)
+		}
+		if i%prefetchStep == 0 && x.db != nil {
+			ws.arena.prefetch(x.db, i)
 		}
 		x.answer(st)
 		// RETURN can make replies large. The rest of the run is prepared again.

@@ -58,6 +58,14 @@ func (r *Reader) Collection(key []byte) *collection.View {
 	return nil
 }
 
+// Prefetch makes it quicker to set each of a collection's ids to its point, and has no other effect.
+func (r *Reader) Prefetch(key []byte, ids [][]byte, points []geo.Point) {
+	if c := r.e.mu.byKey[string(key)]; c != nil {
+		c.View().Prefetch(ids)
+	}
+	r.e.mu.hooks.Prefetch(key, ids, points)
+}
+
 // Keys yields the keys that match a glob, in order.
 func (r *Reader) Keys(pattern string, yield func(key string) bool) {
 	r.need = pending

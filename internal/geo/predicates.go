@@ -78,9 +78,26 @@ func (f *figure) holds(p Point) bool {
 	if !f.bounds.ContainsPoint(p) {
 		return false
 	}
+	if len(f.levels) == 0 && len(f.polygons) == 1 {
+		return f.smallPolygonHolds(p)
+	}
 	var space [16]int32
 	inside, onEdge := f.locate(p, space[:0])
 	return onEdge || len(inside) > 0
+}
+
+// smallPolygonHolds is holds for the commonest figure: one polygon, with too few runs for an index.
+func (f *figure) smallPolygonHolds(p Point) (inside bool) {
+	for i := range f.runs {
+		if r := &f.runs[i]; r.box.Min.Lat <= p.Lat && p.Lat <= r.box.Max.Lat && p.Lon <= r.box.Max.Lon {
+			odd, onEdge := r.locate(p)
+			if onEdge {
+				return true
+			}
+			inside = inside != (odd && r.polygon != noPolygon)
+		}
+	}
+	return inside
 }
 
 // relate says Partial exactly when an edge touches r.

@@ -1,0 +1,42 @@
+package hooks
+
+import (
+	"runtime"
+
+	"latlng/internal/geo"
+)
+
+// prefetchZones bounds the zones that one Prefetch warms. More would push the first out of the cache.
+const prefetchZones = 64
+
+// Prefetch makes it quicker to evaluate each object's arrival at its point, and has no other effect.
+// Among thousands of fences an evaluation mostly waits for memory, and these loads wait together.
+func (r *Registry) Prefetch(key []byte, ids [][]byte, points []geo.Point) {
+	k := r.byKey[string(key)]
+	if k == nil {
+		return
+	}
+	var (
+		handleSpace [prefetchZones]uint32
+		areaSpace   [prefetchZones]geo.Area
+		touched     int
+	)
+	handles, areas := k.index.fillAround(handleSpace[:], points), areaSpace[:0]
+	if len(handles) == 0 {
+		return
+	}
+	for _, handle := range handles {
+		z := k.zones[handle]
+		areas, touched = append(areas, z.area), touched+int(z.id)+len(z.name)
+	}
+	geo.Prefetch(areas)
+	for _, id := range ids {
+		if v := k.visitors[string(id)]; v != nil {
+			touched += len(v.id)
+		}
+	}
+	for _, handle := range handles {
+		touched += k.zones[handle].owner.visits.len()
+	}
+	runtime.KeepAlive(touched) // or the compiler would drop the loads
+}
