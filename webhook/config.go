@@ -23,6 +23,10 @@ type Config struct {
 	// is there is replaced. If it has none, the file is kept and its jobs are resumed.
 	Path string
 
+	// CountLater keeps Open from reading the log, which over a network would hold up a takeover.
+	// Until the jobs in it are counted, they take up none of a lane's depth.
+	CountLater bool
+
 	// The defaults of geofence hooks. Subscriptions have their own timeout and schedule.
 	Timeout        time.Duration
 	Retries        int // after the first attempt

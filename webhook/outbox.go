@@ -23,8 +23,8 @@ type Outbox struct {
 	closeErr     error // set before stopped is closed
 }
 
-// Open starts an outbox. It counts the jobs in the log, and then rebuilds the queue in the background.
-// Submit and Room work meanwhile.
+// Open starts an outbox. It counts the jobs in the log, unless told to do so later, and then rebuilds
+// the queue in the background. Submit and Room work meanwhile.
 func Open(c Config) (*Outbox, error) {
 	o, w, err := prepare(c)
 	if err != nil {

@@ -26,9 +26,11 @@ func (w *worker) open() error {
 	w.logged, w.history = true, history
 	w.mailbox.setFloor(history.Seq())
 	w.forgetHooks()
-	if err := w.survey(); err != nil {
-		w.closeHistory()
-		return err
+	if !w.config.CountLater {
+		if err := w.survey(); err != nil {
+			w.closeHistory()
+			return err
+		}
 	}
 	if w.store = emptyStore(w.config.Path, false); w.store.err != nil {
 		w.closeHistory()
@@ -54,6 +56,11 @@ func (w *worker) load() {
 		return
 	}
 	defer w.closeHistory()
+	if w.config.CountLater {
+		if w.store.fail(w.survey()); w.store.err != nil {
+			return
+		}
+	}
 	f, now := w.folder, time.Now().UnixNano()
 	for _, h := range f.hooks {
 		if !h.deleted {

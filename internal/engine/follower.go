@@ -16,6 +16,7 @@ type follower struct {
 // OpenFollower returns an empty engine for a replicated log, which feeds it through Apply and Loaded
 // and must refuse writes until Promote. A follower has no timers and no outbox.
 func OpenFollower(c Config) (*Engine, error) {
+	c.Outbox.CountLater = true
 	e, err := prepare(c)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
 	"latlng/tests/harness"
 )
 
@@ -120,4 +123,22 @@ func TestANewLeaderCarriesOn(t *testing.T) {
 		t.Errorf("after %s came %s and %s", first.Body, exit.Body, expiry.Body)
 	}
 	followers[0].Dial().Want(nil, "GET", "fleet", "truck")
+}
+
+// If it did, a takeover would take as long as the database is large.
+func TestATakeoverDoesNotWaitForTheSnapshot(t *testing.T) {
+	t.Parallel()
+	r := newSmallRig(t, 2, steady...)
+	old, followers := r.whole()
+	old.Dial().Want("OK", "AOFSHRINK")
+	conn, err := nats.Connect(r.nats.URL())
+	must(t, err)
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	must(t, err)
+	must(t, js.DeleteObjectStore(t.Context(), "latlng-"+clusterName))
+
+	old.stop()
+	harness.Eventually(t, "the follower to lead", followers[0].leads)
+	followers[0].Dial().Want("OK", "SET", "k", "a", "STRING", "v")
 }
