@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -129,8 +128,14 @@ func (w *Writer) Miss(err error) *Writer {
 
 // Error replaces whatever the current reply holds by an error, and ignores the
 // rest of its description. RESP puts ERR in front, unless the message starts
-// with a code of its own: a word in capitals.
-func (w *Writer) Error(message string) {
+// with one of Redis's codes that this server uses, such as NOAUTH.
+func (w *Writer) Error(message string) { w.fail(message, appendError) }
+
+// CustomError is Error for a message that may have a code of its author's
+// invention: any first word in capitals is taken as one.
+func (w *Writer) CustomError(message string) { w.fail(message, appendCustomError) }
+
+func (w *Writer) fail(message string, appendRESP func([]byte, string) []byte) {
 	depth := len(w.open) - 1
 	for w.open[depth].kind != kindReply {
 		depth--
@@ -148,17 +153,9 @@ func (w *Writer) Error(message string) {
 		w.buf = gjson.AppendJSONString(append(w.buf, `{"ok":false,"err":`...), message)
 		w.closeJSONReply(reply, depth)
 	} else {
-		w.buf = appendError(w.buf, message)
+		w.buf = appendRESP(w.buf, message)
 	}
 	reply.hidden = true
-}
-
-func appendError(dst []byte, message string) []byte {
-	code, _, _ := strings.Cut(message, " ")
-	if code == "" || strings.Trim(code, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" {
-		message = "ERR " + message
-	}
-	return redcon.AppendError(dst, message)
 }
 
 // Array starts a list.

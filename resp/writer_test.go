@@ -43,6 +43,9 @@ func TestRenderings(t *testing.T) {
 		{"text", func(w *Writer) { w.Name("v").Bulk([]byte("\"\r\n")) }, "$3\r\n\"\r\n\r\n", "", `{"ok":true,"v":"\"\r\n"}`},
 		{"status", func(w *Writer) { w.Name("v").Status("a\r\nb") }, "+a  b\r\n", "", `{"ok":true,"v":"a\r\nb"}`},
 		{"error", func(w *Writer) { w.Error("no\r\n+OK") }, "-ERR no  +OK\r\n", "", `{"ok":false,"err":"no\r\n+OK"}`},
+		{"keyword", func(w *Writer) { w.Error("LIMIT no") }, "-ERR LIMIT no\r\n", "", `{"ok":false,"err":"LIMIT no"}`},
+		{"custom code", func(w *Writer) { w.CustomError("MINE no") }, "-MINE no\r\n", "", `{"ok":false,"err":"MINE no"}`},
+		{"custom without a code", func(w *Writer) { w.CustomError("Mine no") }, "-ERR Mine no\r\n", "", `{"ok":false,"err":"Mine no"}`},
 		{"code", func(w *Writer) { w.Error("NOPERM no") }, "-NOPERM no\r\n", "", `{"ok":false,"err":"NOPERM no"}`},
 		{"record", func(w *Writer) {
 			w.Record()

@@ -10,6 +10,7 @@ import (
 	"latlng/internal/access"
 	"latlng/internal/args"
 	"latlng/internal/engine"
+	"latlng/internal/script"
 	"latlng/resp"
 )
 
@@ -116,7 +117,10 @@ func (x *call) expired() bool { return !x.deadline.IsZero() && !time.Now().Befor
 // answer runs a step, if it has a command, and writes one reply.
 func (x *call) answer(st *step) {
 	x.reply.Begin()
-	if err := x.execute(st); err != nil {
+	err := x.execute(st)
+	if own, ok := errors.AsType[script.ErrorReply](err); ok {
+		x.reply.CustomError(string(own))
+	} else if err != nil {
 		x.reply.Error(errorText(err, st.words[0], x.reply.Format()))
 	}
 	x.reply.End()

@@ -205,7 +205,7 @@ func (s *Session) setFormat(format resp.Format) {
 
 func parseSelect(p *parser) command {
 	if p.IntIn(math.MinInt, math.MaxInt) != 0 {
-		p.Fail(errors.New("ERR DB index is out of range"))
+		p.Fail(errors.New("DB index is out of range"))
 	}
 	return done
 }

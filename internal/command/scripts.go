@@ -106,12 +106,17 @@ func (e evaluation) run(x *call) error {
 	replies := resp.NewWriter(resp.Format{}, min(settings.MaxReplyBuffer, settings.ScriptMaxMemory))
 	x.deadline = x.scriptDeadline() // so that it stops the script's searches too
 	limits := script.Limits{Deadline: x.deadline, Memory: settings.ScriptMaxMemory}
+	var refused refusals
 	result, err := e.program.Run(e.keys, e.argv, limits, func(words [][]byte) ([]byte, error) {
 		err := x.nested(words, e.readOnly, replies)
+		refused.note(err)
 		return replies.Bytes(), err
 	})
 	x.deadline = timeout
+	thrown, isReply := errors.AsType[script.ErrorReply](err)
 	switch {
+	case isReply:
+		return refused.errorOf(string(thrown))
 	case errors.Is(err, script.ErrTime) && x.expired():
 		return ErrTimeout
 	case err != nil:
@@ -119,11 +124,32 @@ func (e evaluation) run(x *call) error {
 	case x.reply.Format().JSON:
 		x.reply.Name("result").JSON(result.AppendJSON)
 	case result.Kind == script.Error:
-		return errors.New(result.Text)
+		return refused.errorOf(result.Text)
 	default:
-		writeScriptValue(x.reply, result)
+		writeScriptValue(x.reply, result, refused)
 	}
 	return nil
+}
+
+// refusals are the errors of a script's calls. A script may invent an error code, but one of these
+// that it passes on is still the server's, whose first word may be a mere keyword.
+type refusals map[string]bool
+
+func (r *refusals) note(err error) {
+	if err == nil {
+		return
+	}
+	if *r == nil {
+		*r = refusals{}
+	}
+	(*r)[err.Error()] = true
+}
+
+func (r *refusals) errorOf(text string) error {
+	if (*r)[text] {
+		return errors.New(text)
+	}
+	return script.ErrorReply(text)
 }
 
 // scriptDeadline returns when Lua that starts now must end.
@@ -136,7 +162,7 @@ func (x *call) scriptDeadline() time.Time {
 }
 
 // writeScriptValue describes a script's result for RESP.
-func writeScriptValue(w *resp.Writer, v script.Value) {
+func writeScriptValue(w *resp.Writer, v script.Value, refused refusals) {
 	switch v.Kind {
 	case script.Nil, script.False:
 		w.Null()
@@ -154,18 +180,22 @@ func writeScriptValue(w *resp.Writer, v script.Value) {
 		w.Status(v.Text)
 	case script.Error:
 		w.Begin()
-		w.Error(v.Text)
+		if refused[v.Text] {
+			w.Error(v.Text)
+		} else {
+			w.CustomError(v.Text)
+		}
 		w.End()
 	case script.Array:
 		w.Array()
 		for _, item := range v.Items {
-			writeScriptValue(w, item)
+			writeScriptValue(w, item, refused)
 		}
 		w.End()
 	case script.Map:
 		w.Array()
 		for pair := range slices.Chunk(v.Items, 2) {
-			writeScriptValue(w, script.Value{Kind: script.Array, Items: pair})
+			writeScriptValue(w, script.Value{Kind: script.Array, Items: pair}, refused)
 		}
 		w.End()
 	}

@@ -93,7 +93,7 @@ func cloneWords(words [][]byte) [][]byte {
 
 func multi(x *call) error {
 	if x.session.transaction != nil {
-		return errors.New("ERR MULTI calls can not be nested")
+		return errors.New("MULTI calls can not be nested")
 	}
 	x.session.transaction = new(transaction)
 	return nil
@@ -101,7 +101,7 @@ func multi(x *call) error {
 
 func discard(x *call) error {
 	if x.session.transaction == nil {
-		return errors.New("ERR DISCARD without MULTI")
+		return errors.New("DISCARD without MULTI")
 	}
 	x.session.transaction = nil
 	return nil
@@ -112,7 +112,7 @@ func execQueued(x *call) error {
 	x.session.transaction = nil
 	switch {
 	case t == nil:
-		return errors.New("ERR EXEC without MULTI")
+		return errors.New("EXEC without MULTI")
 	case t.aborted:
 		return errAborted
 	}

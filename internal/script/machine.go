@@ -111,7 +111,7 @@ func run(p *Program, limits Limits, body func(*machine)) error {
 	case m.budget.err != nil:
 		return m.budget.err
 	case err != nil:
-		return oneLine(message(thrown(err)))
+		return failure(thrown(err))
 	case !fired:
 		// Only a machine that ended in good order is used again.
 		m.forget()
@@ -191,16 +191,21 @@ func (m *machine) xpcall(state *lua.LState) int {
 
 // thrown returns the value that a script gave to error.
 func thrown(err error) lua.LValue {
-	if failure, ok := errors.AsType[*lua.ApiError](err); ok {
-		return failure.Object
+	if raised, ok := errors.AsType[*lua.ApiError](err); ok {
+		return raised.Object
 	}
 	return lua.LString(err.Error())
 }
 
-// message words a thrown value, which may be an error reply.
-func message(v lua.LValue) string {
+// An ErrorReply is the text of a script's {err = text}, which may begin with a code of its own.
+type ErrorReply string
+
+func (e ErrorReply) Error() string { return string(e) }
+
+// failure words a thrown value, which may be an error reply.
+func failure(v lua.LValue) error {
 	if table, ok := v.(*lua.LTable); ok && table.RawGetString("err") != lua.LNil {
-		v = table.RawGetString("err")
+		return ErrorReply(oneLine(table.RawGetString("err").String()).Error())
 	}
-	return v.String()
+	return oneLine(v.String())
 }
