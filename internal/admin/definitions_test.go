@@ -215,6 +215,25 @@ func TestErrorsNameTheMember(t *testing.T) {
 	c.do(200, "GET /hooks").has("hooks", "[]")
 }
 
+func TestBadGeoJSONIsExplained(t *testing.T) {
+	const open = `{"type":"Polygon","coordinates":[[[0,0],[1,0],[1,1],[0,1]]]}`
+	const reason = "invalid coordinates: a ring must end where it begins, at [0,0]"
+	zones := func(features string) string {
+		return `{"collection":"k","geofence":{"zones":{"type":"FeatureCollection","features":[` + features + `]}}}`
+	}
+	c := start(t)
+	c.do(201, "PUT /channels/c", zones(""))
+	for _, tc := range []struct{ line, body, place string }{
+		{"PUT /channels/c/zones/a", open, ""},
+		{"PUT /channels/d", zones(`{"type":"Feature","id":1,"geometry":` + open + "}"), "geofence.zones: ZONES features[0]: "},
+		{"PUT /channels/d", `{"collection":"k","geofence":{"area":` + open + "}}", "geofence.area: "},
+		{"POST /collections/k/search", `{"area":` + open + "}", "area: "},
+		{"POST /collections/k/search", `{"radius_m":5,"area":` + open + "}", "area: "},
+	} {
+		c.do(400, tc.line, tc.body).has("error", `"`+tc.place+reason+`"`)
+	}
+}
+
 func TestBodyMayHaveAByteOrderMark(t *testing.T) {
 	c := start(t)
 	c.do(201, "PUT /channels/c", "\ufeff"+`{"collection":"fleet","geofence":{"zones":{"type":"FeatureCollection","features":[]}}}`)

@@ -12,6 +12,7 @@ import (
 	"latlng/internal/cluster"
 	"latlng/internal/command"
 	"latlng/internal/engine"
+	"latlng/internal/geo"
 	"latlng/webhook"
 )
 
@@ -29,7 +30,7 @@ func (f *failure) Error() string {
 	return f.member + ": " + f.text
 }
 
-func badMember(member string, err error) error { return badMemberf(member, "%v", err) }
+func badMember(member string, err error) error { return badMemberf(member, "%v", geo.Explain(err)) }
 
 func badMemberf(member, format string, a ...any) error {
 	return &failure{http.StatusBadRequest, member, fmt.Sprintf(format, a...)}

@@ -1,6 +1,8 @@
 package geo
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -10,6 +12,7 @@ import (
 // coordinates reads the nested arrays of a geometry in one pass. The text is
 // known to be valid JSON, so only its shape is checked, and no read can overrun.
 type coordinates struct {
+	kind   kind
 	text   string // what is left
 	maxLon float64
 	points []Point // backs all the paths
@@ -18,7 +21,7 @@ type coordinates struct {
 
 func parseCoordinates(k kind, text string) (node, error) {
 	// No position is shorter than [0,0], and each has a bracket.
-	c := coordinates{text: text, maxLon: 360, points: make([]Point, 0, min(strings.Count(text, "["), len(text)/5))}
+	c := coordinates{kind: k, text: text, maxLon: 360, points: make([]Point, 0, min(strings.Count(text, "["), len(text)/5))}
 	if k == kindPoint {
 		c.maxLon = 180
 	}
@@ -35,15 +38,31 @@ func parseCoordinates(k kind, text string) (node, error) {
 	return n, c.err
 }
 
-func (c *coordinates) require(ok bool) {
-	if !ok && c.err == nil {
-		c.err = errCoordinates
+func (c *coordinates) require(ok bool, reason string) {
+	if !ok {
+		c.fail(reason)
 	}
+}
+
+func (c *coordinates) fail(reason string) {
+	if c.err == nil {
+		c.err = &flaw{"invalid coordinates", reason}
+	}
+}
+
+func (c *coordinates) failDepth() {
+	depth := [...]string{
+		kindPoint: "1 array", kindLineString: "2 arrays", kindPolygon: "3 arrays",
+		kindMultiPoint: "2 arrays", kindMultiLineString: "3 arrays", kindMultiPolygon: "4 arrays",
+	}
+	c.fail(fmt.Sprintf("the numbers of a %s must be %s deep", kinds[c.kind].name, depth[c.kind]))
 }
 
 // open enters an array.
 func (c *coordinates) open() {
-	c.require(c.text[0] == '[')
+	if c.text[0] != '[' {
+		c.failDepth()
+	}
 	c.text = c.text[1:]
 }
 
@@ -72,7 +91,15 @@ func (c *coordinates) number() float64 {
 		end++
 	}
 	x, err := strconv.ParseFloat(c.text[:end], 64)
-	c.require(err == nil)
+	switch {
+	case err == nil:
+	case c.text[0] == '[':
+		c.failDepth()
+	case errors.Is(err, strconv.ErrRange):
+		c.fail(fmt.Sprintf("%.40s is too large", c.text[:end]))
+	default:
+		c.fail(fmt.Sprintf("%.40s is not a JSON number", c.text[:end]))
+	}
 	c.text = c.text[end:]
 	return x
 }
@@ -110,14 +137,20 @@ func (c *coordinates) part(n *node) {
 		c.position(n, true)
 		n.paths = append(n.paths, slices.Clip(c.points[start:]))
 	case kindLineString:
-		c.require(len(c.path(n)) >= 2)
+		c.require(len(c.path(n)) >= 2, "a line has fewer than two positions")
 	default:
 		for c.open(); c.more(); {
-			ring := c.path(n)
-			c.require(len(ring) >= 4 && ring[0] == ring[len(ring)-1])
+			c.checkRing(c.path(n))
 		}
-		c.require(len(n.paths) > 0)
+		c.require(len(n.paths) > 0, "a polygon has no ring")
 	}
+}
+
+func (c *coordinates) checkRing(ring []Point) {
+	if len(ring) > 0 && ring[0] != ring[len(ring)-1] {
+		c.fail(fmt.Sprintf("a ring must end where it begins, at [%s,%s]", AppendNumber(nil, ring[0].Lon), AppendNumber(nil, ring[0].Lat)))
+	}
+	c.require(len(ring) >= 4, "a ring has fewer than three corners")
 }
 
 func (c *coordinates) path(n *node) []Point {
@@ -141,7 +174,8 @@ func (c *coordinates) position(n *node, first bool) {
 			count++
 		}
 	}
-	c.require(count >= 2 && (first || count == 2 || n.extras > 0))
+	c.require(count >= 2, "a position needs a longitude and a latitude")
+	c.require(first || count == 2 || n.extras > 0, "a position has a height, but the first of its line or polygon has none")
 	if c.err != nil {
 		return
 	}

@@ -20,10 +20,8 @@ const (
 )
 
 var (
-	errData        = errors.New("invalid data")
-	errCoordinates = errors.New("invalid coordinates")
-	errDepth       = fmt.Errorf("invalid data: JSON is nested more than %d deep", MaxDepth)
-	errNesting     = fmt.Errorf("invalid data: features and collections are nested more than %d deep", maxNesting)
+	errDepth   = fmt.Errorf("invalid data: JSON is nested more than %d deep", MaxDepth)
+	errNesting = fmt.Errorf("invalid data: features and collections are nested more than %d deep", maxNesting)
 )
 
 // CheckDepth refuses text that nests deeper than MaxDepth. It must come before
@@ -58,7 +56,7 @@ func Parse(geojson []byte) (Geometry, error) {
 		return Geometry{}, err
 	}
 	if !gjson.ValidBytes(geojson) {
-		return Geometry{}, errData
+		return Geometry{}, &flaw{"invalid data", DescribeBadJSON(geojson)}
 	}
 	root, err := parseObject(gjson.ParseBytes(geojson), 0)
 	if err != nil {
@@ -107,7 +105,7 @@ func (o *object) kind() (kind, error) {
 		return 0, errors.New("missing type")
 	}
 	if o.typeName.Type != gjson.String {
-		return 0, errors.New("invalid type")
+		return 0, &flaw{"invalid type", "it must be a string, such as \"Polygon\""}
 	}
 	for k := range kinds {
 		if kinds[k].name == o.typeName.Str {
@@ -119,7 +117,7 @@ func (o *object) kind() (kind, error) {
 
 func parseObject(json gjson.Result, nesting int) (node, error) {
 	if !json.IsObject() {
-		return node{}, errData
+		return node{}, &flaw{"invalid data", fmt.Sprintf("%.40s is not a GeoJSON object", json.Raw)}
 	}
 	if nesting > maxNesting {
 		return node{}, errNesting
@@ -165,7 +163,7 @@ func parseContent(k kind, content string, nesting int) (n node, err error) {
 			addChild(gjson.Result{}, gjson.Parse(content))
 		}
 	case content[0] != '[':
-		err = errors.New("invalid " + kinds[k].content)
+		err = &flaw{"invalid " + kinds[k].content, "they must be an array"}
 	case k <= kindMultiPolygon:
 		return parseCoordinates(k, content)
 	default:
@@ -206,10 +204,10 @@ func parseRadius(properties gjson.Result) (meters float64, err error) {
 	case "km":
 		meters *= 1000
 	default:
-		return 0, errors.New("invalid circle radius units")
+		return 0, &flaw{"invalid circle radius units", "they must be m or km"}
 	}
 	if err != nil || !finite(meters) || meters < 0 {
-		return 0, errors.New("invalid circle radius")
+		return 0, &flaw{"invalid circle radius", "it must be a number from 0 up"}
 	}
 	return meters, nil
 }

@@ -110,6 +110,36 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestOnlyExplainGivesTheReason(t *testing.T) {
+	for _, c := range [][3]string{
+		{"junk", "invalid data", "not valid JSON at byte 1: invalid character 'j'"},
+		{"{", "invalid data", "not valid JSON at byte 1: unexpected end"},
+		{`{"type":"FeatureCollection","features":[7]}`, "invalid data", "7 is not a GeoJSON object"},
+		{`{"type":"FeatureCollection","features":{}}`, "invalid features", "they must be an array"},
+		{`{"type":5}`, "invalid type", "it must be a string"},
+		{typed("Point", "[1]"), "invalid coordinates", "a position needs a longitude and a latitude"},
+		{typed("Point", `[1,"2"]`), "invalid coordinates", `"2" is not a JSON number`},
+		{typed("Point", "[1,2,1e999]"), "invalid coordinates", "1e999 is too large"},
+		{typed("Point", "[[1,2]]"), "invalid coordinates", "the numbers of a Point must be 1 array deep"},
+		{typed("MultiPolygon", "[[[1,2]]]"), "invalid coordinates", "the numbers of a MultiPolygon must be 4 arrays deep"},
+		{typed("LineString", "[[1,2]]"), "invalid coordinates", "a line has fewer than two positions"},
+		{typed("LineString", "[[1,2],[3,4,5]]"), "invalid coordinates", "a position has a height"},
+		{typed("Polygon", "[]"), "invalid coordinates", "a polygon has no ring"},
+		{typed("Polygon", "[[]]"), "invalid coordinates", "a ring has fewer than three corners"},
+		{typed("Polygon", "[[[0.5,2],[1,0],[1,1],[0,1]]]"), "invalid coordinates", "a ring must end where it begins, at [0.5,2]"},
+		{pointFeature(`,"properties":{"type":"Circle","radius":-1}`), "invalid circle radius", "it must be a number from 0 up"},
+	} {
+		_, err := Parse([]byte(c[0]))
+		if err == nil || err.Error() != c[1] {
+			t.Fatalf("Parse(%s) = %v, want exactly %q", c[0], err, c[1])
+		}
+		once := Explain(err)
+		if twice := Explain(once); !strings.HasPrefix(once.Error(), c[1]+": "+c[2]) || twice.Error() != once.Error() {
+			t.Errorf("%s is explained as %q and then %q, want %q", c[0], once, twice, c[2])
+		}
+	}
+}
+
 func TestNumbersAreCorrectlyRounded(t *testing.T) {
 	rng := rand.New(rand.NewPCG(13, 13))
 	for range 20000 * *rounds {

@@ -100,9 +100,7 @@ func (r *reader) shape(json string) (geo.Geometry, error) {
 	if err == nil {
 		return g, nil
 	}
-	if found := flaw(value); found != "" {
-		err = errors.New("invalid coordinates: " + found)
-	}
+	err = geo.Explain(err)
 	if r.CRS == "" {
 		appendMoved(nil, value, func(x, y float64) (float64, float64) {
 			if farOut(x, y) && !errors.Is(err, errProjected) {

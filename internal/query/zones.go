@@ -27,7 +27,7 @@ func ParseZone(name string, geojson []byte) (Zone, error) {
 	}
 	g, err := geo.Parse(geojson)
 	if err != nil {
-		return Zone{}, err
+		return Zone{}, geo.Explain(err)
 	}
 	feature := g.AppendJSON(nil)
 	switch g.Type() {
@@ -48,12 +48,12 @@ func newZone(name string, feature []byte) (Zone, error) {
 	if err == nil && g.Empty() {
 		err = errors.New("the zone has no geometry")
 	}
-	return Zone{Name: name, Geometry: g}, err
+	return Zone{Name: name, Geometry: g}, geo.Explain(err)
 }
 
 func parseZones(text []byte) ([]Zone, error) {
 	if !json.Valid(text) {
-		return nil, errors.New("ZONES takes a FeatureCollection, and this is not valid JSON")
+		return nil, errors.New("ZONES takes a FeatureCollection, and this is " + geo.DescribeBadJSON(text))
 	}
 	document := gjson.ParseBytes(text)
 	features := document.Get("features")
