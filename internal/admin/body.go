@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"latlng/internal/args"
 	"latlng/internal/command"
 )
 
@@ -41,8 +42,21 @@ func (x *exchange) decode(into any) error {
 	if err != nil {
 		return err
 	}
-	return explain(json.Unmarshal(data, into, json.RejectUnknownMembers(true)))
+	return explain(json.Unmarshal(data, into, json.RejectUnknownMembers(true), allOfRFC3339))
 }
+
+// allOfRFC3339 has a body's times read as those of commands are.
+var allOfRFC3339 = json.WithUnmarshalers(json.UnmarshalFromFunc(func(dec *jsontext.Decoder, t *time.Time) error {
+	token, err := dec.ReadToken()
+	if err != nil || token.Kind() == jsontext.KindNull {
+		return err
+	}
+	var ok bool
+	if *t, ok = args.ParseTime([]byte(token.String())); !ok {
+		return errors.New("not a time")
+	}
+	return nil
+}))
 
 // maxPathDepth bounds the path that an error repeats from a deeply nested body.
 const maxPathDepth = 8
@@ -81,7 +95,7 @@ func describe(t reflect.Type) string {
 		return "a string or a number"
 	case reflect.TypeFor[command.Retries]():
 		return `a count or "forever"`
-	case reflect.TypeFor[time.Time]():
+	case reflect.TypeFor[*time.Time]():
 		return "an RFC 3339 time"
 	}
 	switch t.Kind() {

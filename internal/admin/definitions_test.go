@@ -175,6 +175,7 @@ func TestErrorsNameTheMember(t *testing.T) {
 		{"ttl_s", "above 0", []string{"ttl_s", "0"}},
 		{"expires_at", "next hundred", []string{"expires_at", `"2001-01-01T00:00:00Z"`}},
 		{"expires_at", "RFC 3339", []string{"expires_at", `"soon"`}},
+		{"expires_at", "RFC 3339", []string{"expires_at", `{}`}},
 		{"geofence", "missing", []string{"geofence", ""}},
 		{"geofence.radius", "unknown", []string{"geofence.radius", "1"}},
 		{"geofence.mode", "one of", []string{"geofence.mode", `"scan"`}},
@@ -232,6 +233,12 @@ func TestBadGeoJSONIsExplained(t *testing.T) {
 	} {
 		c.do(400, tc.line, tc.body).has("error", `"`+tc.place+reason+`"`)
 	}
+}
+
+func TestExpiryMayBeALeapSecond(t *testing.T) {
+	const channel = `{"collection":"k","geofence":{"area":` + triangle + `},"expires_at":`
+	c := start(t)
+	c.do(201, "PUT /channels/a", channel+`"2098-12-31T23:59:60Z"}`).has("expires_at", `"2098-12-31T23:59:59.999999999Z"`)
 }
 
 func TestBodyMayHaveAByteOrderMark(t *testing.T) {

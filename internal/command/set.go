@@ -141,7 +141,8 @@ const (
 func ParseDeviceTime(text []byte) (int64, error) {
 	var at time.Time
 	if isRFC3339 := len(text) > 4 && text[4] == '-'; isRFC3339 {
-		if at.UnmarshalText(text) != nil {
+		var ok bool
+		if at, ok = args.ParseTime(text); !ok {
 			return 0, args.InvalidBecause(text, "not a time in RFC 3339, such as 2026-01-31T09:30:00Z")
 		}
 	} else if n, ok := args.ParseFloat(text); !ok {
