@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -136,10 +135,7 @@ func (o *hookOptions) read(cmd *cobra.Command, name, path string) ([]fence, erro
 	if points > 0 && !cmd.Flags().Changed("buffer") {
 		cmd.PrintErrf("note: the file has %s, and a point has no area to enter; --buffer makes it a circle\n", counted(points, "point"))
 	}
-	file, err := fencefile.Read(bytes.NewReader(text))
-	if err != nil {
-		return nil, err
-	}
+	file := fencefile.File(text)
 	if !o.zones && !o.each {
 		area, err := file.Area()
 		return []fence{{name, redis.Args{"OBJECT", area}}}, err

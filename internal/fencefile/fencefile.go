@@ -2,46 +2,23 @@
 package fencefile
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"latlng/internal/geo"
 	"latlng/internal/query"
 )
 
-// A File is a JSON document in UTF-8.
-type File struct{ text []byte }
-
-// Read takes UTF-8 or, after a byte-order mark, UTF-16.
-func Read(r io.Reader) (File, error) {
-	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	if err != nil {
-		return File{}, err
-	}
-	if !utf8.Valid(text) {
-		return File{}, errors.New("it is not UTF-8; save it again in that encoding")
-	}
-	err = json.Unmarshal(text, new(json.RawMessage))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + bytes.Count(text[:max(0, syntax.Offset-1)], []byte("\n"))
-		return File{}, fmt.Errorf("line %d is not JSON: %w", line, err)
-	}
-	return File{text}, err
-}
+// A File is valid JSON in UTF-8, as geofile.ReadWhole returns it.
+type File []byte
 
 // Area is the whole file as one area.
 func (f File) Area() ([]byte, error) {
-	g, err := geo.Parse(f.text)
+	g, err := geo.Parse(f)
 	if err != nil {
-		return nil, err
+		return nil, geo.Explain(err)
 	}
 	if g.Empty() {
 		return nil, errors.New("it has no geometry")
@@ -51,7 +28,7 @@ func (f File) Area() ([]byte, error) {
 
 // Zones is each Feature as a zone, named by the given property or, if that is empty, as ZONES names them.
 func (f File) Zones(property string) ([]query.Zone, error) {
-	document := gjson.ParseBytes(f.text)
+	document := gjson.ParseBytes(f)
 	features := document.Get("features").Array()
 	if document.Get("type").Str == "Feature" {
 		features = []gjson.Result{document}
