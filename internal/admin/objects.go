@@ -19,7 +19,12 @@ import (
 )
 
 func listCollections(x *exchange) error {
-	c := &command.ListCollections{Pattern: cmp.Or(x.query.Get("match"), "*")}
+	c := &command.ListCollections{Pattern: cmp.Or(x.query.Get("match"), "*"), Fenced: x.query.Has("include")}
+	if c.Fenced {
+		if err := oneOf("include", x.query.Get("include"), []string{"fenced"}); err != nil {
+			return err
+		}
+	}
 	return answerAs(x, c, "collections", &c.Collections)
 }
 

@@ -23,6 +23,23 @@ func TestObjectsAsFeatures(t *testing.T) {
 	c.do(404, "GET /collections/nosuch/objects/a")
 }
 
+func TestCollectionsThatHaveOnlyFences(t *testing.T) {
+	const fenced, keys = "GET /collections?include=fenced", "collections.#.key"
+	c := start(t, withUsers).as("writer")
+	c.command("AUTH pw")
+	c.command("SET boats a STRING x")
+	c.command("SETCHAN a NEARBY vans POINT 1 2 3")
+	c.command("SETCHAN b ACCOUNT acme NEARBY vans POINT 1 2 3")
+	c.command("SETCHAN c NEARBY boats POINT 1 2 3")
+	c.command("SETHOOK d http://d.invalid NEARBY bikes POINT 1 2 3")
+	c.do(200, "GET /collections").has(keys, `["boats"]`)
+	c.do(200, fenced).has("collections", `[{"key":"bikes","objects":0},{"key":"boats","objects":1},{"key":"vans","objects":0}]`)
+	c.do(200, fenced+"&match=b*").has(keys, `["bikes","boats"]`)
+	c.as("vans").do(200, fenced).has(keys, `["vans"]`)
+	c.as("acme").do(200, fenced).has(keys, `["boats","vans"]`)
+	c.do(400, "GET /collections?include=all").has("member", `"include"`)
+}
+
 func TestSearches(t *testing.T) {
 	const objects, search, ids = "GET /collections/k/objects", "POST /collections/k/search", "features.#.id"
 	c := start(t)

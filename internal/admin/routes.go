@@ -54,7 +54,7 @@ func routes() []route {
 		{"DELETE", queuePath + "/jobs/{job}", access.Write, purge, nil},
 		{"POST", queuePath + "/jobs/{job}/redrive", access.Write, redrive, nil},
 
-		{"GET", "/collections", access.Read, listCollections, []string{"match"}},
+		{"GET", "/collections", access.Read, listCollections, []string{"match", "include"}},
 		{"GET", "/collections/{key}/objects", access.Read, listObjects, []string{"bbox", "match", "where", "sparse", "cursor", "limit"}},
 		{"GET", "/collections/{key}/objects/{id}", access.Read, getObject, nil},
 		{"POST", "/collections/{key}/search", access.Read, searchObjects, nil},

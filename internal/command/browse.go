@@ -1,13 +1,20 @@
 package command
 
 import (
+	"slices"
+	"strings"
+
 	"latlng/collection"
+	"latlng/hooks"
 	"latlng/internal/engine"
+	"latlng/internal/glob"
+	"latlng/internal/record"
 )
 
 // ListCollections describes the user's collections whose keys match a glob, in order of key.
 type ListCollections struct {
 	Pattern string
+	Fenced  bool // include the keys that have no objects, but a hook or channel of the user's
 
 	Collections []Collection
 }
@@ -32,7 +39,26 @@ func (c *ListCollections) run(x *call) error { //nolint:unparam // it implements
 		}
 		return true
 	})
+	if c.Fenced {
+		c.addFenced(x)
+	}
 	return nil
+}
+
+func (c *ListCollections) addFenced(x *call) {
+	seen := map[string]bool{}
+	for _, kind := range []record.HookKind{record.Webhook, record.Channel} {
+		x.db.Hooks(hooks.Selector{Kind: kind}, func(h *hooks.Hook) bool {
+			if !seen[h.Key] && owns(x.user, &h.Hook) {
+				seen[h.Key] = true
+				if glob.Match(c.Pattern, h.Key) && x.db.Collection([]byte(h.Key)) == nil {
+					c.Collections = append(c.Collections, Collection{Key: h.Key})
+				}
+			}
+			return true
+		})
+	}
+	slices.SortFunc(c.Collections, func(a, b Collection) int { return strings.Compare(a.Key, b.Key) })
 }
 
 // ViewObject lends an object to Visit, under the engine's lock.

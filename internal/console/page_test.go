@@ -32,6 +32,7 @@ func TestInBrowser(t *testing.T) {
 		{"sign-in", signIn, []string{"--admin-token", "tökén", "--users", `[{name="ann",password="pässword",role="read"}]`}},
 		{"movement", movement, nil},
 		{"fences before objects", fencesFirst, nil},
+		{"fences beside objects", fencesBesideObjects, nil},
 		{"crowd", crowd, nil},
 		{"drawing by pointer", drawByPointer, nil},
 		{"drawing by keyboard", drawByKeyboard, nil},
@@ -98,6 +99,18 @@ func fencesFirst(b *tab) {
 	b.sees("#feed-state", "Live")
 	b.db.Do("SET", "fleet", "truck", "POINT", 52, 4)
 	b.sees("#feed li", "entertruck")
+}
+
+func fencesBesideObjects(b *tab) {
+	b.db.Do("SET", "fleet", "truck", "POINT", 10, 10)
+	b.db.Do("SETCHAN", "quay", "NEARBY", "boats", "FENCE", "POINT", 52, 4, 100)
+	b.open("")
+	b.until("both collections in the menu, and the one with objects chosen", `() => {
+		const menu = document.querySelector("#collection");
+		return [...menu.options].map((o) => o.value).join() === "boats,fleet" && menu.value === "fleet";
+	}`)
+	b.MustElement("#collection").MustSelect("boats")
+	b.sees("#fences-count", "1 fence in view")
 }
 
 func crowd(b *tab) {

@@ -11,14 +11,14 @@ const mostOptions = 1000;
  */
 export async function listCollections(signal) {
   /** @type {{collections: Collection[]}} */
-  const { collections } = await request("collections", { signal });
+  const { collections } = await request("collections", { query: { include: "fenced" }, signal });
   return collections;
 }
 
 /**
  * Fills the menu of collections.
  * @param {Collection[]} collections
- * @param {string} current listed even if it has no objects, since it may have fences
+ * @param {string} current listed even if it has neither objects nor fences
  */
 export function showCollections(collections, current) {
   const keys = collections.slice(0, mostOptions).map(({ key }) => key);
@@ -37,21 +37,6 @@ export function showCollections(collections, current) {
 export function likeliest(collections) {
   const placed = collections.filter(({ bbox }) => bbox).sort((a, b) => b.objects - a.objects);
   return (placed[0] ?? collections[0])?.key ?? "";
-}
-
-/**
- * A collection is listed only once it has objects, and its fences usually come first.
- * @param {AbortSignal} signal
- * @returns {Promise<string>} the key of one that has a hook or a channel; empty if there is none
- */
-export async function anyFenced(signal) {
-  for (const kind of ["hooks", "channels"]) {
-    /** @type {Record<string, {collection: string}[]>} */
-    const listing = await request(kind, { signal });
-    const key = listing[kind]?.[0]?.collection;
-    if (key) return key;
-  }
-  return "";
 }
 
 /**

@@ -4,7 +4,7 @@ import { byId, render } from "../dom.js";
 import { reason } from "../format.js";
 import { attempt } from "../notice.js";
 import { Poller } from "../poller.js";
-import { anyFenced, extentOf, likeliest, listCollections, showCollections } from "./collections.js";
+import { extentOf, likeliest, listCollections, showCollections } from "./collections.js";
 import { hideDetails, showFence, showObject } from "./details.js";
 import { Drawing } from "./drawing.js";
 import { Feed } from "./feed.js";
@@ -102,7 +102,7 @@ export class MapPage {
   /** @param {AbortSignal} signal */
   async #loadCollections(signal) {
     const collections = await listCollections(signal);
-    const key = this.#key || likeliest(collections) || (await anyFenced(signal));
+    const key = this.#key || likeliest(collections);
     if (key !== this.#key) this.#follow(key);
     showCollections(collections, this.#key);
     if (this.#fitted !== this.#key) await this.#fit(collections, signal);
