@@ -2,8 +2,8 @@
 // objects as GeoJSON and channels as event streams.
 //
 // A route turns its request into the typed command that RESP's parser would have built, and gives it
-// to [command.Service.Do], which checks the user's rights and waits at the gate. What does not go
-// that way (metrics, backups and streams) waits at the gate by itself.
+// to [command.Service.Do], which checks the user's rights and waits at the gate. Backups and streams
+// wait there by themselves. Metrics, which are only totals, do not wait.
 //
 // Every route is a row of one table, in routes.go. openapi.json describes them, and the tests hold
 // the table and every reply that they get to that description.

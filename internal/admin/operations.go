@@ -19,23 +19,17 @@ func serveMetrics(x *exchange) error {
 	if err := x.user.AllowAll(access.Read); err != nil {
 		return err
 	}
-	x.handler.config.Metrics.ServeHTTP(gatedWriter{x.w, x}, x.r)
+	x.handler.config.Metrics.ServeHTTP(timedWriter{x.w, x}, x.r)
 	return nil
 }
 
-// A gatedWriter holds back each part of a body until all that it may reflect is durable.
-type gatedWriter struct {
+// A timedWriter gives another handler the deadlines of [exchange.Write].
+type timedWriter struct {
 	http.ResponseWriter
 	x *exchange
 }
 
-func (g gatedWriter) Write(p []byte) (int, error) {
-	db := g.x.handler.config.Engine
-	if db.Wait(db.Last()) != nil {
-		panic(http.ErrAbortHandler)
-	}
-	return g.x.Write(p)
-}
+func (t timedWriter) Write(p []byte) (int, error) { return t.x.Write(p) }
 
 func serveBackup(x *exchange) error {
 	if err := x.user.AllowAll(access.Admin); err != nil {

@@ -95,10 +95,7 @@ func TestNothingPassesAFailedGate(t *testing.T) {
 	for _, line := range []string{"GET /healthz", "GET /channels", "GET /hooks/nosuch", "GET /collections/fleet/objects", "GET " + queuePath, "DELETE /channels/c"} {
 		c.do(503, line)
 	}
-	if r, err := c.open("GET /metrics", ""); err == nil {
-		r.Body.Close()
-		t.Error("the metrics were sent")
-	}
+	c.do(200, "GET /metrics") // which tell of no one's data
 	log.broken.Store(false)
 }
 

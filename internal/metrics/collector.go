@@ -13,27 +13,24 @@ import (
 	"latlng/webhook"
 )
 
-// queuePatience bounds a scrape's wait for a queue that is being rebuilt.
-const queuePatience = time.Second
-
-// A collector reads the parts once for each scrape.
+// A collector reads the parts once for each scrape. It does not wait at the gate, since operators
+// need it most when the log is stuck. So it may show only totals: never a key, an id or a name.
 type collector struct {
 	engine      *engine.Engine
 	commands    *command.Service
 	slowStreams func() int64
+
+	stats  reading[engine.Stats]
+	counts reading[webhook.Counts]
 }
 
-func (c collector) collect(out sink) {
+func (c *collector) collect(out sink) {
 	if outbox := c.engine.Outbox(); outbox != nil {
-		queue(out, outbox)
+		c.queue(out, outbox)
 	}
 	c.replication(out)
 	c.data(out)
 	c.clients(out)
-	// What was read may reflect any write so far, so it passes the gate like a reply.
-	if err := c.engine.Wait(c.engine.Last()); err != nil {
-		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
-	}
 }
 
 type sink = chan<- prometheus.Metric
@@ -77,11 +74,17 @@ var queueSeries = []struct {
 		func(s webhook.LaneStats) uint64 { return uint64(s.DeadLetter) }},
 }
 
-func queue(out sink, outbox *webhook.Outbox) {
+func (c *collector) queue(out sink, outbox *webhook.Outbox) {
 	// Counts catches up with every acknowledged write, so it goes first. Without it the age is unknown, and absent.
-	ctx, cancel := context.WithTimeout(context.Background(), queuePatience)
-	defer cancel()
-	if counts, err := outbox.Counts(ctx, webhook.Selector{}); err == nil {
+	counts, late := c.counts.take(func() *webhook.Counts {
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		if counts, err := outbox.Counts(ctx, webhook.Selector{}); err == nil {
+			return &counts
+		}
+		return nil
+	})
+	if counts != nil && !late {
 		var age time.Duration
 		if !counts.OldestPending.IsZero() {
 			age = max(0, time.Since(counts.OldestPending))
@@ -107,7 +110,7 @@ func queue(out sink, outbox *webhook.Outbox) {
 	}
 }
 
-func (c collector) replication(out sink) {
+func (c *collector) replication(out sink) {
 	s := c.commands.Replication()
 	emit(out, "leader", nil, bit(s.Leading), "1 on a single node or a cluster's leader, and 0 on a follower.")
 	emit(out, "followers", nil, len(s.Followers), "Followers that this node knows of, itself included.")
@@ -115,8 +118,11 @@ func (c collector) replication(out sink) {
 	emit(out, "replication_lag_batches", nil, s.LagBatches, "Batches that a follower knows of and has yet to apply.")
 }
 
-func (c collector) data(out sink) {
-	s := c.engine.Stats()
+func (c *collector) data(out sink) {
+	s, _ := c.stats.take(func() *engine.Stats { return new(c.engine.Stats()) })
+	if s == nil {
+		return
+	}
 	emit(out, "collections", nil, s.Collections, "Collections.")
 	emit(out, "objects", nil, s.Objects, "Objects in all collections.")
 	emit(out, "objects_size_bytes", nil, s.ObjectBytes, "Memory that the objects take.")
@@ -136,7 +142,7 @@ func (c collector) data(out sink) {
 	emit(out, "compaction_last_duration_seconds", nil, s.LastCompaction.Seconds(), "Time that the last compaction took.")
 }
 
-func (c collector) clients(out sink) {
+func (c *collector) clients(out sink) {
 	s := c.commands.RESP().Stats()
 	emit(out, "connections", nil, s.Connections, "Open RESP connections.")
 	emit(out, "connections_accepted_total", nil, s.Accepted, "RESP connections accepted.")

@@ -90,7 +90,7 @@ func (m *Metrics) Handler() http.Handler {
 // Attach shows the figures of the running parts, in place of any earlier ones. Call it before their
 // first command. slowStreams counts the HTTP subscribers that were disconnected for falling behind.
 func (m *Metrics) Attach(e *engine.Engine, commands *command.Service, slowStreams func() int64) {
-	if m.attached.Swap(&collector{e, commands, slowStreams}) != nil {
+	if m.attached.Swap(&collector{engine: e, commands: commands, slowStreams: slowStreams}) != nil {
 		return
 	}
 	m.commands = map[string]func() prometheus.Observer{}

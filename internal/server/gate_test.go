@@ -113,10 +113,8 @@ func openExits(t *testing.T, s *Server, disk *heldDisk, hookURL string) (exits [
 		exits = append(exits, send(s.Addr(), ask.request, ask.request, ask.news))
 		awaitCalls(before + 1)
 	}
-	// No command marks the progress of the first two, so they go ahead of those that have one.
-	exits = append(exits,
-		send(s.AdminAddr(), "a backup", get("/admin/backup"), "lorry"),
-		send(s.AdminAddr(), "a metric", get("/metrics"), "latlng_objects 1"))
+	// No command marks a backup's progress, so it goes ahead of those that have one.
+	exits = append(exits, send(s.AdminAddr(), "a backup", get("/admin/backup"), "lorry"))
 	for _, path := range []string{"/collections/fleet/objects", "/admin/webhook-queue/jobs"} {
 		before := calls(s)
 		exits = append(exits, send(s.AdminAddr(), path, get(path), "lorry"))
@@ -130,6 +128,31 @@ func calls(s *Server) (n int64) {
 		n += count.Calls
 	}
 	return n
+}
+
+func TestMetricsAnswerWhileTheSyncIsHeld(t *testing.T) {
+	disk := &heldDisk{FS: crashfs.New(1), released: make(chan struct{})}
+	s := startOn(t, disk)
+	defer closeCleanly(t, s)
+	defer close(disk.released)
+	openExits(t, s, disk, harness.NewReceiver(t).URL)
+
+	if text := scrapeOf(t, s); !strings.Contains(text, "\nlatlng_objects 1\n") || strings.Contains(text, "lorry") || strings.Contains(text, "fleet") {
+		t.Errorf("want the totals and no name, got\n%s", text)
+	}
+}
+
+func TestMetricsAnswerWhileTheEngineIsLocked(t *testing.T) {
+	s := startOn(t, crashfs.New(1))
+	defer closeCleanly(t, s)
+	harness.Dial(t, s.Addr(), nil).Do("SET", "fleet", "lorry", "POINT", 1, 2)
+	scrapeOf(t, s)
+
+	tx := s.running.(*instance).engine.Begin("") // as a writer does that waits for room in the log
+	defer tx.Commit()
+	if text := scrapeOf(t, s); !strings.Contains(text, "\nlatlng_objects 1\n") {
+		t.Errorf("want the last figures, got\n%s", text)
+	}
 }
 
 // The sync that succeeds shows that each exit does carry the news which the one that fails keeps in.

@@ -21,7 +21,13 @@ func scrape(t *testing.T) string {
 	s := startOn(t, vfs.OS{}, "--storage", "memory")
 	defer closeCleanly(t, s)
 	harness.Dial(t, s.Addr(), nil).Do("PING")
-	response, err := http.Get("http://" + s.AdminAddr() + "/metrics")
+	return scrapeOf(t, s)
+}
+
+func scrapeOf(t *testing.T, s *Server) string {
+	t.Helper()
+	client := http.Client{Timeout: harness.Patience}
+	response, err := client.Get("http://" + s.AdminAddr() + "/metrics")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ package cluster
 import (
 	"flag"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -129,6 +130,18 @@ func TestNATSFaults(t *testing.T) {
 	l.killNATSLeader(logStream)
 	l.restartEverything()
 	l.check()
+}
+
+func TestMetricsOfALeaderThatIsCutOff(t *testing.T) {
+	t.Parallel()
+	leader := newSmallRig(t, 1, "--cluster-lease-ms", "6000", "--cluster-timeout-ms", "60000").leader()
+	c := leader.Dial()
+	c.Want("OK", "SET", "k", "kept", "STRING", "v")
+	leader.proxy.Cut(natstest.BothWays)
+	_, err := io.WriteString(c, "SET k stuck STRING v\r\n")
+	must(t, err)
+	leader.WaitMetric("latlng_objects", 2)
+	leader.kill()
 }
 
 func TestNoQuorum(t *testing.T) {
