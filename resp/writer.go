@@ -250,11 +250,11 @@ const (
 func (w *Writer) setLength(start, width, n int) {
 	var room [24]byte
 	header := append(strconv.AppendInt(room[:0], int64(n), 10), "\r\n"...)
-	if shift := 1 + len(header) - width; shift != 0 {
-		end := len(w.buf)
-		w.buf = append(w.buf, room[:max(shift, 0)]...)
-		copy(w.buf[start+width+shift:], w.buf[start+width:end])
-		w.buf = w.buf[:end+shift]
+	if end, shift := len(w.buf), 1+len(header)-width; shift > 0 {
+		w.buf = append(w.buf, room[:shift]...)
+		moveRight(w.buf, start+width, end, shift)
+	} else if shift < 0 {
+		w.buf = append(w.buf[:start+width+shift], w.buf[start+width:]...)
 	}
 	copy(w.buf[start+1:], header)
 }
@@ -272,6 +272,7 @@ func (w *Writer) value() bool {
 	if top.hidden || w.Full() {
 		return false
 	}
+	w.buf = withRoom(w.buf)
 	if !w.format.JSON {
 		if !extra {
 			top.values++

@@ -47,7 +47,7 @@ func (r *results) writeList(w *resp.Writer) error {
 		w.End()
 	}
 	w.Name(listNames[r.query.Output.Form]).Array()
-	for _, id := range r.ids {
+	for id := range r.ids.all {
 		if w.Full() || r.call.expired() {
 			break
 		}
@@ -106,7 +106,7 @@ func (r *results) writeTile(w *resp.Writer) error {
 	if err != nil {
 		return err
 	}
-	for _, id := range r.ids {
+	for id := range r.ids.all {
 		if r.call.expired() {
 			return ErrTimeout
 		}

@@ -23,8 +23,8 @@ const (
 // resultOverhead is the work of rendering any result, in the unit of lockedWork.
 const resultOverhead = 96
 
-// maxPooledResults keeps one huge search from leaving its memory in the pool.
-const maxPooledResults = 4096
+// maxPooledNames keeps one search of very many fields from leaving its memory in the pool.
+const maxPooledNames = 4096
 
 // results is one page of a search. A reply starts with what is known last, the
 // cursor and the names of the fields, so the ids are gathered first.
@@ -33,7 +33,7 @@ type results struct {
 	query *query.Query
 	view  *collection.View
 	page  query.Page
-	ids   [][]byte            // borrowed from view
+	ids   idList              // borrowed from view
 	names map[string]struct{} // of their fields, if the reply lists them
 
 	locked   bool
@@ -104,7 +104,7 @@ func (r *results) gather(view *collection.View, locked bool) (err error) {
 func (r *results) stop() bool { return time.Since(r.began) >= r.patience }
 
 func (r *results) add(o *collection.Object) bool {
-	r.ids = append(r.ids, o.ID)
+	r.ids.add(o.ID)
 	if r.showsFields() && r.call.reply.Format().JSON {
 		for name := range o.Fields.All() {
 			if _, seen := r.names[string(name)]; !seen {
@@ -119,7 +119,7 @@ func (r *results) add(o *collection.Object) bool {
 	} else {
 		r.room -= len(o.ID) + len(`"",`)
 	}
-	return r.room >= 0 && (!r.locked || r.work+len(r.ids)*len(r.names) <= lockedWork)
+	return r.room >= 0 && (!r.locked || r.work+r.ids.len()*len(r.names) <= lockedWork)
 }
 
 // explain words the error of a search that will not be tried again.
@@ -146,13 +146,12 @@ func (r *results) object(id []byte) *collection.Object {
 }
 
 func (r *results) forget() {
-	clear(r.ids)
+	r.ids.reset()
 	clear(r.names)
-	r.ids = r.ids[:0]
 }
 
 func (r *results) free() {
-	if cap(r.ids) <= maxPooledResults && len(r.names) <= maxPooledResults {
+	if len(r.names) <= maxPooledNames {
 		r.forget()
 		r.call, r.query, r.view = nil, nil, nil
 		resultsPool.Put(r)

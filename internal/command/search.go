@@ -104,7 +104,7 @@ func (s *Search) run(x *call) error {
 	}
 	defer found.free()
 	s.Page = found.page
-	for _, id := range found.ids {
+	for id := range found.ids.all {
 		if !s.Each(found.object(id)) {
 			break
 		}

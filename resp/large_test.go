@@ -1,0 +1,27 @@
+package resp
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"strconv"
+	"testing"
+)
+
+func TestAReplyOfManyCopySteps(t *testing.T) {
+	const n = 300_000
+	w := NewWriter(Format{}, math.MaxInt)
+	want := fmt.Appendf(nil, "*%d\r\n", n)
+	w.Begin()
+	w.Array()
+	for i := range n {
+		id := strconv.Itoa(i)
+		w.String(id)
+		want = fmt.Appendf(want, "$%d\r\n%s\r\n", len(id), id)
+	}
+	w.End()
+	w.End()
+	if len(want) < 10*copyStep || !bytes.Equal(w.Bytes(), want) {
+		t.Errorf("a reply of %d bytes differs from the %d expected", len(w.Bytes()), len(want))
+	}
+}
