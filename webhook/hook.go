@@ -29,7 +29,8 @@ type hook struct {
 	due       int64 // no job is due before this; 0 if none has a due time
 	dueFirst  bool  // whose turn it is, when there are both fresh and due jobs
 	nextStart int64 // its rate allows no attempt before this
-	sweep     *scan // of the jobs that have yet to step aside or back; no attempt starts meanwhile
+	sweep     *scan // of the jobs that have yet to step aside or back
+	swept     int64 // during a sweep, the jobs up to here are in place, and only fresh ones among them start
 
 	place *list.Element // in endpoint.ready
 	wake  int64         // when it will have a job to start; 0 exactly while it is not in worker.timers
@@ -67,7 +68,7 @@ func (h *hook) countLease(s Status, n int) {
 // readyAt returns when the hook may next have a job to start, or 0 if it waits for something else.
 func (h *hook) readyAt() int64 {
 	switch {
-	case h.pause.Paused || h.sweep != nil || !h.fresh && h.due == 0:
+	case h.pause.Paused, !h.fresh && h.due == 0, h.sweep != nil && (!h.fresh || h.cursor >= h.swept):
 		return 0
 	case h.fresh:
 		return max(1, h.nextStart)

@@ -38,7 +38,7 @@ func (w *worker) dispatch(now int64) (more bool) {
 			}
 			d := draw{worker: w, hook: h, quota: quota, budget: budget - 1, now: now}
 			// Taking turns keeps a mass of retries from starving new jobs, and the reverse.
-			if h.dueFirst = !h.dueFirst; h.due != 0 && h.due <= now && (h.dueFirst || !h.fresh) {
+			if h.dueFirst = !h.dueFirst; h.sweep == nil && h.due != 0 && h.due <= now && (h.dueFirst || !h.fresh) {
 				d.due()
 			} else {
 				d.fresh()
@@ -65,6 +65,10 @@ func (d *draw) fresh() {
 	h := d.hook
 	h.fresh = false
 	d.store.pendingAfter(h.id, h.cursor, func(c candidate) bool {
+		if h.sweep != nil && c.number > h.swept {
+			h.cursor, h.fresh = h.swept, true
+			return false
+		}
 		h.cursor = c.number
 		d.budget--
 		if c.due == 0 && d.leases[c.number] == nil {

@@ -79,6 +79,7 @@ type simulation struct {
 var simulatedNames = []string{"a", "b", "c", "d"}
 
 func (s *simulation) start() {
+	s.worker.scanStep = []int{1, 3, stepSize}[s.random.IntN(3)]
 	s.worker.launch = func(l *lease) {
 		s.checkLaunch(l)
 		s.flying = append(s.flying, l)
@@ -105,7 +106,10 @@ func (s *simulation) checkLaunch(l *lease) {
 		return
 	}
 	for _, other := range m.jobs {
-		if other.Order == job.Order && other.Job < job.Job && !m.paused[other.Hook] && !s.delivered[other.Job] {
+		// Another hook's jobs stand aside until they have all rejoined after its pause.
+		h := s.worker.hooks[int64(other.Hook)]
+		aside := m.paused[other.Hook] || other.Hook != job.Hook && h != nil && h.sweep != nil
+		if other.Order == job.Order && other.Job < job.Job && !aside && !s.delivered[other.Job] {
 			s.t.Fatalf("job %d overtook job %d", job.Job, other.Job)
 		}
 	}

@@ -55,12 +55,15 @@ func (w *worker) beginSweep(h *hook) {
 	if h.sweep == nil {
 		w.sweeping = append(w.sweeping, h)
 	}
-	h.sweep = &scan{until: w.lastJob, spans: []span{{hook: h.id, status: StatusPending}, {hook: h.id, status: StatusError}}}
+	// Pending jobs come last, so that those behind the sweep can start. A job that changes its
+	// status meanwhile is put in place by that move.
+	h.sweep = &scan{until: w.lastJob, spans: []span{{hook: h.id, status: StatusError}, {hook: h.id, status: StatusPending}}}
+	h.swept = 0
 }
 
 // sweep takes one step through the hooks in turn, and reports whether there is more to do.
 func (w *worker) sweep(now int64) bool {
-	for budget := stepSize; budget > 0 && len(w.sweeping) > 0; {
+	for budget := w.scanStep; budget > 0 && len(w.sweeping) > 0; {
 		h := w.sweeping[0]
 		w.sweeping[0], w.sweeping = nil, w.sweeping[1:]
 		var misplaced []uint64
@@ -76,10 +79,11 @@ func (w *worker) sweep(now int64) bool {
 		}
 		if done {
 			h.sweep = nil
-			w.schedule(h, now)
 		} else {
+			h.swept = h.sweep.spans[len(h.sweep.spans)-1].after
 			w.sweeping = append(w.sweeping, h)
 		}
+		w.schedule(h, now)
 	}
 	return len(w.sweeping) > 0
 }

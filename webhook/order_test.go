@@ -81,6 +81,27 @@ func TestPauseOfALargeBacklog(t *testing.T) {
 	r.wantFlying(first)
 }
 
+func TestALargeBacklogStartsBeforeAllOfItHasRejoined(t *testing.T) {
+	r := newRig(t)
+	a := r.hook("a", testURL)
+	failing := r.enqueue(a, "t1")
+	r.finish(failing, refused)
+	r.pause("a")
+	r.enqueue(a, "t1")
+	free := r.enqueue(a, "t2")
+	for range 20 * stepSize {
+		r.enqueue(a, "t2")
+	}
+	r.run()
+	h := r.worker.hooks[int64(a.ID)]
+	r.worker.setPause(&record.WebhookPause{Hook: a.ID}, r.fake.last, r.now)
+	for len(r.flying) == 0 {
+		r.pass()
+	}
+	equal(t, "still rejoining", h.sweep != nil, true)
+	r.wantFlying(free)
+}
+
 func TestPurgeOfALeasedJobHoldsItsChainUntilTheAttemptEnds(t *testing.T) {
 	r := newRig(t)
 	h := r.hook("a", testURL)

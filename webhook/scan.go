@@ -76,7 +76,7 @@ func (w *worker) plan(f Filter, after int64) (*scan, error) {
 // advance takes one step, and reports whether the scan is complete. When visit returns false, the
 // rest of the current span is skipped. It must not write to the store.
 func (w *worker) advance(s *scan, visit func(row) bool) (done bool) {
-	for budget := stepSize; len(s.spans) > 0 && budget > 0; {
+	for budget := w.scanStep; len(s.spans) > 0 && budget > 0; {
 		span, suspended := &s.spans[0], false
 		read := func(r row) bool {
 			if r.number > s.until || w.matches(&s.filter, r) && !visit(r) {

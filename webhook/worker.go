@@ -52,6 +52,7 @@ type worker struct {
 	sweeping []*hook
 	lanes    [record.Lanes]*lane
 	lastJob  int64
+	scanStep int // stepSize, except in tests that want many steps
 
 	leases   map[int64]*lease // by job, except the revoked
 	busy     map[chain]bool   // chains with an attempt in flight, revoked or not
@@ -68,7 +69,8 @@ type worker struct {
 
 func newWorker(c *Config, m *mailbox, courier *courier) *worker {
 	w := &worker{
-		config: c, mailbox: m, courier: courier, store: &store{},
+		scanStep: stepSize,
+		config:   c, mailbox: m, courier: courier, store: &store{},
 		hooks: map[int64]*hook{}, named: map[string][]*hook{}, leases: map[int64]*lease{}, busy: map[chain]bool{},
 		successes: successes{limit: c.KeepSuccesses, lifetime: int64(c.KeepSuccessesFor)},
 	}
