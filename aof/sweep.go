@@ -7,7 +7,7 @@ import (
 
 // removeSlice is how much of a file is freed at a time. Freeing gigabytes at once
 // holds the file system's journal, and with it the log's syncs.
-const removeSlice = 16 << 20
+const removeSlice = 4 << 20
 
 // replacedFile is a file that a durable snapshot has made useless.
 type replacedFile struct {
