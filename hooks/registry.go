@@ -75,6 +75,19 @@ func (r *Registry) Count(kind record.HookKind) int { return r.counts[kind] }
 // Fenced reports whether any fence watches the collection.
 func (r *Registry) Fenced(key []byte) bool { return r.byKey[string(key)] != nil }
 
+// FencedKeys returns, in no order, the collections that have a wanted hook or channel.
+func (r *Registry) FencedKeys(wanted func(*Hook) bool) (keys []string) {
+	for key, k := range r.byKey {
+		for e := range k.all {
+			if !e.hook.live && wanted(e.hook) {
+				keys = append(keys, key)
+				break
+			}
+		}
+	}
+	return keys
+}
+
 // Put adds a definition, or replaces the one with its ID. The zones of a ZONES fence come through SetZone.
 func (r *Registry) Put(h *Hook) {
 	e := r.byID[h.ID]

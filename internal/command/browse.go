@@ -8,7 +8,6 @@ import (
 	"latlng/hooks"
 	"latlng/internal/engine"
 	"latlng/internal/glob"
-	"latlng/internal/record"
 )
 
 // ListCollections describes the user's collections whose keys match a glob, in order of key.
@@ -46,17 +45,10 @@ func (c *ListCollections) run(x *call) error { //nolint:unparam // it implements
 }
 
 func (c *ListCollections) addFenced(x *call) {
-	seen := map[string]bool{}
-	for _, kind := range []record.HookKind{record.Webhook, record.Channel} {
-		x.db.Hooks(hooks.Selector{Kind: kind}, func(h *hooks.Hook) bool {
-			if !seen[h.Key] && owns(x.user, &h.Hook) {
-				seen[h.Key] = true
-				if glob.Match(c.Pattern, h.Key) && x.db.Collection([]byte(h.Key)) == nil {
-					c.Collections = append(c.Collections, Collection{Key: h.Key})
-				}
-			}
-			return true
-		})
+	for _, key := range x.db.FencedKeys(func(h *hooks.Hook) bool { return owns(x.user, &h.Hook) }) {
+		if glob.Match(c.Pattern, key) && x.db.Collection([]byte(key)) == nil {
+			c.Collections = append(c.Collections, Collection{Key: key})
+		}
 	}
 	slices.SortFunc(c.Collections, func(a, b Collection) int { return strings.Compare(a.Key, b.Key) })
 }

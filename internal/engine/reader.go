@@ -86,6 +86,11 @@ func (r *Reader) Hook(name string) *hooks.Hook { return r.registry().Lookup(name
 // Hooks yields the selected definitions in order of name. Yield must not write.
 func (r *Reader) Hooks(s hooks.Selector, yield func(*hooks.Hook) bool) { r.registry().List(s, yield) }
 
+// FencedKeys returns, in no order, the collections that have a wanted hook or channel.
+func (r *Reader) FencedKeys(wanted func(*hooks.Hook) bool) []string {
+	return r.registry().FencedKeys(wanted)
+}
+
 // Search returns the words that define a fence, with its current zones.
 func (r *Reader) Search(h *hooks.Hook) []string { return r.registry().Search(h) }
 

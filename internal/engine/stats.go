@@ -61,7 +61,7 @@ func (r *Reader) Stats() Stats {
 	return s
 }
 
-// Stats is Reader.Stats for a caller that holds no lock. Wait for Last before showing it.
+// Stats is Reader.Stats for a caller that holds no lock. A reply waits for Last before it shows them; a scrape does not.
 func (e *Engine) Stats() Stats {
 	r := e.Read()
 	defer r.Close()
