@@ -14,6 +14,8 @@ import (
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"latlng/internal/vfs"
 )
 
 const schemaVersion = 1
@@ -54,6 +56,9 @@ type store struct {
 	statements map[string]*sql.Stmt
 	dirty      bool
 	err        error
+
+	file        *os.File // nil in memory. It outlasts db, whose locks closing it would drop.
+	stopTrickle func()
 }
 
 // openStore opens the database at path, or one in memory. A kept file must survive a crash of the
@@ -86,13 +91,10 @@ func (s *store) connect(path string) (err error) {
 			return err
 		}
 		// SQLite would create the file readable by all. Its journal copies the file's mode.
-		file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-		if err != nil {
+		if s.file, err = os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600); err != nil {
 			return err
 		}
-		if err := file.Close(); err != nil {
-			return err
-		}
+		s.stopTrickle = vfs.Trickle(s.file)
 		source = "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
 	}
 	if s.db, err = sql.Open("sqlite", source); err != nil {
@@ -137,7 +139,7 @@ func (s *store) commit() {
 
 // close discards what is not committed. Its error includes the store's own.
 func (s *store) close() error {
-	if s.db == nil {
+	if s.db == nil && s.file == nil {
 		return s.err
 	}
 	errs := []error{s.err}
@@ -147,7 +149,13 @@ func (s *store) close() error {
 	if s.conn != nil {
 		errs = append(errs, s.conn.Close())
 	}
-	errs = append(errs, s.db.Close())
+	if s.db != nil {
+		errs = append(errs, s.db.Close())
+	}
+	if s.file != nil {
+		s.stopTrickle()
+		errs = append(errs, s.file.Close())
+	}
 	*s = store{err: sql.ErrConnDone}
 	return errors.Join(errs...)
 }
