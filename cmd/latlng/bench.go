@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 
@@ -103,10 +104,11 @@ func (o *benchOptions) run(ctx context.Context, out io.Writer, names []string) e
 
 func (o *benchOptions) servers(ctx context.Context) ([]*bench.Server, error) {
 	conn, err := o.first.dial(ctx) // for its advice on what is wrong
-	if err != nil {
+	if err == nil {
+		conn.Close()
+	} else if !errors.Is(err, errNotLatLng) {
 		return nil, err
 	}
-	conn.Close()
 	first := &bench.Server{Addr: o.first.address()}
 	first.User, first.Password = o.first.credentials()
 	first.TLS, err = o.first.tlsConfig()

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/gomodule/redigo/redis"
@@ -26,6 +27,9 @@ const (
 	defaultAddr    = "127.0.0.1:9851"
 	connectTimeout = 10 * time.Second
 )
+
+// errNotLatLng is how dial fails on a server that answers but lacks latlng's commands, as Tile38 does.
+var errNotLatLng = errors.New("the server is not latlng")
 
 // connection holds the flags that say how to reach a server's RESP port.
 type connection struct {
@@ -74,6 +78,9 @@ func (c *connection) dial(ctx context.Context) (redis.Conn, error) {
 		// A missing password or a mismatch about TLS shows only in the first reply.
 		if _, err = redis.DoContext(conn, ctx, "SELECT", 0); err != nil {
 			conn.Close()
+			if strings.HasPrefix(err.Error(), "ERR unknown command") {
+				return nil, fmt.Errorf("connect to %s: %w", c.address(), errNotLatLng)
+			}
 		}
 	}
 	if err != nil {
