@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/redcon"
 
 	"latlng/internal/access"
@@ -54,15 +55,70 @@ func TestSetOfAPointAllocatesNothing(t *testing.T) {
 		t.Skip("the race detector empties pools, and Windows sends from a second goroutine")
 	}
 	c := start(t, onDisk(t)).dial()
-	for _, options := range []string{"", "FIELD speed 12.5 FIELD driver Ana EX 600 AT 1700000000"} {
-		for _, n := range []int{1, 100} {
-			move := mover(c, n, options)
-			move()
-			// Enough runs that filling the pools, as after a GC, rounds to nothing.
-			if allocations := testing.AllocsPerRun(300, move); allocations != 0 {
-				t.Errorf("a pipeline of %d with %q allocates %v times", n, options, allocations)
+	check := func(where string) {
+		for _, options := range []string{"", "FIELD speed 12.5 FIELD driver Ana EX 600 AT 1700000000"} {
+			for _, n := range []int{1, 100} {
+				move := mover(c, n, options)
+				move()
+				// Enough runs that filling the pools, as after a GC, rounds to nothing.
+				if allocations := testing.AllocsPerRun(300, move); allocations != 0 {
+					t.Errorf("%s, a pipeline of %d with %q allocates %v times", where, n, options, allocations)
+				}
 			}
 		}
+	}
+	check("with no fence")
+	const polygon = `{"type":"Polygon","coordinates":[[[-11,37],[-8,37],[-8,40],[-11,40],[-11,37]]]}`
+	if got := c.do("SETCHAN city INTERSECTS fleet FENCE DETECT enter,exit OBJECT '" + polygon + "'"); got != "1" {
+		t.Fatal(got)
+	}
+	check("inside a polygon")
+}
+
+// A pipeline looks ahead at its SETs, the refused ones too, outside the guard against panics.
+func TestAPipelineAtTheEdgesOfTheWorldRaisesWhatSingleWritesDo(t *testing.T) {
+	areas := []string{"BOUNDS -90 -180 90 180", "BOUNDS 89 179 90 181", "BOUNDS -90 -180 -89.99999 -179.99999", "CIRCLE 90 0 10", "POINT 0 180"}
+	values := []string{
+		"POINT 90 180", "POINT -90 -180", "POINT 90.000001 -180.000001", "POINT 0 -180", "POINT nan nan", "POINT 0 1e300",
+		"BOUNDS 89 170 90 360", "BOUNDS -90 -360 90 360", "BOUNDS 0 0 nan 1", "HASH zzzzzzzzzzzz", "HASH 0", "STRING text",
+		`OBJECT '{"type":"Feature","geometry":null}'`, `OBJECT '{"type":"LineString","coordinates":[[359,0],[360,1]]}'`,
+		`OBJECT '{"type":"Feature","geometry":{"type":"Point","coordinates":[180,90]},"properties":{"type":"Circle","radius":1e300}}'`,
+	}
+	var sets []string
+	for round := range 3 {
+		for i := range values {
+			sets = append(sets, fmt.Sprintf("SET k o%d %s", i, values[(i+round)%len(values)]))
+		}
+	}
+	play := func(depth int) (replies, events []string) {
+		s := start(t)
+		c, subscriber := s.dial(), s.dial()
+		for i, area := range areas {
+			if got := c.do(fmt.Sprintf("SETCHAN c%d INTERSECTS k FENCE DETECT enter,exit %s", i, area)); got != "1" {
+				t.Fatalf("%s: %s", area, got)
+			}
+		}
+		subscriber.do("PSUBSCRIBE *")
+		for pipeline := range slices.Chunk(sets, depth) {
+			c.send(strings.Join(pipeline, "\r\n"))
+			for range pipeline {
+				replies = append(replies, c.read())
+			}
+		}
+		c.do("PUBLISH end end")
+		for message := subscriber.read(); !strings.HasSuffix(message, "'end']"); message = subscriber.read() {
+			events = append(events, gjson.Get(message[strings.Index(message, "{"):], "[hook,detect,id]").Raw)
+		}
+		return replies, events
+	}
+	wantReplies, wantEvents := play(1)
+	for i := range areas {
+		if !slices.ContainsFunc(wantEvents, func(e string) bool { return strings.HasPrefix(e, fmt.Sprintf(`["c%d","enter"`, i)) }) {
+			t.Errorf("nothing entered %s", areas[i])
+		}
+	}
+	if replies, events := play(len(sets)); !slices.Equal(replies, wantReplies) || !slices.Equal(events, wantEvents) {
+		t.Errorf("got %q and %q, want %q and %q", replies, events, wantReplies, wantEvents)
 	}
 }
 
