@@ -92,6 +92,28 @@ func TestABatchInBothTheHistoryAndTheIntakeCountsOnce(t *testing.T) {
 	equal(t, "pending", r.counts().Pending, 0)
 }
 
+func TestJobsThatAreCountedLaterStillGoFirst(t *testing.T) {
+	r := newRig(t, func(c *Config) { c.CountLater = true })
+	h := r.hook("a", testURL)
+	logged := r.enqueue(h, "t1")
+	r.kill()
+	var err error
+	if r.outbox, r.worker, err = prepare(r.config); err != nil {
+		t.Fatal(err)
+	}
+	r.worker.launch = func(l *lease) { r.flying = append(r.flying, l) }
+	taken := func() int { return r.config.Geofence.Depth - r.outbox.Room(record.LaneGeofence) }
+	submitted := r.enqueue(h, "t1")
+	equal(t, "depth before the log is read", taken(), 1)
+	r.worker.load()
+	equal(t, "depth after it", taken(), 2)
+	r.run()
+	r.wantFlying(logged)
+	r.finish(logged, accepted)
+	r.run()
+	r.wantFlying(submitted)
+}
+
 func TestFoldKeepsOnlyWhatIsLeft(t *testing.T) {
 	r := newRig(t)
 	h, spent := r.hook("a", testURL, retries(0)), r.hook("spent", testURL)
