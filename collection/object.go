@@ -23,6 +23,7 @@ type Object struct {
 // Stats describes a collection's contents.
 type Stats struct {
 	Size    int // an estimate of the bytes in memory, indexes included
+	Content int // about the bytes that the objects take to write down
 	Objects int // strings included
 	Points  int // the positions in all geometries
 	Strings int
@@ -37,19 +38,21 @@ const (
 	timerOverhead  = 13
 )
 
+const pointBytes = 16
+
 // add counts an object in (sign 1) or out (sign -1).
 func (s *Stats) add(o *Object, f form, sign int) {
-	size := objectOverhead
-	if body := bodySize(o, f); body > recordBytes {
+	size, body, points := objectOverhead, bodySize(o, f), 0
+	if body > recordBytes {
 		size += ownerBytes + body
 	}
 	switch {
 	case f.has(isPoint):
 		size += pointOverhead
-		s.Points += sign
+		points = 1
 	case f.has(isShape):
 		size += shapeOverhead + o.Geometry.Size()
-		s.Points += sign * o.Geometry.NumPoints()
+		points = o.Geometry.NumPoints()
 	default:
 		size += textOverhead
 		s.Strings += sign
@@ -58,5 +61,7 @@ func (s *Stats) add(o *Object, f form, sign int) {
 		size += timerOverhead
 	}
 	s.Size += sign * size
+	s.Content += sign * (body + points*pointBytes)
 	s.Objects += sign
+	s.Points += sign * points
 }

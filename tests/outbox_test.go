@@ -170,12 +170,12 @@ func TestAutomaticCompactionKeepsJobs(t *testing.T) {
 	receiver.Answer(harness.Hang, harness.Status(200))
 	enterYard(c, receiver)
 	first := receiver.Next()
-	sendMany(c, 1000, func(i int) []any { return []any{"SET", "ships", i, "POINT", 1, 1} })
+	sendMany(c, 1000, func(i int) []any { return []any{"SET", "ships", i % 250, "POINT", 1, 1} })
 	server.WaitMetric("latlng_compactions_total", 1)
 	server.Kill()
 	server.Start()
 	expect(t, first.Body)(receiver.Next().Body, nil)
-	server.Dial().Want(1000, "SCAN", "ships", "COUNT")
+	server.Dial().Want(250, "SCAN", "ships", "COUNT")
 }
 
 func TestOrderSpansHooksAndADeadEndpointDelaysNoOther(t *testing.T) {

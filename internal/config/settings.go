@@ -82,7 +82,7 @@ var sections = []section{
 		{"compaction_min_size", "64mb", fixed, func(c *Config) value { return size(&c.CompactionMinSize, 0) },
 			"A log smaller than this is not compacted automatically."},
 		{"compaction_growth_percent", "100", fixed, func(c *Config) value { return count(&c.CompactionGrowthPercent, 0) },
-			"Compact when the log has grown by this share of the last snapshot. 0 leaves it to `AOFSHRINK`."},
+			"Compact when the files exceed by this share both the last snapshot and the objects' present size. 0 leaves it to `AOFSHRINK`."},
 	}},
 	{"Cluster", []setting{
 		{"nats_url", "", secret, func(c *Config) value { return text(&c.NATSURL) },

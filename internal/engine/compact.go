@@ -38,7 +38,21 @@ func (e *Engine) needsCompaction(diskFull bool) bool {
 	if e.config.CompactPercent == 0 || log == 0 {
 		return false
 	}
-	return diskFull || log >= e.config.CompactMinBytes && log >= snapshot/100*int64(e.config.CompactPercent)
+	outgrown := func(needed int64) bool { return snapshot+log-needed >= needed/100*int64(e.config.CompactPercent) }
+	// A log that grew because the data did, as in an import, has nothing to drop.
+	return diskFull || log >= e.config.CompactMinBytes && outgrown(snapshot) && outgrown(e.objectBytes())
+}
+
+// objectBytes estimates what the objects would take in a snapshot.
+func (e *Engine) objectBytes() (size int64) {
+	const framing = 7 // of a record: its kind, its lengths and its absent parts
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	for key, c := range e.mu.byKey {
+		stats := c.View().Stats()
+		size += int64(stats.Content) + int64(stats.Objects)*int64(len(key)+framing)
+	}
+	return size
 }
 
 // Compact replaces the log by a snapshot, beside writes, and returns when that is durable. With

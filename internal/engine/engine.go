@@ -61,8 +61,8 @@ type Config struct {
 	Owners     hooks.Owners
 	Publishing bool // whether subscriptions get events; see SetPublishing
 
-	// The log is compacted once it has CompactMinBytes, and is CompactPercent of the snapshot's
-	// size. A percentage of zero turns automatic compaction off.
+	// The log is compacted once it has CompactMinBytes, and the files are CompactPercent larger than
+	// both the snapshot and the objects. A percentage of zero turns automatic compaction off.
 	CompactMinBytes int64
 	CompactPercent  int
 	// Compacted, if set, is called after each compaction, when the pages that it held are garbage.

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 	"testing"
@@ -326,8 +327,14 @@ func TestWhenTheLogIsCompacted(t *testing.T) {
 		t.Error("a full disk does not ask for a compaction")
 	}
 	fill(500)
-	expect(true, "past the minimum")
+	expect(false, "when all of the log is live")
+	fill(500)
+	fill(100)
+	expect(true, "when over half of it is not")
 	f.check(f.Compact())
+	if snapshot, _ := f.log.Size(); math.Abs(float64(f.objectBytes())/float64(snapshot)-1) > 0.05 {
+		t.Errorf("the objects were estimated at %d bytes, and took %d", f.objectBytes(), snapshot)
+	}
 	fill(200)
 	expect(false, "with a log smaller than the snapshot")
 	fill(500)
