@@ -15,7 +15,9 @@ import (
 // BenchmarkRestart times a start after SIGKILL, up to the first right answer, with 500,000 points
 // that have made 1,000,000 moves. With TILE38_BIN set it times Tile38 too.
 func BenchmarkRestart(b *testing.B) {
-	b.Run("latlng", func(b *testing.B) { timeRestarts(b, harness.Binary(b, "latlng-server"), "--admin-listen", "127.0.0.1:0") })
+	b.Run("latlng", func(b *testing.B) {
+		timeRestarts(b, harness.Binary(b, "latlng-server"), "--admin-listen", "127.0.0.1:0")
+	})
 	b.Run("tile38", func(b *testing.B) {
 		binary := os.Getenv("TILE38_BIN")
 		if binary == "" {
