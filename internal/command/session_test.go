@@ -107,7 +107,8 @@ func TestAPipelineAtTheEdgesOfTheWorldRaisesWhatSingleWritesDo(t *testing.T) {
 		}
 		c.do("PUBLISH end end")
 		for message := subscriber.read(); !strings.HasSuffix(message, "'end']"); message = subscriber.read() {
-			events = append(events, gjson.Get(message[strings.Index(message, "{"):], "[hook,detect,id]").Raw)
+			_, body, _ := strings.Cut(message, "{")
+			events = append(events, gjson.Get("{"+body, "[hook,detect,id]").Raw)
 		}
 		return replies, events
 	}
