@@ -1,6 +1,8 @@
 package collection
 
 import (
+	"math/bits"
+
 	"latlng/internal/geo"
 	"latlng/internal/rtree"
 )
@@ -87,7 +89,7 @@ func (s *search) walk(tree *rtree.Tree, ref uint32, inside bool, yield func(*Obj
 		case shapes:
 			more = s.shape(e.Ref, whole, yield)
 		default:
-			more = s.leaf(e.Ref, whole, yield)
+			more = s.leaf(e, whole, yield)
 		}
 		if !more {
 			return false
@@ -115,15 +117,19 @@ func (s *search) relate(box geo.Rect) geo.Relation {
 	return s.area.Relate(box)
 }
 
-func (s *search) leaf(ref uint32, inside bool, yield func(*Object) bool) bool {
-	points, handles := s.view.points.Leaf(ref)
-	for i, p := range points {
-		if !inside && !s.area.ContainsPoint(p) {
-			continue
-		}
-		if yield == nil {
-			s.count++
-		} else if s.found.add(handles[i], p); s.found.size == batchCap && !s.flush(yield) {
+func (s *search) leaf(e *rtree.Entry, inside bool, yield func(*Object) bool) bool {
+	points, handles := s.view.points.Leaf(e.Ref)
+	hits := uint64(1)<<len(points) - 1
+	if !inside {
+		hits = geo.Sift(s.area, e.Box, points)
+	}
+	if yield == nil {
+		s.count += bits.OnesCount64(hits)
+		return true
+	}
+	for ; hits != 0; hits &= hits - 1 {
+		i := bits.TrailingZeros64(hits)
+		if s.found.add(handles[i], points[i]); s.found.size == batchCap && !s.flush(yield) {
 			return false
 		}
 	}

@@ -183,20 +183,20 @@ func newBox(r Rect) *box {
 	return &box{g.shape, g.Bounds()}
 }
 
-// wraps reports whether another turn of the globe may bring r onto the box.
-func (b *box) wraps(r Rect) bool {
-	return r.Min.Lon+360 <= b.rect.Max.Lon+noise || r.Max.Lon-360 >= b.rect.Min.Lon-noise
+// mayWrapOnto reports whether another turn of the globe may bring r onto o.
+func (r Rect) mayWrapOnto(o Rect) bool {
+	return o.Min.Lon+360 <= r.Max.Lon+noise || o.Max.Lon-360 >= r.Min.Lon-noise
 }
 
 func (b *box) ContainsPoint(p Point) bool {
-	return b.rect.ContainsPoint(p) || b.wraps(Rect{p, p}) && b.shape.ContainsPoint(p)
+	return b.rect.ContainsPoint(p) || b.rect.mayWrapOnto(Rect{p, p}) && b.shape.ContainsPoint(p)
 }
 
 func (b *box) Relate(r Rect) Relation {
 	switch {
 	case b.rect.Contains(r):
 		return Inside
-	case b.wraps(r):
+	case b.rect.mayWrapOnto(r):
 		return b.shape.Relate(r)
 	case b.rect.Intersects(r):
 		return Partial

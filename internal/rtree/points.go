@@ -8,7 +8,7 @@ import (
 )
 
 // leafCap is the size at which a leaf is regrouped. Sixteen such leaves fill
-// one of the allocator's size classes.
+// one of the allocator's size classes. It may not pass geo.MaxSift.
 const leafCap = 34
 
 // A leaf holds the points whose keys fall in its range, in no order. The
