@@ -22,7 +22,7 @@
 // A Collection has no lock. Its owner lets in either one writer, or any number
 // of readers of its View. A reader with long work takes a Snapshot, lets the
 // writers back in, and reads on: they copy a page before changing it for as
-// long as a snapshot can see it.
+// long as a snapshot can see it. To list everything, a Dump takes less memory.
 package collection
 
 import (
@@ -54,7 +54,8 @@ type contents struct {
 // A Collection is a set of objects with distinct ids.
 type Collection struct {
 	contents
-	view View
+	view  View
+	dumps []*Dump
 }
 
 // New returns an empty collection.
@@ -101,9 +102,12 @@ func (c *Collection) Put(o *Object) {
 	next.form, next.position = formOf(o)
 	hash := hashID(o.ID)
 	handle, _, found := c.find(o.ID, hash)
+	if !found {
+		handle = c.records.Add(record{})
+	}
+	c.preserve(handle)
 	switch {
 	case !found:
-		handle = c.records.Add(record{})
 		c.table.insert(slotOf(hash, handle))
 		if !c.loading {
 			c.ids.insert(handle, c.reachesID(o.ID))
@@ -125,6 +129,7 @@ func (c *Collection) Delete(id []byte) bool {
 	if !found {
 		return false
 	}
+	c.preserve(handle)
 	c.table.remove(slotOf(hash, handle))
 	if !c.loading {
 		c.ids.remove(handle, c.reachesID(id))

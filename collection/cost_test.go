@@ -98,3 +98,25 @@ func TestOneObjectIsSmall(t *testing.T) {
 	}
 	runtime.KeepAlive(collections)
 }
+
+func TestADumpBesideMovesTakesLittleMemory(t *testing.T) {
+	const size = 100_000
+	f := newFleet(size, true)
+	for range size {
+		f.move()
+	}
+	before, most := liveHeap(), 0
+	d, steps := f.Dump(), 0
+	defer d.Close()
+	d.Each(&turnstile{before: func() {
+		for range stepHandles {
+			f.move()
+		}
+		if steps++; steps%10 == 0 {
+			most = max(most, liveHeap()-before)
+		}
+	}}, func(*Object) bool { return true })
+	if most > 5*size {
+		t.Errorf("it took %d bytes a point", most/size)
+	}
+}

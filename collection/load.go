@@ -13,8 +13,8 @@ import (
 )
 
 // NewLoading returns an empty collection that puts off sorting and indexing.
-// Until Build, it supports Put, Delete and NextDeadline, and its View supports
-// Get, Prefetch, Len, Stats and All.
+// Until Build, it supports Put, Delete, NextDeadline and Dump, and its View
+// supports Get, Prefetch, Len and Stats.
 func NewLoading() *Collection {
 	c := New()
 	c.loading = true

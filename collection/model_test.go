@@ -183,7 +183,6 @@ func (g generator) compare(t *testing.T, v *View, m model) {
 	v.Prefetch(ids) // of any objects, present or not, and with no effect on what follows
 	t.Helper()
 	all := slices.SortedFunc(maps.Values(m), byID)
-	expect(t, "All", slices.SortedFunc(slices.Values(collect(v.All)), byID), all)
 	compareTotals(t, v, all)
 	texts := keep(all, func(o *Object) bool { return o.IsText })
 	slices.SortStableFunc(texts, func(a, b *Object) int { return bytes.Compare(a.Text, b.Text) })

@@ -161,33 +161,43 @@ func (c *contents) read(handle uint32, o *Object) {
 }
 
 // decode fills o from a record and, for a bare point, its position.
-func (c *contents) decode(r *record, p geo.Point, o *Object) (l links) {
-	id, rest := cutSized(c.body(r))
-	*o = Object{ID: id}
+func (c *contents) decode(r *record, p geo.Point, o *Object) links {
+	l, _ := cutBody(c.body(r), r.form, p, o)
 	if r.form.has(hasTimer) {
-		l.timer, rest = binary.LittleEndian.Uint32(rest), rest[4:]
 		o.Deadline = *c.timers.deadlines.At(l.timer)
 	}
-	switch {
-	case r.form.has(hasZ):
-		o.Geometry, rest = geo.FromPointZ(p, math.Float64frombits(binary.LittleEndian.Uint64(rest))), rest[8:]
-	case r.form.has(isPoint):
-		o.Geometry = geo.FromPoint(p)
-	case r.form.has(isShape):
-		l.shape, rest = binary.LittleEndian.Uint32(rest), rest[4:]
+	if r.form.has(isShape) {
 		o.Geometry = *c.shapes.At(l.shape)
 	}
-	if r.form.has(hasAt) {
+	return l
+}
+
+// cutBody undoes appendBody, and leaves it to the caller to follow the links.
+func cutBody(body []byte, f form, p geo.Point, o *Object) (l links, rest []byte) {
+	id, rest := cutSized(body)
+	*o = Object{ID: id}
+	if f.has(hasTimer) {
+		l.timer, rest = binary.LittleEndian.Uint32(rest), rest[4:]
+	}
+	switch {
+	case f.has(hasZ):
+		o.Geometry, rest = geo.FromPointZ(p, math.Float64frombits(binary.LittleEndian.Uint64(rest))), rest[8:]
+	case f.has(isPoint):
+		o.Geometry = geo.FromPoint(p)
+	case f.has(isShape):
+		l.shape, rest = binary.LittleEndian.Uint32(rest), rest[4:]
+	}
+	if f.has(hasAt) {
 		o.At, rest = int64(binary.LittleEndian.Uint64(rest)), rest[8:]
 	}
-	if r.form.has(hasFields) {
+	if f.has(hasFields) {
 		o.Fields, rest = cutSized(rest)
 	}
-	if r.form.has(isText) {
+	if f.has(isText) {
 		o.IsText = true
-		o.Text, _ = cutSized(rest)
+		o.Text, rest = cutSized(rest)
 	}
-	return l
+	return l, rest
 }
 
 // relinkTimer points an object that has a timer at another.

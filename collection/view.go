@@ -89,17 +89,6 @@ func returnObject(o *Object) {
 	objects.Put(o)
 }
 
-// All yields every object, in whatever order is fastest.
-func (v *View) All(yield func(*Object) bool) {
-	o := borrowObject()
-	defer returnObject(o)
-	for handle := range v.handles(anyKind) {
-		if v.read(handle, o); !yield(o) {
-			return
-		}
-	}
-}
-
 // A Range selects ids, which sort as bytes.
 type Range struct {
 	From   []byte // the least id included; nil for no limit

@@ -92,7 +92,7 @@ func (e *Engine) compact() error {
 	}
 	defer compaction.Abort()
 	e.mu.Lock()
-	snap := e.mu.freeze(compaction.Seal())
+	snap := e.freeze(compaction.Seal())
 	e.mu.Unlock()
 	defer snap.release()
 	if err := snap.write(e.closing, compaction.Write); err != nil {
@@ -110,7 +110,7 @@ func (e *Engine) Backup(ctx context.Context, w io.Writer) error {
 		e.mu.Unlock()
 		return err
 	}
-	snap := e.mu.freeze(history)
+	snap := e.freeze(history)
 	e.mu.Unlock()
 	defer history.Close()
 	defer snap.release()

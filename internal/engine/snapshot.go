@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"latlng/aof"
 	"latlng/collection"
@@ -18,43 +19,36 @@ const snapshotBatch = 64 << 10
 // A snapshot is the state as of one batch of the log. Writes go on while it is read.
 type snapshot struct {
 	lastNumber  uint64
-	collections []frozen
+	collections []dump
+	reading     sync.Locker // keeps writers out for a step of a dump
 	hooks       *hooks.Snapshot
 	// history is the log up to that batch. Jobs are folded from it, never read from SQLite, so
 	// that no fault in the queue can become the truth.
 	history aof.History
 }
 
-type frozen struct {
-	key  string
-	view *collection.View // nil once released
+type dump struct {
+	key     string
+	objects *collection.Dump
 }
 
 // freeze takes a snapshot. The caller holds the exclusive lock, and took history under it.
-func (s *state) freeze(history aof.History) *snapshot {
-	snap := &snapshot{lastNumber: s.lastNumber, hooks: s.hooks.Snapshot(), history: history}
-	snap.collections = make([]frozen, 0, len(s.byKey))
-	for key, c := range s.byKey {
-		snap.collections = append(snap.collections, frozen{key, c.View().Snapshot()})
+func (e *Engine) freeze(history aof.History) *snapshot {
+	snap := &snapshot{lastNumber: e.mu.lastNumber, reading: e.mu.RLocker(), hooks: e.mu.hooks.Snapshot(), history: history}
+	snap.collections = make([]dump, 0, len(e.mu.byKey))
+	for key, c := range e.mu.byKey {
+		snap.collections = append(snap.collections, dump{key, c.Dump()})
 	}
 	return snap
 }
 
-func (f *frozen) release() {
-	if f.view != nil {
-		f.view.Release()
-		f.view = nil
-	}
-}
-
 func (s *snapshot) release() {
-	for i := range s.collections {
-		s.collections[i].release()
+	for _, d := range s.collections {
+		d.objects.Close()
 	}
 }
 
-// write passes the snapshot to put as batches, until ctx ends. It releases each collection as it
-// goes, since writers copy pages for as long as it is held.
+// write passes the snapshot to put as batches, until ctx ends.
 func (s *snapshot) write(ctx context.Context, put func(batch []byte) error) error {
 	var batch record.Batch
 	flush := func() error {
@@ -72,12 +66,11 @@ func (s *snapshot) write(ctx context.Context, put func(batch []byte) error) erro
 	}
 
 	batch.Add(&record.Sequence{Last: s.lastNumber})
-	slices.SortFunc(s.collections, func(a, b frozen) int { return strings.Compare(a.key, b.key) })
-	for i := range s.collections {
-		if err := s.collections[i].each(emit); err != nil {
+	slices.SortFunc(s.collections, func(a, b dump) int { return strings.Compare(a.key, b.key) })
+	for _, d := range s.collections {
+		if err := d.each(s.reading, emit); err != nil {
 			return err
 		}
-		s.collections[i].release()
 	}
 	if err := s.hooks.Each(emit); err != nil {
 		return err
@@ -88,13 +81,13 @@ func (s *snapshot) write(ctx context.Context, put func(batch []byte) error) erro
 	return flush()
 }
 
-func (f *frozen) each(emit func(record.Record) error) (err error) {
+func (d dump) each(reading sync.Locker, emit func(record.Record) error) (err error) {
 	var (
-		key  = []byte(f.key)
+		key  = []byte(d.key)
 		rec  record.SetObject
 		text []byte
 	)
-	f.view.All(func(o *collection.Object) bool {
+	d.objects.Each(reading, func(o *collection.Object) bool {
 		text = objectRecord(&rec, key, o, text)
 		err = emit(&rec)
 		return err == nil
