@@ -99,6 +99,22 @@ func TestOneObjectIsSmall(t *testing.T) {
 	runtime.KeepAlive(collections)
 }
 
+func TestAnAbandonedDumpKeepsNothing(t *testing.T) {
+	const size = 100_000
+	f := newFleet(size, true)
+	for range size {
+		f.move()
+	}
+	before, d := liveHeap(), f.Dump()
+	for range size {
+		f.move()
+	}
+	if d.Close(); liveHeap()-before > 5*size {
+		t.Errorf("it keeps %d bytes a point", (liveHeap()-before)/size)
+	}
+	runtime.KeepAlive(f)
+}
+
 func TestADumpBesideMovesTakesLittleMemory(t *testing.T) {
 	const size = 100_000
 	f := newFleet(size, true)

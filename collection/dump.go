@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"latlng/internal/geo"
 )
@@ -26,7 +25,7 @@ type Dump struct {
 	next, end uint32    // the handles that no step has reached
 	taken     []uint64  // a bit for each handle that a writer has dealt with
 	waiting   []*parcel // what the next step will yield
-	closed    atomic.Bool
+	closed    bool
 }
 
 // Dump begins a dump, which counts as a write. The caller must Close it.
@@ -37,10 +36,10 @@ func (c *Collection) Dump() *Dump {
 	return d
 }
 
-// Close ends a dump, so that writers keep no more for it. It needs no lock.
-func (d *Dump) Close() { d.closed.Store(true) }
+// Close ends a dump and frees its copies. It counts as a read.
+func (d *Dump) Close() { *d = Dump{closed: true} }
 
-func (d *Dump) isClosed() bool { return d.closed.Load() }
+func (d *Dump) isClosed() bool { return d.closed }
 
 // Each yields the objects in no order, until yield returns false. It takes the lock, which must
 // keep writers out, for each step, and never holds it while it yields. It may be called once.
@@ -120,7 +119,8 @@ func (p *parcel) recycle() {
 }
 
 func (p *parcel) add(o *Object, f form, position geo.Point) {
-	b, l := append(p.bytes, byte(f)), links{shape: uint32(len(p.shapes))}
+	b, l := p.bytes, links{shape: uint32(len(p.shapes))}
+	b = append(b, byte(f))
 	if f.has(isPoint) {
 		b = binary.LittleEndian.AppendUint64(b, math.Float64bits(position.Lon))
 		b = binary.LittleEndian.AppendUint64(b, math.Float64bits(position.Lat))

@@ -65,7 +65,7 @@ type Config struct {
 	// both the snapshot and the objects. A percentage of zero turns automatic compaction off.
 	CompactMinBytes int64
 	CompactPercent  int
-	// Compacted, if set, is called after each compaction, when the pages that it held are garbage.
+	// Compacted, if set, is called after each compaction, when the copies that it held are garbage.
 	Compacted func()
 
 	// Manual leaves out the background loops. The caller runs RunTimers and Compact instead.

@@ -43,6 +43,8 @@ func (e *Engine) freeze(history aof.History) *snapshot {
 }
 
 func (s *snapshot) release() {
+	s.reading.Lock()
+	defer s.reading.Unlock()
 	for _, d := range s.collections {
 		d.objects.Close()
 	}

@@ -3,6 +3,7 @@ package geo
 import (
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // MaxSift is how many points Sift takes at once.
@@ -80,8 +81,7 @@ func (s segment) crossings(box *Rect, points []Point) (crossed, unsure uint64) {
 	_, first := cross(low, high, box.Min)
 	_, second := cross(low, high, box.Max)
 	bound, dx, dy := first+second, high.Lon-low.Lon, high.Lat-low.Lat
-	for i := len(points) - 1; i >= 0; i-- {
-		p := points[i]
+	for _, p := range slices.Backward(points) {
 		side := dx*(p.Lat-low.Lat) - dy*(p.Lon-low.Lon)
 		crossed = 2*crossed + bit(low.Lat <= p.Lat)&bit(p.Lat < high.Lat)&bit(side > 0)
 		unsure = 2*unsure + bit(math.Abs(side) <= bound)

@@ -8,8 +8,10 @@ import (
 )
 
 // leafCap is the size at which a leaf is regrouped. Sixteen such leaves fill
-// one of the allocator's size classes. It may not pass geo.MaxSift.
+// one of the allocator's size classes.
 const leafCap = 34
+
+const _ = uint(geo.MaxSift - leafCap) // a search sifts a whole leaf at once
 
 // A leaf holds the points whose keys fall in its range, in no order. The
 // ranges of all leaves tile the curve, so every position has one home.
