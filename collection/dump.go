@@ -13,6 +13,8 @@ const (
 	// A step of a dump, which writers wait for, ends at either limit.
 	stepHandles = 1024
 	parcelBytes = 64 << 10
+
+	warmHandles = 32
 )
 
 // A Dump lists every object as it was at one moment, while writes go on.
@@ -64,12 +66,26 @@ func (d *Dump) Each(lock sync.Locker, yield func(*Object) bool) {
 func (d *Dump) step() (ready []*parcel, more bool) {
 	last, most := min(d.end, d.next+stepHandles), len(d.waiting)+1
 	for ; d.next < last && len(d.waiting) <= most; d.next++ {
+		if d.next%warmHandles == 0 {
+			d.warm()
+		}
 		if !d.isTaken(d.next) {
 			d.keep(d.next)
 		}
 	}
 	ready, d.waiting = d.waiting, nil
 	return ready, d.next < d.end
+}
+
+// warm loads the positions of the next few handles together, since they lie all over the index.
+func (d *Dump) warm() {
+	points := make([]uint32, 0, warmHandles)
+	for handle := d.next; handle < min(d.end, d.next+warmHandles) && !d.of.loading; handle++ {
+		if !d.isTaken(handle) && d.of.records.At(handle).form.has(isPoint) {
+			points = append(points, handle)
+		}
+	}
+	d.of.points.Prefetch(points)
 }
 
 func (d *Dump) isTaken(handle uint32) bool { return d.taken[handle/64]>>(handle%64)&1 != 0 }

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -117,6 +118,11 @@ func benchmarkFleet(b *testing.B, size int, detailed bool) {
 	}
 	run("Move", f.move)
 	run("DeleteAndPut", func() { n := f.rng.IntN(size); f.Delete(f.name(n)); f.put(n, f.anywhere()) })
+	run("Dump", func() {
+		d := f.Dump()
+		defer d.Close()
+		d.Each(new(sync.Mutex), func(*Object) bool { return true })
+	})
 	run("TenNearest", f.tenNearest)
 	zones := make([]geo.Area, 10_000)
 	for i := range zones {
