@@ -138,8 +138,8 @@ func (x *index) appendNear(dst []uint32, box geo.Rect) []uint32 {
 }
 
 // fillAround is appendNear for a few points at once, whose cache misses then overlap. It stops
-// when space is full, and returns the part that it filled.
-func (x *index) fillAround(space []uint32, points []geo.Point) []uint32 {
+// when space is full, and returns the part that it filled, and a bit for each point that added to it.
+func (x *index) fillAround(space []uint32, points []geo.Point) (handles []uint32, near uint) {
 	const listingsPerLine = 3
 	var lists [16][]listing
 	points = points[:min(len(points), len(lists))]
@@ -156,11 +156,12 @@ func (x *index) fillAround(space []uint32, points []geo.Point) []uint32 {
 			}
 		}
 		for i, p := range points {
-			n += fillTouching(space[n:], lists[i], roughly(geo.Rect{Min: p, Max: p}))
+			found := fillTouching(space[n:], lists[i], roughly(geo.Rect{Min: p, Max: p}))
+			n, near = n+found, near|uint(bit(found > 0))<<i
 		}
 	}
 	runtime.KeepAlive(touched) // or the compiler would drop the loads
-	return space[:n]
+	return space[:n], near
 }
 
 // fillTouching copies to space, while there is room, the handles of the listings that touch box,

@@ -47,7 +47,8 @@ func TestTheIndexAgainstAScan(t *testing.T) {
 				t.Fatalf("%v misses %v", query, box)
 			}
 		}
-		for _, handle := range append(found, x.fillAround(make([]uint32, 8), []geo.Point{query.Min})...) {
+		around, _ := x.fillAround(make([]uint32, 8), []geo.Point{query.Min})
+		for _, handle := range append(found, around...) {
 			if box, ok := boxes[handle]; !ok || !box.Intersects(near) {
 				t.Fatalf("%v finds %v, present: %v", query, box, ok)
 			}

@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"math/bits"
 	"runtime"
 
 	"latlng/internal/geo"
@@ -21,22 +22,23 @@ func (r *Registry) Prefetch(key []byte, ids [][]byte, points []geo.Point) {
 		areaSpace   [prefetchZones]geo.Area
 		touched     int
 	)
-	handles, areas := k.index.fillAround(handleSpace[:], points), areaSpace[:0]
+	handles, near := k.index.fillAround(handleSpace[:], points)
 	if len(handles) == 0 {
 		return
 	}
+	areas := areaSpace[:0]
 	for _, handle := range handles {
 		z := k.zones[handle]
 		areas, touched = append(areas, z.area), touched+int(z.id)+len(z.name)
 	}
 	geo.Prefetch(areas)
-	for _, id := range ids {
-		if v := k.visitors[string(id)]; v != nil {
+	for ; near != 0; near &= near - 1 {
+		if v := k.visitors[string(ids[bits.TrailingZeros(near)])]; v != nil {
 			touched += len(v.id)
 		}
 	}
 	for _, handle := range handles {
-		touched += k.zones[handle].owner.visits.len()
+		touched += len(k.zones[handle].owner.visits.few)
 	}
 	runtime.KeepAlive(touched) // or the compiler would drop the loads
 }

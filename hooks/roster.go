@@ -1,41 +1,71 @@
 package hooks
 
-import "github.com/tidwall/btree"
+import (
+	"slices"
+
+	"github.com/tidwall/btree"
+)
+
+// fewVisits is the most that a roster keeps unsorted. Comparing two visits misses the cache
+// twice, so up to here it is cheaper to scan for a pointer, and to sort when someone reads.
+const fewVisits = 256
 
 // A roster is the open visits of one fence, by zone and then by object. The zero value is empty.
 type roster struct {
-	tree *btree.BTreeG[*visit] // nil until the first visit
+	few    []*visit              // in no order
+	shared bool                  // a frozen copy reads few, so it may only be appended to
+	tree   *btree.BTreeG[*visit] // takes over from few
 }
 
+// add takes a visit whose object has no other in its zone.
 func (r *roster) add(v *visit) {
+	if r.tree == nil && len(r.few) < fewVisits {
+		r.few = append(r.few, v)
+		return
+	}
 	if r.tree == nil {
-		r.tree = newTree(byZoneAndID)
+		few := r.few
+		*r = roster{tree: newTree(byZoneAndID)}
+		for _, earlier := range few {
+			r.tree.Set(earlier)
+		}
 	}
 	r.tree.Set(v)
 }
 
-func (r *roster) remove(v *visit) { r.tree.Delete(v) }
-
-func (r *roster) len() int {
-	if r.tree == nil {
-		return 0
+// remove takes a visit that was added.
+func (r *roster) remove(v *visit) {
+	if r.tree != nil {
+		r.tree.Delete(v)
+		return
 	}
-	return r.tree.Len()
+	if r.shared {
+		r.few, r.shared = slices.Clone(r.few), false
+	}
+	last := len(r.few) - 1
+	r.few[slices.Index(r.few, v)] = r.few[last]
+	r.few = truncate(r.few, last)
 }
 
-// frozen returns a copy that later changes leave alone. It counts as a write.
+// frozen returns a copy for reading, which later changes leave alone. It counts as a write.
 func (r *roster) frozen() roster {
-	if r.len() == 0 {
-		return roster{}
+	if r.tree != nil {
+		return roster{tree: r.tree.Copy()}
 	}
-	return roster{r.tree.Copy()}
+	r.shared = true
+	return *r
 }
 
 func (r *roster) all(yield func(*visit) bool) { r.from("", "", yield) }
 
 // from yields the visits in order, from the given zone and object on.
 func (r *roster) from(zoneName, id string, yield func(*visit) bool) {
+	first := &visit{zone: &zone{name: zoneName}, id: id}
 	if r.tree != nil {
-		r.tree.Ascend(&visit{zone: &zone{name: zoneName}, id: id}, yield)
+		r.tree.Ascend(first, yield)
+		return
 	}
+	rest := slices.DeleteFunc(slices.Clone(r.few), func(v *visit) bool { return byZoneAndID(v, first) })
+	slices.SortFunc(rest, compareVisits)
+	slices.Values(rest)(yield)
 }

@@ -2,6 +2,7 @@ package hooks
 
 import (
 	"encoding/binary"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -22,12 +23,14 @@ type visit struct {
 	dwelled bool
 }
 
-func byZoneAndID(a, b *visit) bool {
+func compareVisits(a, b *visit) int {
 	if a.zone != b.zone && a.zone.name != b.zone.name {
-		return a.zone.name < b.zone.name
+		return strings.Compare(a.zone.name, b.zone.name)
 	}
-	return a.id < b.id
+	return strings.Compare(a.id, b.id)
 }
+
+func byZoneAndID(a, b *visit) bool { return compareVisits(a, b) < 0 }
 
 func byEntry(a, b *visit) bool {
 	if a.entered != b.entered {
