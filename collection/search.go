@@ -28,6 +28,7 @@ func (v *View) Search(a geo.Area, m Mode, yield func(*Object) bool) {
 func (v *View) Count(a geo.Area, m Mode) int {
 	s := search{view: *v, area: a, boxes: a.Boxes(), mode: m}
 	s.run(nil)
+	s.countBorder()
 	return s.count
 }
 
@@ -48,6 +49,10 @@ type search struct {
 	object *Object
 	found  batch
 	count  int
+
+	// Leaves that the area's border crosses wait here to be counted, so that they load together.
+	border  [16]*rtree.Entry
+	waiting int
 }
 
 func (s *search) run(yield func(*Object) bool) {
@@ -88,6 +93,11 @@ func (s *search) walk(tree *rtree.Tree, ref uint32, inside bool, yield func(*Obj
 			more = s.walk(tree, e.Ref, whole, yield)
 		case shapes:
 			more = s.shape(e.Ref, whole, yield)
+		case yield == nil:
+			s.border[s.waiting] = e
+			if s.waiting++; s.waiting == len(s.border) {
+				s.countBorder()
+			}
 		default:
 			more = s.leaf(e, whole, yield)
 		}
@@ -117,15 +127,21 @@ func (s *search) relate(box geo.Rect) geo.Relation {
 	return s.area.Relate(box)
 }
 
+func (s *search) countBorder() {
+	leaves := s.border[:s.waiting]
+	s.view.points.PrefetchLeaves(leaves)
+	for _, e := range leaves {
+		points, _ := s.view.points.Leaf(e.Ref)
+		s.count += bits.OnesCount64(geo.Sift(s.area, e.Box, points))
+	}
+	s.waiting = 0
+}
+
 func (s *search) leaf(e *rtree.Entry, inside bool, yield func(*Object) bool) bool {
 	points, handles := s.view.points.Leaf(e.Ref)
 	hits := uint64(1)<<len(points) - 1
 	if !inside {
 		hits = geo.Sift(s.area, e.Box, points)
-	}
-	if yield == nil {
-		s.count += bits.OnesCount64(hits)
-		return true
 	}
 	for ; hits != 0; hits &= hits - 1 {
 		i := bits.TrailingZeros64(hits)

@@ -1,6 +1,7 @@
 package rtree
 
 import (
+	"math"
 	"runtime"
 
 	"latlng/internal/geo"
@@ -80,6 +81,20 @@ func (s *Points) Prefetch(handles []uint32) {
 		ref, i := s.place(handle)
 		l := s.leaves.At(ref)
 		touched += l.points[i].Lon + l.box.Max.Lat + float64(l.size+l.handles[i])
+	}
+	runtime.KeepAlive(touched)
+}
+
+// PrefetchLeaves loads the positions in some items of the Tree, whose cache misses then overlap.
+func (s *Points) PrefetchLeaves(items []*Entry) {
+	const pointsPerLine = 4
+	var touched uint64
+	for _, e := range items {
+		l := s.leaves.At(e.Ref)
+		touched += uint64(l.size)
+		for i := uint32(0); i < e.Count; i += pointsPerLine {
+			touched += math.Float64bits(l.points[i].Lon)
+		}
 	}
 	runtime.KeepAlive(touched)
 }
