@@ -35,22 +35,15 @@ linters:
             - "**/collection/**"
             - "**/hooks/**"
             - "**/webhook/**"
-            - "**/internal/args/**"
-            - "**/internal/cluster/**"
-            - "**/internal/filter/**"
-            - "**/internal/geo/**"
-            - "**/internal/glob/**"
-            - "**/internal/query/**"
-            - "**/internal/record/**"
-            - "**/internal/rtree/**"
-            - "**/internal/script/**"
+            - "**/internal/destination/**"
+            - "**/internal/lang/**"
             - "**/internal/serial/**"
-            - "**/internal/vfs/**"
+            - "**/internal/spatial/**"
+            - "**/internal/storage/**"
           deny:
             - { pkg: latlng/internal/engine, desc: the engine imports the parts }
             - { pkg: latlng/internal/command, desc: commands reach the parts through the engine }
-            - { pkg: latlng/internal/admin, desc: a front end }
-            - { pkg: latlng/internal/server, desc: the server wires the parts together }
+            - { pkg: latlng/internal/server, desc: the server and its front ends come last }
             - { pkg: latlng/internal/config, desc: a part takes its own plain settings }
             - { pkg: latlng/resp, desc: a front end }
             - { pkg: github.com/prometheus, desc: a part exposes plain statistics }
@@ -58,8 +51,8 @@ linters:
           files:
             - "**/collection/**"
             - "**/hooks/**"
-            - "**/internal/filter/**"
-            - "**/internal/geo/**"
+            - "**/internal/lang/filter/**"
+            - "**/internal/spatial/geo/**"
             - "!$test"
           deny:
             - { pkg: os, desc: no I/O here }
@@ -70,23 +63,25 @@ linters:
           files: ["**/internal/engine/**"]
           deny:
             - { pkg: latlng/internal/command, desc: commands call the engine }
-            - { pkg: latlng/internal/admin, desc: a front end }
-            - { pkg: latlng/internal/server, desc: the server wires the parts together }
+            - { pkg: latlng/internal/server, desc: the server and its front ends come last }
             - { pkg: latlng/resp, desc: a front end }
         command:
           files: ["**/internal/command/**"]
           deny:
-            - { pkg: latlng/internal/admin, desc: the front ends call the commands }
-            - { pkg: latlng/internal/server, desc: the server wires the parts together }
+            - { pkg: latlng/internal/server, desc: the server and its front ends come last }
         resp:
           files: ["**/resp/*.go"]
           deny:
             - { pkg: latlng/internal/command, desc: resp knows the protocol and no command }
             - { pkg: latlng/internal/engine, desc: resp knows the protocol and no command }
-        nats:
-          files: ["!**/internal/cluster/**", "!**/tests/**"]
+        cli:
+          files: ["!$test", "!**/tests/**", "!**/cmd/latlng/**", "!**/internal/cli/**"]
           deny:
-            - { pkg: github.com/nats-io, desc: only internal/cluster knows NATS }
+            - { pkg: latlng/internal/cli, desc: only cmd/latlng and tests import the command line's packages }
+        nats:
+          files: ["!**/internal/storage/cluster/**", "!**/tests/**"]
+          deny:
+            - { pkg: github.com/nats-io, desc: only internal/storage/cluster knows NATS }
         binaries:
           files: ["!$test", "!**/tests/**"]
           deny:

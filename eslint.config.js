@@ -4,13 +4,13 @@ import globals from "globals";
 const markup = "Users' text must stay text: build elements with el().";
 
 export default [
-  { ignores: ["internal/console/web/vendor/", "dist/"] },
+  { ignores: ["internal/server/console/web/vendor/", "dist/"] },
   js.configs.recommended,
   {
     rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" },
   },
   {
-    files: ["internal/console/web/**"],
+    files: ["internal/server/console/web/**"],
     languageOptions: { globals: { ...globals.browser, L: "readonly" } },
     rules: {
       "no-console": "error",

@@ -3,7 +3,7 @@ package aof
 import (
 	"io"
 
-	"latlng/internal/logfile"
+	"latlng/internal/storage/logfile"
 )
 
 // A BackupWriter streams a snapshot that `latlng restore` can install.

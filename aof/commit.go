@@ -3,7 +3,7 @@ package aof
 import (
 	"time"
 
-	"latlng/internal/logfile"
+	"latlng/internal/storage/logfile"
 )
 
 // bufferLimit is the size of the buffer at which Reserve waits for a write.

@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"latlng/aof"
-	"latlng/internal/logfile"
-	"latlng/internal/logtest"
-	"latlng/internal/vfs"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/storage/logfile"
+	"latlng/internal/storage/logtest"
+	"latlng/internal/storage/vfs"
+	"latlng/internal/storage/vfs/crashfs"
 )
 
 // slowSyncs counts a log's syncs, and can hold each until it is released.

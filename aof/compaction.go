@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"latlng/internal/logfile"
-	"latlng/internal/vfs"
+	"latlng/internal/storage/logfile"
+	"latlng/internal/storage/vfs"
 )
 
 // syncSlice is how much of a snapshot is written between syncs, and so the most

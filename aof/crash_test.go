@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"latlng/aof"
-	"latlng/internal/logtest"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/storage/logtest"
+	"latlng/internal/storage/vfs/crashfs"
 )
 
 // A ledger is what a client knows. Its snapshots keep every batch, so the log must

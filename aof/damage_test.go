@@ -13,9 +13,9 @@ import (
 	"testing"
 
 	"latlng/aof"
-	"latlng/internal/logfile"
-	"latlng/internal/logtest"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/storage/logfile"
+	"latlng/internal/storage/logtest"
+	"latlng/internal/storage/vfs/crashfs"
 )
 
 const (

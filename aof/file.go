@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"latlng/internal/logfile"
-	"latlng/internal/vfs"
+	"latlng/internal/storage/logfile"
+	"latlng/internal/storage/vfs"
 )
 
 // fileLog is the Log on files. Its locks are taken in the order of its fields,

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"latlng/internal/logfile"
+	"latlng/internal/storage/logfile"
 )
 
 // history names the files up to a batch. While it is open they are not removed.

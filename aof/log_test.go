@@ -11,9 +11,9 @@ import (
 	"go.uber.org/goleak"
 
 	"latlng/aof"
-	"latlng/internal/logtest"
-	"latlng/internal/vfs"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/storage/logtest"
+	"latlng/internal/storage/vfs"
+	"latlng/internal/storage/vfs/crashfs"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

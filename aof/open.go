@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"latlng/internal/logfile"
-	"latlng/internal/vfs"
+	"latlng/internal/storage/logfile"
+	"latlng/internal/storage/vfs"
 )
 
 // Open locks a directory and recovers the log in it, making both if need be.

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"latlng/internal/vfs"
+	"latlng/internal/storage/vfs"
 )
 
 // SyncPolicy says what [Log.Wait] waits for.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"latlng/internal/logfile"
-	"latlng/internal/vfs"
+	"latlng/internal/storage/logfile"
+	"latlng/internal/storage/vfs"
 )
 
 // slack is room that is never promised. It pays for the framing of batches that

@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"latlng/aof"
-	"latlng/internal/logfile"
-	"latlng/internal/logtest"
-	"latlng/internal/vfs"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/storage/logfile"
+	"latlng/internal/storage/logtest"
+	"latlng/internal/storage/vfs"
+	"latlng/internal/storage/vfs/crashfs"
 )
 
 func roomy(fs vfs.FS) aof.Options {

@@ -1,6 +1,6 @@
 package aof
 
-import "latlng/internal/logfile"
+import "latlng/internal/storage/logfile"
 
 // A cut is a change of files that Seal has decided and no write has yet made.
 type cut struct {

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"latlng/internal/paged"
+	"latlng/internal/spatial/paged"
 )
 
 // A sizeClass is a size of cell: steps of four bytes up to fineLimit, then

@@ -3,7 +3,7 @@ package collection
 import (
 	"runtime"
 
-	"latlng/internal/geo"
+	"latlng/internal/spatial/geo"
 )
 
 const batchCap = 12

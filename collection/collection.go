@@ -26,9 +26,9 @@
 package collection
 
 import (
-	"latlng/internal/geo"
-	"latlng/internal/paged"
-	"latlng/internal/rtree"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/spatial/paged"
+	"latlng/internal/spatial/rtree"
 )
 
 // contents is everything that a View reads. A snapshot is a copy of it.

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"latlng/internal/geo"
+	"latlng/internal/spatial/geo"
 )
 
 // checkStructure verifies the invariants that queries alone would not reveal.

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"testing"
 
-	"latlng/internal/geo"
+	"latlng/internal/spatial/geo"
 )
 
 // A boxedArea has its boxes ready, so that it allocates nothing itself.

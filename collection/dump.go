@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"latlng/internal/geo"
+	"latlng/internal/spatial/geo"
 )
 
 const (

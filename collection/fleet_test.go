@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"latlng/internal/filter"
-	"latlng/internal/geo"
+	"latlng/internal/lang/filter"
+	"latlng/internal/spatial/geo"
 )
 
 func appendID(dst []byte, n int) []byte {

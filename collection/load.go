@@ -7,9 +7,9 @@ import (
 	"slices"
 	"sync"
 
-	"latlng/internal/geo"
-	"latlng/internal/paged"
-	"latlng/internal/radix"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/spatial/paged"
+	"latlng/internal/spatial/radix"
 )
 
 // NewLoading returns an empty collection that puts off sorting and indexing.

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"latlng/internal/geo"
+	"latlng/internal/spatial/geo"
 )
 
 // A model is the obvious implementation: every query reads every object.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"latlng/internal/geo"
-	"latlng/internal/rtree"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/spatial/rtree"
 )
 
 // Nearest yields the geometries within maxMeters of p, which may be +Inf:

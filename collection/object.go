@@ -1,8 +1,8 @@
 package collection
 
 import (
-	"latlng/internal/filter"
-	"latlng/internal/geo"
+	"latlng/internal/lang/filter"
+	"latlng/internal/spatial/geo"
 )
 
 // An Object is a geometry or a string, with what is stored beside it.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sort"
 
-	"latlng/internal/paged"
+	"latlng/internal/spatial/paged"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"math/bits"
 	"sync"
 
-	"latlng/internal/geo"
+	"latlng/internal/spatial/geo"
 )
 
 // A form says what an object is, and which optional parts its body holds.

@@ -3,8 +3,8 @@ package collection
 import (
 	"math/bits"
 
-	"latlng/internal/geo"
-	"latlng/internal/rtree"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/spatial/rtree"
 )
 
 // A Mode says how a geometry must meet an area. Borders count as inside.

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"hash/maphash"
 
-	"latlng/internal/geo"
-	"latlng/internal/paged"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/spatial/paged"
 )
 
 const (

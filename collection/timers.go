@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"latlng/internal/paged"
+	"latlng/internal/spatial/paged"
 )
 
 // Each entry of a tournament's round is the earliest of a group in the round below.

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"sync"
 
-	"latlng/internal/geo"
+	"latlng/internal/spatial/geo"
 )
 
 // A View reads a collection: its live contents, or a snapshot of them. Any

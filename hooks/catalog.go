@@ -6,8 +6,8 @@ import (
 
 	"github.com/tidwall/buntdb"
 
-	"latlng/internal/glob"
-	"latlng/internal/record"
+	"latlng/internal/lang/glob"
+	"latlng/internal/storage/record"
 )
 
 // A Selector picks definitions of one kind. An empty member picks any.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"latlng/internal/geo"
+	"latlng/internal/spatial/geo"
 )
 
 // Evaluate works out what a change raises. A fence that fails, even by a panic, is left out and

@@ -9,9 +9,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"latlng/collection"
-	"latlng/internal/geo"
-	"latlng/internal/query"
-	"latlng/internal/record"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
 )
 
 // An Event is one message from one fence. It is valid as long as its Outcome is.

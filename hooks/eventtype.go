@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"latlng/internal/glob"
+	"latlng/internal/lang/glob"
 )
 
 // A Type is a kind of change that a subscription can ask for.

@@ -18,9 +18,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"latlng/internal/query"
-	"latlng/internal/record"
-	"latlng/internal/script"
+	"latlng/internal/lang/query"
+	"latlng/internal/lang/script"
+	"latlng/internal/storage/record"
 )
 
 // A Hook is a compiled hook, channel, subscription or live fence. It must not change once it is

@@ -5,8 +5,8 @@ import (
 	"runtime"
 	"slices"
 
-	"latlng/internal/geo"
-	"latlng/internal/rtree"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/spatial/rtree"
 )
 
 // An index holds the boxes of a collection's zones twice. The R-tree answers any search. The grid

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"latlng/internal/geo"
+	"latlng/internal/spatial/geo"
 )
 
 // scatter returns boxes from none to 100° across, crowded at the poles, at 180° and on the lines of the grid.

@@ -1,9 +1,9 @@
 package hooks
 
 import (
-	"latlng/internal/geo"
-	"latlng/internal/query"
-	"latlng/internal/record"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
 )
 
 // An Outcome is what one change raises. The zero value is ready, and is meant to be reused.

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"runtime"
 
-	"latlng/internal/geo"
+	"latlng/internal/spatial/geo"
 )
 
 // prefetchZones bounds the zones that one Prefetch warms. More would push the first out of the cache.

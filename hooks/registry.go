@@ -6,8 +6,8 @@ import (
 	"github.com/tidwall/btree"
 
 	"latlng/collection"
-	"latlng/internal/geo"
-	"latlng/internal/record"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
 )
 
 // A Registry holds every definition, with its zones and visits.

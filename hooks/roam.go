@@ -10,9 +10,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"latlng/collection"
-	"latlng/internal/geo"
-	"latlng/internal/glob"
-	"latlng/internal/query"
+	"latlng/internal/lang/glob"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
 )
 
 // A neighbour is an object that a mover came near or left.

@@ -1,6 +1,6 @@
 package hooks
 
-import "latlng/internal/query"
+import "latlng/internal/lang/query"
 
 // rules is what every evaluation needs of a definition. Each zone has a copy beside its area, so a
 // write that raises nothing never touches the definition: among many fences that is a chain of

@@ -7,9 +7,9 @@ import (
 
 	"github.com/tidwall/btree"
 
-	"latlng/internal/geo"
-	"latlng/internal/query"
-	"latlng/internal/record"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
 )
 
 // A Snapshot is the registry's logged state at one moment. It can be read while the registry changes.

@@ -8,9 +8,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"latlng/collection"
-	"latlng/internal/filter"
-	"latlng/internal/glob"
-	"latlng/internal/query"
+	"latlng/internal/lang/filter"
+	"latlng/internal/lang/glob"
+	"latlng/internal/lang/query"
 )
 
 // subscriptions indexes the subscriptions by the account that they are for.

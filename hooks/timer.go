@@ -1,6 +1,6 @@
 package hooks
 
-import "latlng/internal/query"
+import "latlng/internal/lang/query"
 
 func dueBefore(a, b *entry) bool {
 	if a.due != b.due {

@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"latlng/collection"
-	"latlng/internal/geo"
-	"latlng/internal/query"
-	"latlng/internal/record"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
 )
 
 // consider works out what the change means for one zone.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"latlng/internal/query"
-	"latlng/internal/record"
+	"latlng/internal/lang/query"
+	"latlng/internal/storage/record"
 )
 
 // A visit is one object's stay in one zone. Snapshots read it without a lock, so nothing in it

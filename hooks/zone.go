@@ -6,9 +6,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"latlng/internal/args"
-	"latlng/internal/geo"
-	"latlng/internal/query"
+	"latlng/internal/lang/args"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
 )
 
 // A zone is one area that objects visit: a Feature of a ZONES fence, or another fence's whole area.

@@ -7,7 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/redcon"
 
-	"latlng/internal/glob"
+	"latlng/internal/lang/glob"
 )
 
 // A Match is the way in which a subscription names its channels.

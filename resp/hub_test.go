@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"latlng/internal/glob"
+	"latlng/internal/lang/glob"
 )
 
 func TestPatternIndexAgreesWithMatchingEach(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"latlng/internal/bench"
+	"latlng/internal/cli/bench"
 	"latlng/tests/harness"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"latlng/internal/record"
 	"latlng/internal/serial"
+	"latlng/internal/storage/record"
 )
 
 // Redrive makes the matching dead letters pending, with a new budget, and counts them. With

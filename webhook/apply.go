@@ -1,7 +1,7 @@
 package webhook
 
 import (
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // admit applies what the engine submitted.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"latlng/aof"
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // fixedLog has a history, so that the queue runs as it does with a real log, but adds nothing to it.

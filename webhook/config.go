@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"latlng/aof"
-	"latlng/internal/record"
-	"latlng/internal/sender"
+	"latlng/internal/destination/sender"
+	"latlng/internal/storage/record"
 )
 
 // Config sets up an Outbox. Begin with DefaultConfig: a zero field means zero, not a default.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"latlng/internal/record"
-	"latlng/internal/sender"
+	"latlng/internal/destination/sender"
 	"latlng/internal/serial"
+	"latlng/internal/storage/record"
 )
 
 const maxErrorBytes = 256

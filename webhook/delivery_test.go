@@ -17,7 +17,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // A running is an outbox with its goroutines, and a real network.

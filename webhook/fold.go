@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"latlng/aof"
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // Fold emits the outbox's part of a snapshot of h: pauses, unresolved jobs and dead letters with

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // rateSlack is how far a rate-limited hook may catch up after a late timer.

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"latlng/internal/record"
 	"latlng/internal/serial"
+	"latlng/internal/storage/record"
 )
 
 const maxPage = 1000

@@ -3,7 +3,7 @@ package webhook
 import (
 	"container/list"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 func TestAHealthyEndpointEarnsNearlyAllSlots(t *testing.T) {

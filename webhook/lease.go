@@ -3,7 +3,7 @@ package webhook
 import (
 	"context"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // A lease is the right to make one attempt at a job. It holds a slot and the job's chain from its

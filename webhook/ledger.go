@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // The errors of queries and actions. They may also return their context's error, or the log's.

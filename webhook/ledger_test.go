@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"latlng/internal/record"
 	"latlng/internal/serial"
+	"latlng/internal/storage/record"
 )
 
 func ids(jobs []Job) (all []string) {

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"latlng/aof"
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // A fakeLog keeps its batches in memory. Tests can hold back its sync, fill it, fail it and crash it.

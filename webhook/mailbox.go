@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // A model is what the queue should hold, found by naively replaying the whole log.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // An Outbox queues and delivers jobs. It is safe for concurrent use.

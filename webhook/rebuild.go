@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"latlng/aof"
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // open gives the worker a store: an empty one to load from the log's history, or the kept file.

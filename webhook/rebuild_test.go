@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"latlng/aof"
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 func keptAt(path string) func(*Config) {

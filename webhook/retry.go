@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 const (

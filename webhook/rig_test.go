@@ -12,8 +12,8 @@ import (
 	"go.uber.org/goleak"
 
 	"latlng/aof"
-	"latlng/internal/record"
 	"latlng/internal/serial"
+	"latlng/internal/storage/record"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

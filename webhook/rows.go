@@ -4,7 +4,7 @@ import (
 	"hash/crc32"
 	"math"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // keptAttempts bounds the ledger of one job.

@@ -1,7 +1,7 @@
 package webhook
 
 import (
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // A span is one range of an index, in log order: a hook's jobs of one status or, with no status, a chain.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"latlng/internal/record"
-	"latlng/internal/sender"
+	"latlng/internal/destination/sender"
+	"latlng/internal/storage/record"
 )
 
 const subscriptionTimeout = 10 * time.Second

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 const (

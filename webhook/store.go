@@ -15,7 +15,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"latlng/internal/vfs"
+	"latlng/internal/storage/vfs"
 )
 
 const schemaVersion = 1

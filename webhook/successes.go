@@ -3,7 +3,7 @@ package webhook
 import (
 	"slices"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // A success is a delivered job, without its body.

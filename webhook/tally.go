@@ -3,7 +3,7 @@ package webhook
 import (
 	"slices"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // A tally is what a fold must know of a job before it passes on its records: some flags, and a count

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"latlng/internal/record"
-	"latlng/internal/sender"
+	"latlng/internal/destination/sender"
+	"latlng/internal/storage/record"
 )
 
 // The limits on delivery options.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 func TestValidate(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"latlng/aof"
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"latlng/internal/adminclient"
+	"latlng/internal/cli/adminclient"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 
-	"latlng/internal/logfile"
-	"latlng/internal/record"
-	"latlng/internal/vfs"
+	"latlng/internal/storage/logfile"
+	"latlng/internal/storage/record"
+	"latlng/internal/storage/vfs"
 )
 
 func newAOFCommand() *cobra.Command {

@@ -13,9 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"latlng/aof"
-	"latlng/internal/logfile"
-	"latlng/internal/logtest"
-	"latlng/internal/record"
+	"latlng/internal/storage/logfile"
+	"latlng/internal/storage/logtest"
+	"latlng/internal/storage/record"
 )
 
 // latlng runs the command line with the given input.

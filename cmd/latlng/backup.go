@@ -12,9 +12,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"latlng/internal/adminclient"
-	"latlng/internal/logfile"
-	"latlng/internal/vfs"
+	"latlng/internal/cli/adminclient"
+	"latlng/internal/storage/logfile"
+	"latlng/internal/storage/vfs"
 )
 
 func newBackupCommand() *cobra.Command {

@@ -11,8 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"latlng/internal/bench"
-	"latlng/internal/terminal"
+	"latlng/internal/cli/bench"
+	"latlng/internal/cli/terminal"
 )
 
 const maxScale = 100

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/redcon"
 
-	"latlng/internal/logtest"
+	"latlng/internal/storage/logtest"
 )
 
 // fakeTile38 has the few of Tile38's commands that a search workload needs, and refuses others as it does.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"latlng/internal/demo"
+	"latlng/internal/cli/demo"
 )
 
 func newDemoCommand() *cobra.Command {

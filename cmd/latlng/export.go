@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 
-	"latlng/internal/geo"
-	"latlng/internal/geofile"
+	"latlng/internal/cli/geofile"
+	"latlng/internal/spatial/geo"
 )
 
 const exportPageSize = 1000

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"latlng/internal/geofile"
-	"latlng/internal/logtest"
+	"latlng/internal/cli/geofile"
+	"latlng/internal/storage/logtest"
 )
 
 func TestExportFormat(t *testing.T) {

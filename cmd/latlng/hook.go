@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 
-	"latlng/internal/terminal"
+	"latlng/internal/cli/terminal"
 	"latlng/webhook"
 )
 

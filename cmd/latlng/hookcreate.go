@@ -13,9 +13,9 @@ import (
 	"github.com/gomodule/redigo/redis"
 	"github.com/spf13/cobra"
 
-	"latlng/internal/fencefile"
-	"latlng/internal/geofile"
-	"latlng/internal/terminal"
+	"latlng/internal/cli/fencefile"
+	"latlng/internal/cli/geofile"
+	"latlng/internal/cli/terminal"
 )
 
 // A passedFlag is an option of SETHOOK whose value the server alone judges.

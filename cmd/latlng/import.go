@@ -9,7 +9,7 @@ import (
 	"github.com/gomodule/redigo/redis"
 	"github.com/spf13/cobra"
 
-	"latlng/internal/geofile"
+	"latlng/internal/cli/geofile"
 )
 
 // importer is one run of latlng import.

@@ -17,8 +17,8 @@ import (
 	"github.com/spf13/cobra"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"latlng/internal/inspector"
-	"latlng/internal/terminal"
+	"latlng/internal/cli/inspector"
+	"latlng/internal/cli/terminal"
 )
 
 const envSecret = "LATLNGCLI_SECRET"

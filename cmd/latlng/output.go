@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"latlng/internal/terminal"
+	"latlng/internal/cli/terminal"
 )
 
 // printable is for an error that may quote a server, a file or a receiver.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/gomodule/redigo/redis"
 
-	"latlng/internal/geofile"
+	"latlng/internal/cli/geofile"
 )
 
 const (

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"latlng/internal/adminclient"
+	"latlng/internal/cli/adminclient"
+	"latlng/internal/cli/terminal"
 	"latlng/internal/command"
-	"latlng/internal/terminal"
 )
 
 // queue holds the flags that its subcommands share.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"latlng/internal/cli/terminal"
 	"latlng/internal/command"
-	"latlng/internal/terminal"
 )
 
 // cellWidth bounds a receiver's reply in a listing. The view of one hook or job has all that was kept.

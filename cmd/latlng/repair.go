@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"latlng/internal/logfile"
+	"latlng/internal/storage/logfile"
 )
 
 func newRepairCommand() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"latlng/internal/cluster"
-	"latlng/internal/logfile"
-	"latlng/internal/vfs"
+	"latlng/internal/storage/cluster"
+	"latlng/internal/storage/logfile"
+	"latlng/internal/storage/vfs"
 )
 
 func newRestoreCommand() *cobra.Command {

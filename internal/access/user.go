@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"latlng/internal/glob"
+	"latlng/internal/lang/glob"
 )
 
 // The refusals. Front ends tell them apart with [errors.Is].

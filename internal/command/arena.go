@@ -4,8 +4,8 @@ import (
 	"bytes"
 
 	"latlng/internal/engine"
-	"latlng/internal/filter"
-	"latlng/internal/geo"
+	"latlng/internal/lang/filter"
+	"latlng/internal/spatial/geo"
 )
 
 // An arena holds the SETs of one run of writes, so that they allocate nothing.

@@ -7,7 +7,7 @@ import (
 	"latlng/collection"
 	"latlng/hooks"
 	"latlng/internal/engine"
-	"latlng/internal/glob"
+	"latlng/internal/lang/glob"
 )
 
 // ListCollections describes the user's collections whose keys match a glob, in order of key.

@@ -8,9 +8,9 @@ import (
 
 	"latlng/collection"
 	"latlng/internal/access"
-	"latlng/internal/args"
 	"latlng/internal/engine"
-	"latlng/internal/script"
+	"latlng/internal/lang/args"
+	"latlng/internal/lang/script"
 	"latlng/resp"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"latlng/hooks"
 	"latlng/internal/access"
-	"latlng/internal/query"
-	"latlng/internal/record"
+	"latlng/internal/lang/query"
+	"latlng/internal/storage/record"
 	"latlng/resp"
 	"latlng/webhook"
 )

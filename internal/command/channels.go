@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"latlng/internal/access"
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 	"latlng/resp"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"latlng/internal/access"
-	"latlng/internal/args"
+	"latlng/internal/lang/args"
 	"latlng/resp"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"latlng/internal/access"
 	"latlng/internal/engine"
-	"latlng/internal/geo"
+	"latlng/internal/spatial/geo"
 	"latlng/resp"
 )
 

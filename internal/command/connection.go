@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"latlng/internal/access"
-	"latlng/internal/args"
+	"latlng/internal/lang/args"
 	"latlng/resp"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"latlng/hooks"
 	"latlng/internal/access"
-	"latlng/internal/args"
-	"latlng/internal/query"
-	"latlng/internal/record"
+	"latlng/internal/lang/args"
+	"latlng/internal/lang/query"
+	"latlng/internal/storage/record"
 )
 
 const commonSyntax = "[META name value]... [EX seconds] [ACCOUNT account]"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"latlng/hooks"
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // Definition is the document of a hook, a channel or a subscription, less any fence. An option that

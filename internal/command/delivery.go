@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"latlng/internal/args"
-	"latlng/internal/record"
+	"latlng/internal/lang/args"
+	"latlng/internal/storage/record"
 	"latlng/webhook"
 )
 

@@ -4,9 +4,9 @@ import (
 	"errors"
 
 	"latlng/internal/access"
-	"latlng/internal/args"
 	"latlng/internal/engine"
-	"latlng/internal/filter"
+	"latlng/internal/lang/args"
+	"latlng/internal/lang/filter"
 )
 
 func init() {

@@ -11,10 +11,10 @@ import (
 
 	"latlng/collection"
 	"latlng/internal/access"
-	"latlng/internal/args"
 	"latlng/internal/engine"
-	"latlng/internal/filter"
-	"latlng/internal/geo"
+	"latlng/internal/lang/args"
+	"latlng/internal/lang/filter"
+	"latlng/internal/spatial/geo"
 )
 
 func init() {

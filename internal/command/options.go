@@ -3,7 +3,7 @@ package command
 import (
 	"slices"
 
-	"latlng/internal/args"
+	"latlng/internal/lang/args"
 )
 
 // nonEmpty reads a word that may not be empty. In a filter an empty word would match everything.

@@ -5,7 +5,7 @@ import (
 
 	"latlng/hooks"
 	"latlng/internal/access"
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // claim checks that a user may make a definition, and binds it by that user's limits.

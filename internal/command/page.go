@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"latlng/internal/filter"
-	"latlng/internal/geo"
-	"latlng/internal/query"
+	"latlng/internal/lang/filter"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
 	"latlng/resp"
 )
 

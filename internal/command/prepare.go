@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"latlng/internal/access"
-	"latlng/internal/args"
+	"latlng/internal/lang/args"
 )
 
 // Refusals that front ends tell apart.

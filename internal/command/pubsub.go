@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"latlng/internal/access"
-	"latlng/internal/args"
-	"latlng/internal/record"
+	"latlng/internal/lang/args"
+	"latlng/internal/storage/record"
 	"latlng/resp"
 )
 

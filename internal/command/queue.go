@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"latlng/internal/access"
-	"latlng/internal/args"
-	"latlng/internal/record"
+	"latlng/internal/lang/args"
+	"latlng/internal/storage/record"
 	"latlng/webhook"
 )
 

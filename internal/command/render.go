@@ -2,9 +2,9 @@ package command
 
 import (
 	"latlng/collection"
-	"latlng/internal/filter"
-	"latlng/internal/geo"
-	"latlng/internal/query"
+	"latlng/internal/lang/filter"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
 	"latlng/resp"
 )
 

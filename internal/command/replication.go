@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"latlng/internal/access"
-	"latlng/internal/cluster"
+	"latlng/internal/storage/cluster"
 )
 
 func init() {

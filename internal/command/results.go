@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"latlng/collection"
-	"latlng/internal/query"
-	"latlng/internal/script"
+	"latlng/internal/lang/query"
+	"latlng/internal/lang/script"
 )
 
 // What a search may cost under the shared lock, where it keeps writers waiting.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"latlng/internal/access"
-	"latlng/internal/args"
-	"latlng/internal/query"
-	"latlng/internal/script"
+	"latlng/internal/lang/args"
+	"latlng/internal/lang/query"
+	"latlng/internal/lang/script"
 	"latlng/resp"
 )
 

@@ -4,9 +4,9 @@ import (
 	"latlng/collection"
 	"latlng/internal/access"
 	"latlng/internal/engine"
-	"latlng/internal/geo"
-	"latlng/internal/query"
-	"latlng/internal/script"
+	"latlng/internal/lang/query"
+	"latlng/internal/lang/script"
+	"latlng/internal/spatial/geo"
 )
 
 // The parts of the searches' syntax.

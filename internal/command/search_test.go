@@ -11,7 +11,7 @@ import (
 	"latlng/collection"
 	"latlng/internal/access"
 	"latlng/internal/config"
-	"latlng/internal/query"
+	"latlng/internal/lang/query"
 	"latlng/resp"
 )
 

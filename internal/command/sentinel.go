@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"latlng/internal/access"
-	"latlng/internal/cluster"
+	"latlng/internal/storage/cluster"
 	"latlng/resp"
 )
 

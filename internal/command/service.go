@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"latlng/internal/access"
-	"latlng/internal/cluster"
 	"latlng/internal/config"
 	"latlng/internal/engine"
-	"latlng/internal/script"
+	"latlng/internal/lang/script"
+	"latlng/internal/storage/cluster"
 	"latlng/resp"
 )
 

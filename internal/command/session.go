@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"latlng/internal/access"
-	"latlng/internal/query"
+	"latlng/internal/lang/query"
 	"latlng/resp"
 )
 

@@ -18,8 +18,8 @@ import (
 	"latlng/internal/access"
 	"latlng/internal/config"
 	"latlng/internal/engine"
-	"latlng/internal/geo"
-	"latlng/internal/record"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
 )
 
 func onDisk(t *testing.T) func(*config.Config) {

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"latlng/internal/access"
-	"latlng/internal/args"
 	"latlng/internal/engine"
-	"latlng/internal/filter"
-	"latlng/internal/geo"
+	"latlng/internal/lang/args"
+	"latlng/internal/lang/filter"
+	"latlng/internal/spatial/geo"
 )
 
 const displaySyntax = "[WITHFIELDS] [OBJECT | POINT | BOUNDS | HASH precision]"

@@ -4,9 +4,9 @@ import (
 	"latlng/collection"
 	"latlng/hooks"
 	"latlng/internal/access"
-	"latlng/internal/geo"
-	"latlng/internal/query"
-	"latlng/internal/rtree"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/spatial/rtree"
 )
 
 // A Survey asks what a map of a collection should show: each thing in the grid's box or, where there

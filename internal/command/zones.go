@@ -13,7 +13,7 @@ import (
 	"latlng/hooks"
 	"latlng/internal/access"
 	"latlng/internal/engine"
-	"latlng/internal/query"
+	"latlng/internal/lang/query"
 	"latlng/webhook"
 )
 

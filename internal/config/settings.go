@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"latlng/internal/sender"
+	"latlng/internal/destination/sender"
 )
 
 // A setting is one row of the table.

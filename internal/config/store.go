@@ -15,8 +15,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"latlng/internal/glob"
-	"latlng/internal/vfs"
+	"latlng/internal/lang/glob"
+	"latlng/internal/storage/vfs"
 )
 
 // SavedFile is where, in the data directory, CONFIG REWRITE saves settings.

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"latlng/internal/geo"
-	"latlng/internal/query"
-	"latlng/internal/record"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
 )
 
 // square returns a zone about 200 m across.

@@ -6,8 +6,8 @@ import (
 
 	"latlng/collection"
 	"latlng/hooks"
-	"latlng/internal/glob"
-	"latlng/internal/record"
+	"latlng/internal/lang/glob"
+	"latlng/internal/storage/record"
 )
 
 // The reasons why a collection cannot be renamed. Its fences would not follow it.

@@ -36,8 +36,8 @@ import (
 
 	"latlng/aof"
 	"latlng/hooks"
-	"latlng/internal/record"
 	"latlng/internal/serial"
+	"latlng/internal/storage/record"
 	"latlng/webhook"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"latlng/hooks"
-	"latlng/internal/record"
 	"latlng/internal/serial"
+	"latlng/internal/storage/record"
 )
 
 // stageFences evaluates tx.change and stages its visits and events. If the change is admitted, the

@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"latlng/hooks"
-	"latlng/internal/geo"
-	"latlng/internal/query"
-	"latlng/internal/record"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
+	"latlng/internal/storage/vfs/crashfs"
 )
 
 // TestFencesAgainstTheModel mixes every fence option with every write, timers, crashes and compaction.

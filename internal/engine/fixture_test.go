@@ -17,11 +17,11 @@ import (
 	"latlng/aof"
 	"latlng/collection"
 	"latlng/hooks"
-	"latlng/internal/filter"
-	"latlng/internal/geo"
-	"latlng/internal/query"
-	"latlng/internal/record"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/lang/filter"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
+	"latlng/internal/storage/vfs/crashfs"
 	"latlng/webhook"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"latlng/aof"
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // follower is what an engine needs until it is promoted. The engine's lock guards it.

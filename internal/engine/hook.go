@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"latlng/hooks"
-	"latlng/internal/query"
-	"latlng/internal/record"
+	"latlng/internal/lang/query"
+	"latlng/internal/storage/record"
 	"latlng/webhook"
 )
 

@@ -18,10 +18,10 @@ import (
 	"latlng/aof"
 	"latlng/collection"
 	"latlng/hooks"
-	"latlng/internal/query"
-	"latlng/internal/record"
+	"latlng/internal/lang/query"
 	"latlng/internal/serial"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/storage/record"
+	"latlng/internal/storage/vfs/crashfs"
 	"latlng/webhook"
 )
 

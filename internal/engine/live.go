@@ -2,7 +2,7 @@ package engine
 
 import (
 	"latlng/hooks"
-	"latlng/internal/query"
+	"latlng/internal/lang/query"
 )
 
 // liveIDs marks the IDs of live fences, which are not logged and so cannot use the log's numbers.

@@ -3,7 +3,7 @@ package engine
 import (
 	"bytes"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // loadGroup is about as many cache misses as a core can have outstanding.

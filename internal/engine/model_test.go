@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"latlng/internal/geo"
+	"latlng/internal/spatial/geo"
 )
 
 // The model restates docs/geofences.md with no index, no log and no shortcuts: every write is held

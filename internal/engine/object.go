@@ -6,9 +6,9 @@ import (
 
 	"latlng/collection"
 	"latlng/hooks"
-	"latlng/internal/filter"
-	"latlng/internal/geo"
-	"latlng/internal/record"
+	"latlng/internal/lang/filter"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
 )
 
 // The reasons why a write to an object does nothing.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"latlng/aof"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/storage/vfs/crashfs"
 )
 
 var crashes = flag.Int("crashes", 1500, "how many power cuts TestPowerLoss checks, at least")

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 
 	"latlng/hooks"
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 var errLaneFull = errors.New("the subscription lane is full")

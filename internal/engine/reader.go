@@ -5,9 +5,9 @@ import (
 
 	"latlng/collection"
 	"latlng/hooks"
-	"latlng/internal/geo"
-	"latlng/internal/glob"
-	"latlng/internal/query"
+	"latlng/internal/lang/glob"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
 )
 
 // A Reader sees the database with writers held off, and notes what its answers depend on. What it

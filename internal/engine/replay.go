@@ -6,8 +6,8 @@ import (
 
 	"latlng/aof"
 	"latlng/collection"
-	"latlng/internal/geo"
-	"latlng/internal/record"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
 )
 
 // replay rebuilds the state from the log. It reads no clock and raises no event.

@@ -9,7 +9,7 @@ import (
 	"latlng/aof"
 	"latlng/collection"
 	"latlng/hooks"
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 	"latlng/webhook"
 )
 

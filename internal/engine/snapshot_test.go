@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"latlng/internal/record"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/storage/record"
+	"latlng/internal/storage/vfs/crashfs"
 )
 
 // frozenObjects lists the objects of a snapshot, and calls between after each of its batches.

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 type counters struct {

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"latlng/hooks"
-	"latlng/internal/query"
-	"latlng/internal/record"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/lang/query"
+	"latlng/internal/storage/record"
+	"latlng/internal/storage/vfs/crashfs"
 )
 
 func publishing(c *Config) { c.Publishing = true }

@@ -7,7 +7,7 @@ import (
 	"latlng/aof"
 	"latlng/collection"
 	"latlng/hooks"
-	"latlng/internal/record"
+	"latlng/internal/storage/record"
 )
 
 // The refusals that any write can meet, besides the log's own.

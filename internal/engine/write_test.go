@@ -11,10 +11,10 @@ import (
 
 	"latlng/aof"
 	"latlng/hooks"
-	"latlng/internal/geo"
-	"latlng/internal/query"
-	"latlng/internal/record"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/lang/query"
+	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
+	"latlng/internal/storage/vfs/crashfs"
 )
 
 const yard = "WITHIN fleet DETECT enter,exit BOUNDS 0 0 1 1"

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"latlng/internal/vfs"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/storage/vfs"
+	"latlng/internal/storage/vfs/crashfs"
 	"latlng/tests/harness"
 )
 

@@ -9,12 +9,12 @@ import (
 	"sync"
 
 	"latlng/aof"
-	"latlng/internal/admin"
-	"latlng/internal/cluster"
 	"latlng/internal/command"
 	"latlng/internal/config"
-	"latlng/internal/console"
 	"latlng/internal/engine"
+	"latlng/internal/server/admin"
+	"latlng/internal/server/console"
+	"latlng/internal/storage/cluster"
 	"latlng/internal/version"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/anishathalye/porcupine"
 
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/storage/vfs/crashfs"
 	"latlng/tests/harness"
 )
 

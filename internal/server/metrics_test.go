@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"latlng/internal/vfs"
+	"latlng/internal/storage/vfs"
 	"latlng/tests/harness"
 )
 

@@ -8,11 +8,11 @@ import (
 	"net"
 	"time"
 
-	"latlng/internal/cluster"
 	"latlng/internal/config"
 	"latlng/internal/engine"
-	"latlng/internal/logfile"
-	"latlng/internal/vfs"
+	"latlng/internal/storage/cluster"
+	"latlng/internal/storage/logfile"
+	"latlng/internal/storage/vfs"
 )
 
 // rejoinInterval is the least time between the starts of two instances, in case a fault recurs.

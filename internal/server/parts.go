@@ -11,8 +11,8 @@ import (
 	"latlng/hooks"
 	"latlng/internal/config"
 	"latlng/internal/engine"
-	"latlng/internal/metrics"
-	"latlng/internal/vfs"
+	"latlng/internal/server/metrics"
+	"latlng/internal/storage/vfs"
 	"latlng/webhook"
 )
 

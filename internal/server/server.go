@@ -13,9 +13,9 @@ import (
 
 	"latlng/internal/config"
 	"latlng/internal/engine"
-	"latlng/internal/metrics"
+	"latlng/internal/server/metrics"
+	"latlng/internal/storage/vfs"
 	"latlng/internal/version"
-	"latlng/internal/vfs"
 )
 
 // A Server is a running database.

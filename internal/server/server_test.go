@@ -11,8 +11,8 @@ import (
 	"go.uber.org/goleak"
 
 	"latlng/internal/config"
-	"latlng/internal/vfs"
-	"latlng/internal/vfs/crashfs"
+	"latlng/internal/storage/vfs"
+	"latlng/internal/storage/vfs/crashfs"
 	"latlng/tests/harness"
 )
 

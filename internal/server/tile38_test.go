@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"latlng/internal/config"
-	"latlng/internal/vfs"
+	"latlng/internal/storage/vfs"
 	"latlng/tests/harness"
 )
 

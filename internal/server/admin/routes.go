@@ -1,0 +1,85 @@
+package admin
+
+import (
+	_ "embed" // for the description of the API
+	"slices"
+
+	"latlng/internal/access"
+	"latlng/internal/storage/record"
+)
+
+//go:embed openapi.json
+var openAPI []byte
+
+// A route is a row of the table of routes.
+type route struct {
+	method, path string
+	role         access.Role
+	serve        func(*exchange) error
+	query        []string // the parameters that it takes; others are refused
+}
+
+const queuePath = "/admin/webhook-queue"
+
+// kindPaths has the path of each kind of definition, which also names the array in its listing.
+var kindPaths = [...]string{record.Webhook: "hooks", record.Channel: "channels", record.Subscription: "subscriptions"}
+
+func routes() []route {
+	jobFilter := []string{"status", "key", "id"}
+	all := []route{
+		{"GET", "/healthz", access.Anyone, serveHealth, nil},
+		{"GET", "/readyz", access.Anyone, serveReadyForWrites, nil},
+		{"GET", "/readyz/reads", access.Anyone, serveReadyForReads, nil},
+		{"GET", "/openapi.json", access.Anyone, serveDescription, nil},
+		{"GET", "/status", access.Read, serveStatus, nil},
+		{"GET", "/metrics", access.Read, serveMetrics, nil},
+		{"GET", "/admin/backup", access.Admin, serveBackup, nil},
+
+		{"GET", "/events", access.Read, listEventTypes, nil},
+		{"GET", "/channels/{name}/events", access.Read, streamChannel, nil},
+
+		{"GET", queuePath, access.Admin, getQueue, nil},
+		{"GET", queuePath + "/endpoints", access.Read, listEndpoints, nil},
+		{"GET", queuePath + "/hooks", access.Read, listHookQueues, nil},
+		{"GET", queuePath + "/hooks/{name}", access.Read, getHookQueue, nil},
+		{"POST", queuePath + "/hooks/{name}/redrive", access.Write, redrive, jobFilter},
+		{"POST", queuePath + "/hooks/{name}/purge", access.Write, purge, jobFilter},
+		{"POST", queuePath + "/hooks/{name}/pause", access.Write, pauseHook, []string{"reason"}},
+		{"POST", queuePath + "/hooks/{name}/resume", access.Write, resumeHook, nil},
+		{"POST", queuePath + "/hooks/{name}/test", access.Write, testHook, nil},
+		{"POST", queuePath + "/redrive", access.Write, redrive, jobFilter},
+		{"POST", queuePath + "/purge", access.Write, purge, jobFilter},
+		{"GET", queuePath + "/jobs", access.Read, listJobs, slices.Concat(jobFilter, []string{"hook", "cursor", "limit"})},
+		{"GET", queuePath + "/jobs/{job}", access.Read, getJob, nil},
+		{"DELETE", queuePath + "/jobs/{job}", access.Write, purge, nil},
+		{"POST", queuePath + "/jobs/{job}/redrive", access.Write, redrive, nil},
+
+		{"GET", "/collections", access.Read, listCollections, []string{"match", "include"}},
+		{"GET", "/collections/{key}/objects", access.Read, listObjects, []string{"bbox", "match", "where", "sparse", "cursor", "limit"}},
+		{"GET", "/collections/{key}/objects/{id}", access.Read, getObject, nil},
+		{"POST", "/collections/{key}/search", access.Read, searchObjects, nil},
+		{"GET", "/collections/{key}/map/objects", access.Read, surveyObjects, surveyParameters},
+		{"GET", "/collections/{key}/map/fences", access.Read, surveyFences, surveyParameters},
+		{"GET", "/collections/{key}/events", access.Read, streamCollection, []string{"detect"}},
+	}
+	for k, name := range kindPaths {
+		kind, path := definitions(k), "/"+name
+		all = append(all,
+			route{"GET", path, access.Read, kind.list, []string{"match", "collection", "account"}},
+			route{"POST", path, access.Write, kind.create, nil},
+			route{"GET", path + "/{name}", access.Read, kind.get, nil},
+			route{"PUT", path + "/{name}", access.Write, kind.put, nil},
+			route{"DELETE", path + "/{name}", access.Write, kind.delete, nil},
+		)
+		if record.HookKind(k) != record.Subscription {
+			all = append(all,
+				route{"GET", path + "/{name}/occupants", access.Read, kind.listOccupants, []string{"zone", "cursor", "limit"}},
+				route{"GET", path + "/{name}/zones", access.Read, kind.listZones, nil},
+				route{"GET", path + "/{name}/zones/{zone}", access.Read, kind.getZone, nil},
+				route{"PUT", path + "/{name}/zones/{zone}", access.Write, kind.putZone, nil},
+				route{"DELETE", path + "/{name}/zones/{zone}", access.Write, kind.deleteZone, nil},
+			)
+		}
+	}
+	return all
+}
