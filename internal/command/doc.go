@@ -11,7 +11,8 @@
 //
 // # Adding a command
 //
-// Register a row in the file of its area:
+// The files named cmd_* hold the commands, one area each, and the rest is the
+// machinery that they share. Register a row in the file of its area:
 //
 //	func init() {
 //		register(spec{
