@@ -2,12 +2,14 @@ package webhook
 
 import (
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/netip"
+	"net/url"
 	"time"
 
 	"latlng/aof"
@@ -33,6 +35,9 @@ type Config struct {
 	InitialBackoff time.Duration
 	MaxBackoff     time.Duration
 
+	// Hold is the default in both lanes for how long a job waits out its endpoint's failures.
+	Hold time.Duration
+
 	// Lease is the longest that any attempt may run, whatever its timeout.
 	Lease time.Duration
 
@@ -50,6 +55,9 @@ type Config struct {
 	DenyNetworks  []netip.Prefix // closed to every hook
 	AllowNetworks []netip.Prefix // loopback or private networks that are open to restricted hooks
 	RootCAs       *x509.CertPool // nil means the system's
+	Proxy         *url.URL       // for HTTP endpoints; nil means none
+	// ClientCertificate, if set, answers an endpoint that asks for a certificate.
+	ClientCertificate func(*tls.CertificateRequestInfo) (*tls.Certificate, error)
 
 	// Dial, if set, replaces the network, and with it the check of denied networks.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)

@@ -70,6 +70,7 @@ type Counts struct {
 // HookStatus describes one hook's part of the queue.
 type HookStatus struct {
 	Counts
+	Outage      Outage // of its endpoint
 	Name        string
 	Account     string
 	Lane        record.Lane
@@ -93,9 +94,21 @@ const (
 	HealthStalled Health = "stalled" // it times out
 )
 
+// An Outage is the latest period in which an endpoint accepted nothing. It is zero if there has been
+// none since the start.
+type Outage struct {
+	Since     time.Time
+	Reason    string    // the error of its last attempt
+	Recovered time.Time // zero while it lasts
+}
+
+// Down reports whether the outage still lasts.
+func (o Outage) Down() bool { return !o.Since.IsZero() && o.Recovered.IsZero() }
+
 // EndpointStatus describes an endpoint in one lane, through the hooks that a caller may see.
 type EndpointStatus struct {
 	Counts
+	Outage      Outage
 	Endpoint    string // without credentials
 	Lane        record.Lane
 	Hooks       int
@@ -147,7 +160,9 @@ type TestResult struct {
 // LaneStats holds the gauges and counters of one lane. Counters begin at zero with the process.
 type LaneStats struct {
 	Pending, Leased, DeadLetter int
+	EndpointsDown               int
 
+	Outages     uint64 // times that an endpoint went down
 	Attempts    uint64 // finished: Successes and Failures
 	Successes   uint64
 	Failures    uint64

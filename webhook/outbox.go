@@ -79,6 +79,18 @@ func (o *Outbox) Submit(seq uint64, batch []byte) { o.mail.submit(seq, batch) }
 // holding no lock. The subscription lane holds up no writer: it runs out of Room instead.
 func (o *Outbox) Throttle() { o.mail.throttle() }
 
+// Reconfigure takes Timeout, Retries, InitialBackoff, MaxBackoff and Hold from c, for the attempts to come.
+func (o *Outbox) Reconfigure(ctx context.Context, c Config) error {
+	return o.mail.ask(ctx, func(w *worker, _ int64) (bool, error) {
+		to := w.config
+		to.Timeout, to.Retries, to.InitialBackoff, to.MaxBackoff, to.Hold = c.Timeout, c.Retries, c.InitialBackoff, c.MaxBackoff, c.Hold
+		for _, h := range w.hooks {
+			h.settings = newSettings(h.definition, to)
+		}
+		return true, nil
+	})
+}
+
 // Stats never waits. The age of the oldest job comes from Counts.
 func (o *Outbox) Stats() Stats { return o.mail.snapshot() }
 

@@ -25,6 +25,8 @@ const (
 	maxDelay       = 30 * 24 * time.Hour
 	minRate        = 0.0001
 	maxRate        = 1_000_000
+	maxHold        = 365 * 24 * time.Hour
+	maxBatch       = 1000
 )
 
 // reservedHeaders are those that latlng sets, or that would change the framing of a request.
@@ -35,7 +37,7 @@ var reservedHeaders = []string{
 
 // An OptionError names the delivery option at fault. It never quotes a secret, a header's value or a URL.
 type OptionError struct {
-	Option string // endpoint, secret, header, timeout, retries, schedule or rate
+	Option string // endpoint, secret, header, timeout, retries, schedule, rate, hold or batch
 	Reason string
 }
 
@@ -69,6 +71,10 @@ func Validate(d *record.Delivery) error {
 		return invalid("schedule", "each delay must be positive and at most %.0fh", maxDelay.Hours())
 	case d.Rate != 0 && !(d.Rate >= minRate && d.Rate <= maxRate): // this form also refuses NaN
 		return invalid("rate", "it must be from %v to %d a second", minRate, maxRate)
+	case d.Hold < 0 || d.Hold > maxHold:
+		return invalid("hold", "it must be from 0 to %.0fh", maxHold.Hours())
+	case d.Batch < 0 || d.Batch > maxBatch:
+		return invalid("batch", "it must be from 1 to %d", maxBatch)
 	}
 	return nil
 }

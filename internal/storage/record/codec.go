@@ -31,6 +31,10 @@ func (c *codec) fail() {
 	c.buf, c.err = nil, ErrMalformed
 }
 
+// omits reports whether the rest of a record, which a release has added, can be left out because it
+// is all zero. A record that uses nothing new then has the bytes that it always had.
+func (c *codec) omits(zero bool) bool { return zero && c.mode != decoding }
+
 // member starts a JSON value. The elements of a list have no name.
 func (c *codec) member(name string) {
 	if last := c.buf[len(c.buf)-1]; last != '[' && last != '{' {

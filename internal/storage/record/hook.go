@@ -89,6 +89,16 @@ type Delivery struct {
 	Order          Order
 	Body           Body
 	Restricted     bool // its author is no admin, so loopback and private networks are denied
+	HasHold        bool
+	Hold           time.Duration // for how long a job waits out its endpoint's failures
+	Batch          int           // the most events in a request; 0 sends each alone, and not in an array
+	OlderSecrets   []Secret      // replaced before OldSecret was, and still signing; newest first
+}
+
+// A Secret is a replaced secret, which goes on signing until a time.
+type Secret struct {
+	Value string
+	Until int64
 }
 
 // Ordered reports whether the hook's jobs for one object go out one at a time.
@@ -196,6 +206,18 @@ func (d *Delivery) fields(c *codec) {
 	enum(c, "order", &d.Order, orderNames)
 	enum(c, "body", &d.Body, bodyNames)
 	c.bool("restricted", &d.Restricted)
+	if c.omits(!d.HasHold && d.Batch == 0 && len(d.OlderSecrets) == 0) {
+		return
+	}
+	c.bool("has_hold", &d.HasHold)
+	c.duration("hold", &d.Hold)
+	c.int("batch", &d.Batch)
+	list(c, "older_secrets", &d.OlderSecrets, func(c *codec, name string, s *Secret) {
+		c.group(name, func(c *codec) {
+			c.secret("secret", &s.Value)
+			c.time("until", &s.Until)
+		})
+	})
 }
 
 func pairOf(value func(*codec, string, *string)) func(*codec, string, *Pair) {
