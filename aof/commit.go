@@ -125,9 +125,9 @@ func (l *fileLog) mark() error {
 	return l.sync()
 }
 
-// tend runs the slow clock. A batch gets a sync of its own only if it has been
-// passed over for a whole tick, so waiters seldom find one in their way.
-func (l *fileLog) tend(before uint64) {
+// syncPeriodically syncs the batches that nobody waits for. It does so only for a batch that has gone
+// a whole tick without a sync, so that a waiting client seldom queues behind a background one.
+func (l *fileLog) syncPeriodically(before uint64) {
 	ticker := time.NewTicker(l.opts.SyncDelay / 2)
 	defer ticker.Stop()
 	for {

@@ -64,7 +64,7 @@ func (c *compaction) prepare(short bool) error {
 	}
 	size := l.opts.Headroom + 2*l.opts.ReserveStep
 	if short || free < size+l.opts.Headroom {
-		if err := l.lend(); err != nil {
+		if err := l.releaseHeadroom(); err != nil {
 			return err
 		}
 		size = l.opts.Headroom / 8 // for urgent batches; the snapshot gets the rest
@@ -191,7 +191,7 @@ func (c *compaction) Abort() {
 		_ = c.history.Close()
 	}
 	l.mu.Lock()
-	l.compacting, l.space.lent = false, false
+	l.compacting, l.space.released = false, false
 	l.mu.Unlock()
 	l.seekRoom()
 }

@@ -15,7 +15,7 @@ import (
 // Open locks a directory and recovers the log in it, making both if need be.
 // When it returns, everything in the log is durable.
 //
-// A torn tail is copied aside, cut off and logged. Corruption, or a newer format,
+// A torn tail is saved to a separate file, cut off and logged. Corruption, or a newer format,
 // is an error that names the file, and nothing is changed.
 func Open(opts Options) (Log, error) {
 	if opts.Dir == "" {
@@ -61,7 +61,7 @@ func (l *fileLog) start() {
 	l.attempt()
 	last := l.Last()
 	l.background.Go(l.keepFilling)
-	l.background.Go(func() { l.tend(last) })
+	l.background.Go(func() { l.syncPeriodically(last) })
 }
 
 // recover checks every file before it changes any.
@@ -113,8 +113,8 @@ func (l *fileLog) settle(f vfs.File, s logfile.Summary) error {
 	}
 	// If the last process died of a failed sync, frames that read well may be
 	// in the cache alone, and marked clean. Only writing them again helps.
-	unvouched := io.NewSectionReader(f, s.Vouched, s.End-s.Vouched)
-	if _, err := io.Copy(io.NewOffsetWriter(f, s.Vouched), unvouched); err != nil {
+	unsynced := io.NewSectionReader(f, s.Synced, s.End-s.Synced)
+	if _, err := io.Copy(io.NewOffsetWriter(f, s.Synced), unsynced); err != nil {
 		return err
 	}
 	if err := f.Truncate(s.End); err != nil {
@@ -158,7 +158,7 @@ func (l *fileLog) adopt(listing logfile.Listing, files []logfile.Summary, f vfs.
 	}
 	newest := files[len(files)-1]
 	l.live, l.active.file = l.active, f
-	l.buffered, l.unmarked = newest.Last, newest.Vouched < newest.End-logfile.MarkSize
+	l.buffered, l.unmarked = newest.Last, newest.Synced < newest.End-logfile.MarkSize
 	l.last.Store(newest.Last)
 	l.written.Store(newest.Last)
 	l.synced.Store(newest.Last)

@@ -8,22 +8,22 @@ import (
 	"latlng/internal/storage/vfs"
 )
 
-// slack is room that is never promised. It pays for the framing of batches that
+// slack is room that is never promised. It covers the framing of batches that
 // are reserved and not yet appended, and for the mark after them.
 const slack = 8 * logfile.BatchOverhead
 
 // zeros is the unit of filling.
 var zeros [64 << 10]byte
 
-// space is the account of the reserve: the zeros at the end of the active file.
-// The filler's goroutine extends it in numbered attempts.
+// space tracks the reserve: zeros written ahead at the end of the active file, so that an append cannot
+// find the disk full. A background goroutine, the filler, extends it in numbered attempts.
 type space struct {
 	promised int64 // reserved and not yet appended
 
 	wanted, wantedUrgent int64 // the largest requests waiting for the next attempt
 	begun, ended         uint64
 	short                bool // the last attempt got less than it was after
-	lent                 bool // a compaction has its half of the headroom, and all free space
+	released             bool // a compaction needs the free space, so the filler must not take any
 }
 
 // room returns the bytes that can still be promised. mu must be held.
@@ -31,12 +31,12 @@ func (l *fileLog) room() int64 {
 	return l.active.allocated - l.active.taken - int64(l.pending.Len()) - l.space.promised - slack
 }
 
-// untouchable returns the room that a batch must leave. mu must be held.
-func (l *fileLog) untouchable(urgent bool) int64 {
+// minRoom returns the room that must be left after a batch. mu must be held.
+func (l *fileLog) minRoom(urgent bool) int64 {
 	switch {
 	case !urgent:
 		return l.opts.Headroom
-	case l.space.lent:
+	case l.space.released:
 		return 0
 	}
 	return l.opts.Headroom / 2
@@ -56,7 +56,7 @@ func (l *fileLog) Reserve(n int, urgent bool) error {
 		case l.pending.Len() >= bufferLimit:
 			l.flusher.Reset(0)
 			l.changed.Wait()
-		case left >= l.untouchable(urgent):
+		case left >= l.minRoom(urgent):
 			l.space.promised += size
 			if left < l.opts.Headroom+l.opts.ReserveStep {
 				l.seekRoom()
@@ -107,13 +107,13 @@ func (l *fileLog) keepFilling() {
 func (l *fileLog) attempt() {
 	l.mu.Lock()
 	s, asked, room := l.active, l.space, l.room()
-	from, spared := s.allocated, l.snapshotSize
+	from, forSnapshot := s.allocated, l.snapshotSize
 	if l.compacting {
-		spared = 0 // it is being put to its use
+		forSnapshot = 0 // the snapshot that this space was kept for is being written
 	}
 	l.space.wanted, l.space.wantedUrgent = 0, 0
 	l.space.begun++
-	idle := l.err != nil || asked.lent
+	idle := l.err != nil || asked.released
 	l.mu.Unlock()
 
 	short := idle
@@ -122,7 +122,7 @@ func (l *fileLog) attempt() {
 		free, err := l.opts.FS.Free(l.dir.Path)
 		if err == nil {
 			var more int64
-			more, short = l.growth(asked, room, free-spared)
+			more, short = l.growth(asked, room, free-forSnapshot)
 			err = l.extend(s, from+more)
 		}
 		if errors.Is(err, vfs.ErrFull) {
@@ -166,7 +166,7 @@ func (l *fileLog) extendOnce(s *segment, size int64) (done bool, err error) {
 	l.fillMu.Lock()
 	defer l.fillMu.Unlock()
 	l.mu.Lock()
-	done = s != l.active || s.allocated >= size || l.space.lent || l.stopped() != nil
+	done = s != l.active || s.allocated >= size || l.space.released || l.stopped() != nil
 	l.mu.Unlock()
 	if done {
 		return true, nil
@@ -195,16 +195,16 @@ func (l *fileLog) claim(s *segment, end int64) {
 	s.allocated = max(s.allocated, end)
 }
 
-// lend frees the compaction's half of the headroom, and stops the filler from
-// taking it back until the compaction ends.
-func (l *fileLog) lend() error {
+// releaseHeadroom gives half of the headroom back to the file system, so that a compaction can write
+// its snapshot on a full disk. The filler does not reserve it again until the compaction ends.
+func (l *fileLog) releaseHeadroom() error {
 	l.fillMu.Lock()
 	defer l.fillMu.Unlock()
 	l.mu.Lock()
 	s, err := l.active, l.stopped()
 	share := min(l.opts.Headroom/2, max(l.room(), 0))
 	s.allocated -= share
-	l.space.lent = true
+	l.space.released = true
 	l.mu.Unlock()
 	if err != nil || share == 0 {
 		return err

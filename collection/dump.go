@@ -11,8 +11,8 @@ import (
 
 const (
 	// A step of a dump, which writers wait for, ends at either limit.
-	stepHandles = 1024
-	parcelBytes = 64 << 10
+	stepHandles     = 1024
+	dumpBufferBytes = 64 << 10
 
 	warmHandles = 32
 )
@@ -24,9 +24,9 @@ const (
 // hands it the old version of an object that it has yet to reach, and the next step takes that away.
 type Dump struct {
 	of        *Collection
-	next, end uint32    // the handles that no step has reached
-	taken     []uint64  // a bit for each handle that a writer has dealt with
-	waiting   []*parcel // what the next step will yield
+	next, end uint32        // the handles that no step has reached
+	taken     []uint64      // a bit for each handle that a writer has dealt with
+	waiting   []*dumpBuffer // what the next step will yield
 	closed    bool
 }
 
@@ -46,10 +46,10 @@ func (d *Dump) isClosed() bool { return d.closed }
 // Each yields the objects in no order, until yield returns false. It takes the lock, which must
 // keep writers out, for each step, and never holds it while it yields. It may be called once.
 func (d *Dump) Each(lock sync.Locker, yield func(*Object) bool) {
-	o := borrowObject()
+	o := pooledObject()
 	defer returnObject(o)
 	for more := true; more; {
-		var ready []*parcel
+		var ready []*dumpBuffer
 		lock.Lock()
 		ready, more = d.step()
 		lock.Unlock()
@@ -63,7 +63,7 @@ func (d *Dump) Each(lock sync.Locker, yield func(*Object) bool) {
 	}
 }
 
-func (d *Dump) step() (ready []*parcel, more bool) {
+func (d *Dump) step() (ready []*dumpBuffer, more bool) {
 	last, most := min(d.end, d.next+stepHandles), len(d.waiting)+1
 	for ; d.next < last && len(d.waiting) <= most; d.next++ {
 		if d.next%warmHandles == 0 {
@@ -110,8 +110,8 @@ func (d *Dump) keep(handle uint32) {
 	if f == 0 {
 		return
 	}
-	if n := len(d.waiting); n == 0 || len(d.waiting[n-1].bytes) >= parcelBytes {
-		d.waiting = append(d.waiting, parcels.Get().(*parcel))
+	if n := len(d.waiting); n == 0 || len(d.waiting[n-1].bytes) >= dumpBufferBytes {
+		d.waiting = append(d.waiting, dumpBuffers.Get().(*dumpBuffer))
 	}
 	var o Object
 	position := d.of.position(handle)
@@ -119,22 +119,22 @@ func (d *Dump) keep(handle uint32) {
 	d.waiting[len(d.waiting)-1].add(&o, f, position)
 }
 
-// A parcel holds copies of objects. Each is its form, its position if it is a bare point, its
+// A dumpBuffer holds copies of objects. Each is its form, its position if it is a bare point, its
 // deadline if it has one, and its body.
-type parcel struct {
+type dumpBuffer struct {
 	bytes  []byte
 	shapes []geo.Geometry // they never change, so they are shared
 }
 
-var parcels = sync.Pool{New: func() any { return new(parcel) }}
+var dumpBuffers = sync.Pool{New: func() any { return new(dumpBuffer) }}
 
-func (p *parcel) recycle() {
+func (p *dumpBuffer) recycle() {
 	clear(p.shapes)
 	p.bytes, p.shapes = p.bytes[:0], p.shapes[:0]
-	parcels.Put(p)
+	dumpBuffers.Put(p)
 }
 
-func (p *parcel) add(o *Object, f form, position geo.Point) {
+func (p *dumpBuffer) add(o *Object, f form, position geo.Point) {
 	b, l := p.bytes, links{shape: uint32(len(p.shapes))}
 	b = append(b, byte(f))
 	if f.has(isPoint) {
@@ -150,7 +150,7 @@ func (p *parcel) add(o *Object, f form, position geo.Point) {
 	p.bytes = appendBody(b, o, f, l)
 }
 
-func (p *parcel) each(o *Object, yield func(*Object) bool) bool {
+func (p *dumpBuffer) each(o *Object, yield func(*Object) bool) bool {
 	for rest := p.bytes; len(rest) > 0; {
 		var (
 			f        = form(rest[0])

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// prefetchGroup is about as many cache misses as a core can have outstanding.
+// prefetchGroup is about as many cache misses as a core can have in flight.
 const prefetchGroup = 16
 
 // Prefetch makes the next Get or Put of each id quicker, and has no other effect.

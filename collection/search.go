@@ -56,7 +56,7 @@ type search struct {
 }
 
 func (s *search) run(yield func(*Object) bool) {
-	s.object = borrowObject()
+	s.object = pooledObject()
 	defer returnObject(s.object)
 	for _, tree := range [...]*rtree.Tree{s.view.points.Tree(), &s.view.shapeTree} {
 		root, ok := tree.Root()

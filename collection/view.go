@@ -82,7 +82,7 @@ func (v *View) Bounds() (geo.Rect, bool) {
 // objects recycles the Object passed to yield, which would otherwise be allocated.
 var objects = sync.Pool{New: func() any { return new(Object) }}
 
-func borrowObject() *Object { return objects.Get().(*Object) }
+func pooledObject() *Object { return objects.Get().(*Object) }
 
 func returnObject(o *Object) {
 	*o = Object{}
@@ -106,7 +106,7 @@ func (v *View) Scan(r Range, yield func(*Object) bool) {
 	if r.Before != nil {
 		to = v.ids.seek(v.reachesID(r.Before))
 	}
-	o := borrowObject()
+	o := pooledObject()
 	defer returnObject(o)
 	v.ids.walk(from, to, r.Desc, max(r.Skip, 0), func(handle uint32) bool {
 		v.read(handle, o)
@@ -116,7 +116,7 @@ func (v *View) Scan(r Range, yield func(*Object) bool) {
 
 // Texts yields the string objects in byte order of value, then of id.
 func (v *View) Texts(desc bool, yield func(*Object) bool) {
-	o := borrowObject()
+	o := pooledObject()
 	defer returnObject(o)
 	v.texts.walk(position{}, v.texts.end(), desc, 0, func(handle uint32) bool {
 		v.read(handle, o)

@@ -20,14 +20,14 @@ type Selector struct {
 
 // List yields the selected definitions in order of name.
 func (r *Registry) List(s Selector, yield func(*Hook) bool) {
-	shelf := shelfByName(s.Kind)
+	indexKey := indexByName(s.Kind)
 	if s.Collection != "" {
-		shelf = shelfBy('c', s.Kind, s.Collection)
+		indexKey = indexBy('c', s.Kind, s.Collection)
 	} else if s.Account != "" {
-		shelf = shelfBy('a', s.Kind, s.Account)
+		indexKey = indexBy('a', s.Kind, s.Account)
 	}
 	// BuntDB's own patterns lack classes and can take exponential time, so it only scans a range.
-	r.catalog.scan(shelf, glob.Prefix(s.Pattern), func(name string) bool {
+	r.catalog.scan(indexKey, glob.Prefix(s.Pattern), func(name string) bool {
 		h := r.byName[name].hook
 		if s.Pattern != "" && !glob.Match(s.Pattern, name) || s.Account != "" && h.Account != s.Account {
 			return true
@@ -36,8 +36,8 @@ func (r *Registry) List(s Selector, yield func(*Hook) bool) {
 	})
 }
 
-// The catalog files each name on up to three shelves: its kind's, its collection's and its
-// account's. A key is the shelf followed by the name. Writes to objects never consult it.
+// The catalog lists each name in up to three indexes: by kind, by collection and by account.
+// A key is the index's prefix followed by the name. Writes to objects never consult it.
 type catalog struct{ db *buntdb.DB }
 
 func openCatalog() (catalog, error) {
@@ -47,16 +47,16 @@ func openCatalog() (catalog, error) {
 
 func (c catalog) close() error { return c.db.Close() }
 
-func shelfByName(kind record.HookKind) string { return string([]byte{'n', byte(kind)}) }
+func indexByName(kind record.HookKind) string { return string([]byte{'n', byte(kind)}) }
 
-func shelfBy(index byte, kind record.HookKind, value string) string {
+func indexBy(index byte, kind record.HookKind, value string) string {
 	return string(binary.AppendUvarint([]byte{index, byte(kind)}, uint64(len(value)))) + value
 }
 
 func keysOf(h *Hook) []string {
-	keys := []string{shelfByName(h.Kind) + h.Name, shelfBy('c', h.Kind, h.Key) + h.Name}
+	keys := []string{indexByName(h.Kind) + h.Name, indexBy('c', h.Kind, h.Key) + h.Name}
 	if h.Account != "" {
-		keys = append(keys, shelfBy('a', h.Kind, h.Account)+h.Name)
+		keys = append(keys, indexBy('a', h.Kind, h.Account)+h.Name)
 	}
 	return keys
 }
@@ -86,11 +86,11 @@ func (c catalog) update(h *Hook, change func(*buntdb.Tx, string) error) {
 	}))
 }
 
-func (c catalog) scan(shelf, prefix string, yield func(name string) bool) {
-	from := shelf + prefix
+func (c catalog) scan(indexKey, prefix string, yield func(name string) bool) {
+	from := indexKey + prefix
 	must(c.db.View(func(tx *buntdb.Tx) error {
 		return tx.AscendGreaterOrEqual("", from, func(key, _ string) bool {
-			return strings.HasPrefix(key, from) && yield(key[len(shelf):])
+			return strings.HasPrefix(key, from) && yield(key[len(indexKey):])
 		})
 	}))
 }

@@ -54,7 +54,7 @@ func (c *Change) id() []byte {
 	return c.Old.ID
 }
 
-// logicalTime is when the change was due, which for an expiry may be long past. A fence hears of
+// logicalTime is when the change was due, which for an expiry may be long past. A fence reports
 // what was due before its own deadline, however late the timers run.
 func (c *Change) logicalTime() int64 {
 	if c.Expired {

@@ -19,7 +19,7 @@ func (r *Registry) Evaluate(c *Change, out *Outcome) {
 	ev := evaluation{Registry: r, change: c, out: out, key: k}
 	if c.Command == Drop {
 		for e := range k.all {
-			if e.hook.hears(c) {
+			if e.hook.watches(c) {
 				out.add(Event{Hook: e.hook})
 			}
 		}
@@ -41,7 +41,7 @@ func inOrder(a, b Event) int {
 	)
 }
 
-// An evaluation is one change being held against the fences of its collection.
+// An evaluation is one change being tested against the fences of its collection.
 type evaluation struct {
 	*Registry
 	change *Change
@@ -62,7 +62,7 @@ func (ev *evaluation) allVisits() *visit {
 	return ev.visits
 }
 
-// considerFences visits each zone that could have something to say, once.
+// considerFences visits each zone that could raise an event, once.
 func (ev *evaluation) considerFences() {
 	k, handles := ev.key, ev.out.handles[:0]
 	for _, e := range k.everywhere {
@@ -72,7 +72,7 @@ func (ev *evaluation) considerFences() {
 			ev.guarded(e, func() error { return ev.roam(e.hook) })
 		}
 	}
-	if k.remembers > 0 {
+	if k.stateful > 0 {
 		for v := ev.allVisits(); v != nil; v = v.next {
 			handles = append(handles, v.zone.handle)
 		}

@@ -9,7 +9,7 @@ import (
 	"latlng/internal/spatial/geo"
 )
 
-// scatter returns boxes from none to 100° across, crowded at the poles, at 180° and on the lines of the grid.
+// scatter returns boxes from none to 100° across, concentrated at the poles, at 180° and on the lines of the grid.
 func scatter(rng *rand.Rand, largest float64) geo.Rect {
 	centres := []geo.Point{{}, {Lon: 180, Lat: 90}, {Lon: -180, Lat: -90}, {Lon: 12, Lat: 38}, {Lon: -112.3, Lat: 33.7}}
 	size := func() float64 { return math.Floor(rng.Float64()*4) * largest * math.Pow(10, -7*rng.Float64()) / 3 }

@@ -33,8 +33,8 @@ type entry struct {
 	// Fences only.
 	key     *keyFences
 	zones   btree.Map[string, drawnZone] // a fence without ZONES has one, named ""
-	visits  roster
-	waiting *btree.BTreeG[*visit] // those that are owed a dwell event, oldest first
+	visits  visitSet
+	waiting *btree.BTreeG[*visit] // the visits whose dwell event is still to come, oldest first
 }
 
 // NewRegistry returns an empty registry. The seed must differ at each start, to keep groups unique.
@@ -114,12 +114,13 @@ func (r *Registry) Put(h *Hook) {
 }
 
 // Inherits reports whether a new definition takes over the zones and visits of the old one.
-// A fence that remembers keeps its visits when it is redrawn, so as to report what they are owed.
+// A fence with ZONES, MARGIN or DWELL tracks which objects are inside. It keeps that list when its
+// area changes, so that an object which the change leaves outside still gets its exit.
 func (h *Hook) Inherits(old *Hook) bool {
 	if h.Query == nil || h.Key != old.Key || h.Zoned() != old.Zoned() {
 		return false
 	}
-	return h.remembers || slices.Equal(h.Search, old.Search)
+	return h.stateful || slices.Equal(h.Search, old.Search)
 }
 
 // Remove deletes a definition with its zones and visits.

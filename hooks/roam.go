@@ -30,7 +30,7 @@ func (ev *evaluation) roam(h *Hook) error {
 		return nil
 	}
 	others := ev.collections(roam.Key)
-	if others == nil || !h.hears(c) || !placed(c.New) || !h.Query.Filter.MatchID(c.New.ID) {
+	if others == nil || !h.watches(c) || !placed(c.New) || !h.Query.Filter.MatchID(c.New.ID) {
 		return nil
 	}
 	if ok, err := h.Query.Filter.Where(c.New.ID, c.New.Geometry, c.New.Fields); !ok {

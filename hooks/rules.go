@@ -13,9 +13,10 @@ type rules struct {
 	live     bool
 	within   bool // the whole object must be in the area
 	filtered bool // it has a MATCH or a WHERE
-	// remembers says that the fence goes by its visits rather than by the previous position.
-	remembers bool
-	// everywhere says that the fence can speak of an object that is nowhere near its area.
+	// stateful is set for a fence with ZONES, MARGIN or DWELL. Such a fence takes an object to have
+	// been inside if it has an open visit; any other fence tests the object's previous position.
+	stateful bool
+	// everywhere says that the fence can raise an event for an object far from its area.
 	everywhere bool
 }
 
@@ -23,7 +24,7 @@ func rulesOf(q *query.Query, live bool) rules {
 	f := q.Fence
 	r := rules{
 		live: live, detect: f.Detect, commands: parseCommands(f.Commands), within: q.Verb == query.Within,
-		filtered: q.Filter != nil, remembers: f.Zoned || f.HasMargin || f.Dwell > 0,
+		filtered: q.Filter != nil, stateful: f.Zoned || f.HasMargin || f.Dwell > 0,
 	}
 	if r.detect == 0 {
 		r.detect = query.Enter | query.Exit | query.Inside | query.Outside | query.Cross | query.Dwell
@@ -45,7 +46,7 @@ func (r *rules) detects(d query.Detect) bool { return r.detect&d != 0 }
 
 func (r *rules) expiredBy(t int64) bool { return r.deadline != 0 && r.deadline <= t }
 
-// hears reports whether the fence reports this kind of change at all.
-func (r *rules) hears(c *Change) bool {
+// watches reports whether this kind of change can raise any event on the fence.
+func (r *rules) watches(c *Change) bool {
 	return r.commands.has(c.Command) && !r.expiredBy(c.logicalTime())
 }

@@ -18,7 +18,7 @@ type Snapshot struct{ entries []frozenEntry }
 type frozenEntry struct {
 	hook   *Hook
 	zones  *btree.Map[string, drawnZone] // nil without ZONES
-	visits roster
+	visits visitSet
 }
 
 // Snapshot counts as a write: it marks the trees that it shares, so that writers copy what they change.

@@ -9,7 +9,7 @@ func dueBefore(a, b *entry) bool {
 	return a.hook.ID < b.hook.ID
 }
 
-// requeueDwells rebuilds the list of visits that are owed a dwell event, after the definition changed.
+// requeueDwells rebuilds the list of visits whose dwell event is still to come, after the definition changed.
 func (e *entry) requeueDwells() {
 	e.waiting = nil
 	if !e.hook.detects(query.Dwell) {

@@ -23,10 +23,10 @@ func (ev *evaluation) consider(z *zone) error {
 
 // deleted raises the del of one object. Apply does not close its visits: ForgetObject does.
 func (ev *evaluation) deleted(z *zone) {
-	if z.remembers {
+	if z.stateful {
 		if v := ev.visitTo(z); v != nil {
 			ev.overdueDwell(v, false)
-			if z.hears(ev.change) {
+			if z.watches(ev.change) {
 				ev.out.add(Event{Hook: z.owner.hook, zone: z, visit: v})
 			}
 			return
@@ -38,9 +38,10 @@ func (ev *evaluation) deleted(z *zone) {
 	ev.deletedNearby(z.owner.hook)
 }
 
-// deletedNearby raises a del on a fence that hears of everything, or whose box the object overlaps.
+// deletedNearby raises a del on a fence whose box the object overlaps, or whose events are not
+// limited to its area.
 func (ev *evaluation) deletedNearby(h *Hook) {
-	if c := ev.change; h.hears(c) && placed(c.Old) && h.Query.Filter.MatchID(c.Old.ID) {
+	if c := ev.change; h.watches(c) && placed(c.Old) && h.Query.Filter.MatchID(c.Old.ID) {
 		ev.out.add(Event{Hook: h})
 	}
 }
@@ -57,7 +58,7 @@ func (ev *evaluation) overdueDwell(v *visit, stays bool) {
 func (ev *evaluation) written(z *zone) error {
 	c := ev.change
 	var v *visit
-	if z.remembers {
+	if z.stateful {
 		v = ev.visitTo(z)
 	}
 	matches := !z.filtered || z.owner.hook.Query.Filter.MatchID(c.New.ID)
@@ -72,7 +73,7 @@ func (ev *evaluation) written(z *zone) error {
 	if !was && !is && c.Command == Set {
 		return ev.stayedOut(z)
 	}
-	if !z.remembers {
+	if !z.stateful {
 		v = ev.visitTo(z)
 	}
 	if v != nil {
@@ -86,13 +87,14 @@ func (ev *evaluation) written(z *zone) error {
 	return nil
 }
 
-// sides reports whether the object was in before the change, and whether it is after. A fence that
-// remembers was told by v, the open visit; and since an FSET is no report, it changes nothing there.
+// sides reports whether the object was in before the change, and whether it is after. For a stateful
+// fence it was in if it has an open visit, v. An FSET gives no new position, so it neither enters nor
+// leaves such a fence.
 func (z *zone) sides(c *Change, v *visit) (was, is bool, err error) {
 	switch {
-	case z.remembers && c.Command == FSet:
+	case z.stateful && c.Command == FSet:
 		return v != nil, v != nil, nil
-	case z.remembers:
+	case z.stateful:
 		was = v != nil
 		is = z.meets(z.area, c.New) || was && z.withinMargin(c.New)
 	case c.Command == FSet:
@@ -176,7 +178,7 @@ func (ev *evaluation) wentOut(z *zone, v *visit) {
 // stayedOut handles a SET that begins and ends outside.
 func (ev *evaluation) stayedOut(z *zone) error {
 	c := ev.change
-	if !z.detects(query.Outside|query.Cross) || !z.hears(c) || !placed(c.New) {
+	if !z.detects(query.Outside|query.Cross) || !z.watches(c) || !placed(c.New) {
 		return nil
 	}
 	if ok, err := z.passes(c.New); !ok {
@@ -197,10 +199,10 @@ func crosses(area geo.Area, from, to geo.Point) bool {
 
 // raise adds an event if the fence asks for it. Ended is the visit whose duration it reports.
 func (ev *evaluation) raise(z *zone, detect query.Detect, group record.Group, ended *visit) {
-	if !z.detects(detect) || !z.hears(ev.change) {
+	if !z.detects(detect) || !z.watches(ev.change) {
 		return
 	}
-	if !z.remembers {
+	if !z.stateful {
 		ended = nil
 	}
 	ev.out.add(Event{Hook: z.owner.hook, detect: detect, group: group, zone: z, visit: ended})

@@ -55,7 +55,7 @@ func (v *visit) duration(c *Change) time.Duration {
 	return time.Duration(max(0, c.logicalTime()-v.entered))
 }
 
-// dwellDue returns when the visit is owed a dwell event, or 0 if it never will be.
+// dwellDue returns when the visit's dwell event is due, or 0 if none is to come.
 func (v *visit) dwellDue() int64 {
 	if v.dwelled || !v.zone.detects(query.Dwell) {
 		return 0
@@ -121,7 +121,7 @@ func (r *Registry) endVisits(e *entry) {
 	for v := range e.visits.all {
 		e.key.unlink(v)
 	}
-	e.visits = roster{}
+	e.visits = visitSet{}
 	e.requeueDwells()
 	r.reschedule(e)
 }

@@ -33,7 +33,7 @@ type keyFences struct {
 	all        map[*entry]struct{}
 	everywhere []*entry // those that the index cannot narrow down
 	crossers   int      // how many detect cross, which widens the search to the whole path
-	remembers  int      // how many go by their visits, which have to be looked up on every write
+	stateful   int      // how many are stateful; if any is, every write looks up its object's visits
 	live       int      // how many are live fences
 
 	index    index
@@ -66,8 +66,8 @@ func (k *keyFences) count(h *Hook, n int) {
 	if h.detects(query.Cross) {
 		k.crossers += n
 	}
-	if h.remembers {
-		k.remembers += n
+	if h.stateful {
+		k.stateful += n
 	}
 	if h.live {
 		k.live += n

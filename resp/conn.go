@@ -25,7 +25,7 @@ type Handler interface {
 const (
 	// Replies that add up to this much are sent while their pipeline still runs.
 	sendSize = 256 << 10
-	// How long a client that is being refused is given to hear why.
+	// How long a client that is being refused is given to read the reason.
 	lingerTime = time.Second
 )
 
@@ -42,7 +42,7 @@ type Conn struct {
 	// These belong to the connection's goroutine.
 	in        *inbox
 	replies   Writer
-	building  *buffer     // lends replies its memory; nil between pipelines
+	building  *buffer     // the memory that replies writes into; nil between pipelines
 	seq       uint64      // the highest that any reply so far depends on
 	probation *time.Timer // closes the connection; nil once the client has authenticated
 	quitting  bool
@@ -50,7 +50,7 @@ type Conn struct {
 	topics    [2]map[string]struct{} // by Match
 
 	subscriptions [2]atomic.Int64 // the sizes of topics
-	out           outbox
+	out           outputQueue
 }
 
 // ID returns a number that no other connection to this server has had.
@@ -120,7 +120,7 @@ func (c *Conn) serve() {
 	if refusal != nil {
 		c.server.protocolErrors.Add(1)
 		if !errors.Is(refusal, errHTTP) {
-			c.borrow()
+			c.acquireBuffer()
 			c.replies.buf = appendError(c.replies.buf, "Protocol error: "+refusal.Error())
 			c.send(true)
 		}
@@ -173,7 +173,7 @@ func (c *Conn) runPipeline() error {
 			return err
 		}
 		for len(requests) > 0 && c.active() {
-			c.borrow()
+			c.acquireBuffer()
 			requests = requests[c.handler.Handle(requests):]
 			c.endProbation()
 			if c.holding {

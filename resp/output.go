@@ -35,8 +35,8 @@ func (b *buffer) release() {
 	}
 }
 
-// An outbox is a connection's output, in the order in which it will be sent.
-type outbox struct {
+// An outputQueue is a connection's output, in the order in which it will be sent.
+type outputQueue struct {
 	closed   atomic.Bool    // written under mu
 	progress chan struct{}  // signalled when backlog falls or closed is set
 	senders  sync.WaitGroup // added to under mu, and never once closed
@@ -50,15 +50,15 @@ type outbox struct {
 	pushed  int       // the part of backlog that is pushes
 }
 
-// borrow gives the Writer memory, unless it has some.
-func (c *Conn) borrow() {
+// acquireBuffer gives the Writer memory, unless it has some.
+func (c *Conn) acquireBuffer() {
 	if c.building == nil {
 		c.building = buffers.Get().(*buffer)
 		c.replies.buf = c.building.data
 	}
 }
 
-// enqueueReplies moves the finished replies to the outbox, whose lock is held.
+// enqueueReplies moves the finished replies to the output queue, whose lock is held.
 func (c *Conn) enqueueReplies() {
 	b, o := c.building, &c.out
 	if b == nil {
@@ -80,7 +80,7 @@ func (c *Conn) enqueueReplies() {
 }
 
 // last returns the last buffer in the queue, if n more bytes should join it.
-func (o *outbox) last(n int) *buffer {
+func (o *outputQueue) last(n int) *buffer {
 	if i := len(o.queue) - 1; i >= 0 && len(o.queue[i].data)+n <= maxPooled/2 {
 		return o.queue[i]
 	}
@@ -134,7 +134,7 @@ func (c *Conn) sendDirectly() {
 	b.release()
 }
 
-func (o *outbox) take() *buffer {
+func (o *outputQueue) take() *buffer {
 	b := o.queue[0]
 	n := copy(o.queue, o.queue[1:])
 	o.queue[n], o.queue = nil, o.queue[:n]
@@ -187,13 +187,13 @@ func (c *Conn) write(b *buffer) error {
 	return nil
 }
 
-func (o *outbox) unsent() int {
+func (o *outputQueue) unsent() int {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.backlog
 }
 
-func (o *outbox) signal() {
+func (o *outputQueue) signal() {
 	select {
 	case o.progress <- struct{}{}:
 	default:

@@ -114,7 +114,7 @@ func (im *importer) run(cmd *cobra.Command, key, path string) error {
 	notes, err := geofile.Read(source, im.options, p.send)
 	err = cmp.Or(p.finish(), err)
 	summary := fmt.Sprintf("imported %s into %q", counted(im.good, "row"), key)
-	// The count is a courtesy: the rows are in, whether or not it can be had.
+	// The rows are already stored, so a failure to get the count is not an error.
 	if total, err := redis.Int(conn.Do("SCAN", key, "COUNT")); err == nil {
 		summary += ", which now holds " + counted(total, "object")
 	}

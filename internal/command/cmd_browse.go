@@ -53,7 +53,7 @@ func (c *ListCollections) addFenced(x *call) {
 	slices.SortFunc(c.Collections, func(a, b Collection) int { return strings.Compare(a.Key, b.Key) })
 }
 
-// ViewObject lends an object to Visit, under the engine's lock.
+// ViewObject calls Visit with an object, under the engine's lock. The object is valid only during the call.
 type ViewObject struct {
 	Key, ID []byte
 	Visit   func(*collection.Object)

@@ -58,14 +58,14 @@ func writeStats(w *resp.Writer, stats []stat) {
 }
 
 func parseServer(p *parser) command {
-	list := (*vitals).basic
+	list := (*serverStats).basic
 	if p.Keyword("EXT") {
-		list = (*vitals).extended
+		list = (*serverStats).extended
 	} else if p.More() {
 		p.Reject()
 	}
 	return runFunc(func(x *call) error {
-		stats := list(takeVitals(x))
+		stats := list(readServerStats(x))
 		slices.SortFunc(stats, func(a, b stat) int { return strings.Compare(a.name, b.name) })
 		writeStats(x.reply.Name("stats"), stats)
 		return nil
@@ -87,7 +87,7 @@ func parseInfo(p *parser) command {
 	return runFunc(func(x *call) error {
 		var stats []stat
 		var paragraphs []string
-		for _, section := range takeVitals(x).sections() {
+		for _, section := range readServerStats(x).sections() {
 			if all || wanted[strings.ToLower(section.title)] {
 				stats = append(stats, section.stats...)
 				paragraphs = append(paragraphs, section.text())

@@ -92,7 +92,7 @@ func (f *JobFilter) within(x *call) webhook.Filter {
 	return webhook.Filter{Selector: x.selectHook(f.Hook), Status: f.Status, Key: f.Key, ID: f.ID}
 }
 
-// scope shows the outbox which hooks are the user's.
+// scope tells the outbox which hooks are the user's.
 func (x *call) scope() webhook.Scope {
 	user := x.user
 	if !user.Confined() {

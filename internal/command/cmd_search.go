@@ -90,7 +90,8 @@ func (s typedSearch) run(x *call) error {
 // Search is a search that hands its results to the caller.
 type Search struct {
 	Query *query.Query // not a fence
-	// Each is lent each result in turn, until it returns false. It must not block.
+	// Each is called with each result in turn, until it returns false. A result is valid only
+	// during the call, which must not block.
 	Each func(*collection.Object) bool
 	Page query.Page // the outcome
 }

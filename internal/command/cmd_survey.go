@@ -19,7 +19,8 @@ type Survey struct {
 	Count int // of all that touch the box
 }
 
-// SurveyObjects lends Visit every object in the box, or else none.
+// SurveyObjects calls Visit with every object in the box or, if there are too many, with none. An
+// object is valid only during the call.
 type SurveyObjects struct {
 	*Survey
 	Visit func(*collection.Object) bool

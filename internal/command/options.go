@@ -22,7 +22,7 @@ func optionalName(p *parser, given bool) string {
 	return nonEmpty(p)
 }
 
-// keywords remembers the options that a command has been given.
+// keywords records the options that a command has been given.
 type keywords []string
 
 // once fails if the next word has been seen before.

@@ -33,14 +33,14 @@ type results struct {
 	query *query.Query
 	view  *collection.View
 	page  query.Page
-	ids   idList              // borrowed from view
+	ids   idList              // they point into view's memory
 	names map[string]struct{} // of their fields, if the reply lists them
 
-	locked   bool
-	began    time.Time
-	patience time.Duration // how long after began to stop
-	work     int
-	room     int // what is left of the reply limit, at most
+	locked    bool
+	began     time.Time
+	timeLimit time.Duration // how long after began to stop
+	work      int
+	room      int // what is left of the reply limit, at most
 
 	// The methods that Query.Run takes, bound once for all the uses of this value.
 	stopFunc func() bool
@@ -88,20 +88,20 @@ func (x *call) search(q *query.Query) (*results, error) {
 }
 
 func (r *results) gather(view *collection.View, locked bool) (err error) {
-	r.forget()
-	r.view, r.locked, r.began, r.patience = view, locked, time.Now(), math.MaxInt64
+	r.reset()
+	r.view, r.locked, r.began, r.timeLimit = view, locked, time.Now(), math.MaxInt64
 	r.work, r.room = 0, r.call.service.settings.Current().MaxReplyBuffer
 	if locked {
-		r.patience = lockedTime
+		r.timeLimit = lockedTime
 	}
 	if deadline := r.call.deadline; !deadline.IsZero() {
-		r.patience = min(r.patience, deadline.Sub(r.began))
+		r.timeLimit = min(r.timeLimit, deadline.Sub(r.began))
 	}
 	r.page, err = r.query.Run(view, r.stopFunc, r.addFunc)
 	return err
 }
 
-func (r *results) stop() bool { return time.Since(r.began) >= r.patience }
+func (r *results) stop() bool { return time.Since(r.began) >= r.timeLimit }
 
 func (r *results) add(o *collection.Object) bool {
 	r.ids.add(o.ID)
@@ -139,20 +139,20 @@ func (r *results) showsFields() bool {
 	return !r.query.NoFields && form != query.IDs && form != query.Tile
 }
 
-// object lends a result, as it is stored.
+// object returns a result as it is stored. It is valid until the next call.
 func (r *results) object(id []byte) *collection.Object {
 	r.view.Get(id, &r.call.object)
 	return &r.call.object
 }
 
-func (r *results) forget() {
+func (r *results) reset() {
 	r.ids.reset()
 	clear(r.names)
 }
 
 func (r *results) free() {
 	if len(r.names) <= maxPooledNames {
-		r.forget()
+		r.reset()
 		r.call, r.query, r.view = nil, nil, nil
 		resultsPool.Put(r)
 	}

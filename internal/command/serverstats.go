@@ -17,8 +17,8 @@ const (
 	redisVersion  = "7.0.0"
 )
 
-// vitals are one reading of the server, which SERVER and INFO show under Tile38's names.
-type vitals struct {
+// serverStats is one reading of the server, which SERVER and INFO show under Tile38's names.
+type serverStats struct {
 	service  *Service
 	settings *config.Config
 	data     engine.Stats
@@ -29,9 +29,9 @@ type vitals struct {
 	jobs     int // unresolved
 }
 
-func takeVitals(x *call) *vitals {
+func readServerStats(x *call) *serverStats {
 	s := x.service
-	v := &vitals{service: s, settings: s.settings.Current(), data: x.db.Stats(), clients: s.server.Stats()}
+	v := &serverStats{service: s, settings: s.settings.Current(), data: x.db.Stats(), clients: s.server.Stats()}
 	runtime.ReadMemStats(&v.memory)
 	v.threads, _ = runtime.ThreadCreateProfile(nil)
 	for i := range s.counters {
@@ -45,10 +45,10 @@ func takeVitals(x *call) *vitals {
 	return v
 }
 
-func (v *vitals) logged() bool { return v.settings.Storage != config.StorageMemory }
+func (v *serverStats) logged() bool { return v.settings.Storage != config.StorageMemory }
 
 // shared are the figures that SERVER shows bare, and SERVER EXT after a prefix.
-func (v *vitals) shared(prefix string) []stat {
+func (v *serverStats) shared(prefix string) []stat {
 	stats := []stat{
 		textStat("id", v.service.id),
 		textStat("version", v.service.version),
@@ -71,14 +71,14 @@ func (v *vitals) shared(prefix string) []stat {
 	return stats
 }
 
-func (v *vitals) heapPerPoint() uint64 {
+func (v *serverStats) heapPerPoint() uint64 {
 	if v.data.Points == 0 {
 		return 0
 	}
 	return v.memory.HeapAlloc / uint64(v.data.Points)
 }
 
-func (v *vitals) basic() []stat {
+func (v *serverStats) basic() []stat {
 	return append(v.shared(""),
 		figure("avg_item_size", v.heapPerPoint()),
 		figure("cpus", runtime.NumCPU()),
@@ -90,7 +90,7 @@ func (v *vitals) basic() []stat {
 	)
 }
 
-func (v *vitals) extended() []stat {
+func (v *serverStats) extended() []stat {
 	m := &v.memory
 	return append(v.shared("tile38_"),
 		textStat("tile38_type", "leader"),
@@ -139,7 +139,7 @@ func (v *vitals) extended() []stat {
 }
 
 // sections say nothing of collections or hooks, because confined users see them too: clients ask as they connect.
-func (v *vitals) sections() []infoSection {
+func (v *serverStats) sections() []infoSection {
 	return []infoSection{
 		{"Server", []stat{
 			textStat("latlng_version", v.service.version),

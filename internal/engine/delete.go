@@ -94,7 +94,7 @@ func (tx *Tx) Drop(key []byte) (dropped bool, err error) {
 	if c == nil {
 		return false, nil
 	}
-	// The visits are about to end, so the dwell events that they are owed cannot wait for their timers.
+	// Dropping the collection ends its visits, so raise the dwell events that are already due first.
 	tx.registry().DueDwells(key, tx.now, func(t hooks.Timer) bool {
 		err = tx.dwell(t)
 		return err == nil

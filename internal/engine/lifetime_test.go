@@ -328,16 +328,16 @@ func (l *lifetime) checkJobs() error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var owed, written []string
+	var expected, written []string
 	for _, b := range l.batches {
 		if b.flushed {
-			owed = nil
+			expected = nil
 		}
-		owed, written = append(owed, b.jobs...), append(written, b.all...)
+		expected, written = append(expected, b.jobs...), append(written, b.all...)
 	}
 	queued := map[string]bool{}
 	for _, job := range page.Jobs {
-		if queued[job.ID] = job.Status != webhook.StatusSuccess; !slices.Contains(owed, job.ID) {
+		if queued[job.ID] = job.Status != webhook.StatusSuccess; !slices.Contains(expected, job.ID) {
 			return fmt.Errorf("%w: %s is in the queue", errPhantom, job.ID)
 		}
 	}
@@ -346,7 +346,7 @@ func (l *lifetime) checkJobs() error {
 			return fmt.Errorf("%w: %s was sent", errPhantom, job)
 		}
 	}
-	for _, job := range owed {
+	for _, job := range expected {
 		if !queued[job] && !l.accepted[job] {
 			return fmt.Errorf("%w: %s", errLostEvent, job)
 		}

@@ -6,7 +6,7 @@ import (
 	"latlng/internal/storage/record"
 )
 
-// loadGroup is about as many cache misses as a core can have outstanding.
+// loadGroup is about as many cache misses as a core can have in flight.
 const loadGroup = 16
 
 // A loader replays whole batches. It holds back consecutive objects of one collection and looks

@@ -56,7 +56,7 @@ type modelEvent struct {
 	visit *modelVisit // whose group it must carry
 }
 
-func (f *modelFence) remembers() bool {
+func (f *modelFence) stateful() bool {
 	return f.zoned || f.margin > 0 || f.marginByAccuracy || f.dwell > 0
 }
 
@@ -116,7 +116,7 @@ func (m *model) set(id string, o modelObject, reported time.Duration) {
 	m.eachZone(id, func(f *modelFence, p place) {
 		v := f.visits[p]
 		was, margin := f.matches(id) && f.holds(p.zone, old, 0), 0.0
-		if f.remembers() {
+		if f.stateful() {
 			was = v != nil
 		}
 		if was {
@@ -128,7 +128,7 @@ func (m *model) set(id string, o modelObject, reported time.Duration) {
 		case f.matches(id) && f.holds(p.zone, o, margin):
 			m.comeIn(f, p, was, "set", reported)
 		case was:
-			if exit := m.raise(f, p, "set", "exit", v); f.remembers() {
+			if exit := m.raise(f, p, "set", "exit", v); f.stateful() {
 				exit.Duration = m.lasted(v, reported)
 			}
 			m.raise(f, p, "set", "outside", v)
@@ -161,10 +161,10 @@ func (m *model) fset(id string, o modelObject) {
 	m.eachZone(id, func(f *modelFence, p place) {
 		v := f.visits[p]
 		switch {
-		case f.remembers() && v != nil:
+		case f.stateful() && v != nil:
 			m.raise(f, p, "fset", "inside", v)
 		case o.at == nil || !f.matches(id):
-		case !f.remembers() && f.holds(p.zone, o, 0):
+		case !f.stateful() && f.holds(p.zone, o, 0):
 			m.comeIn(f, p, true, "fset", 0)
 		default:
 			m.raise(f, p, "fset", "outside", v)
@@ -179,12 +179,12 @@ func (m *model) delete(id string, expired bool) {
 	m.eachZone(id, func(f *modelFence, p place) {
 		v := f.visits[p]
 		delete(f.visits, p)
-		if f.remembers() && v != nil {
+		if f.stateful() && v != nil {
 			e := m.raise(f, p, "del", "", nil)
 			e.Duration, e.Expired = m.lasted(v, 0), expired
 			return
 		}
-		if o.at != nil && f.matches(id) && (f.detects("outside") || !f.remembers() && inBoxes(f.zones[p.zone], *o.at)) {
+		if o.at != nil && f.matches(id) && (f.detects("outside") || !f.stateful() && inBoxes(f.zones[p.zone], *o.at)) {
 			m.raise(f, p, "del", "", nil).Expired = expired
 		}
 	})
@@ -206,7 +206,7 @@ func (m *model) define(f *modelFence) {
 	f.visits = map[place]*modelVisit{}
 	old := m.fences[f.name]
 	m.fences[f.name] = f
-	if old == nil || f.zoned != old.zoned || !f.remembers() && f.search != old.search {
+	if old == nil || f.zoned != old.zoned || !f.stateful() && f.search != old.search {
 		return
 	}
 	for p, v := range old.visits {

@@ -48,7 +48,8 @@ type Set struct {
 }
 
 // load reads an object into tx.old, and returns its collection, which may exist without it. An
-// object past its deadline is expired first, so that a write never revives what was owed a del.
+// object past its deadline is expired first, so that it raises its del event before the write
+// creates it again.
 func (tx *Tx) load(key, id []byte) (c *keyed, found bool, err error) {
 	if c = tx.find(key); c == nil || !c.View().Get(id, &tx.old) {
 		return c, false, nil

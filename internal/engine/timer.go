@@ -104,7 +104,7 @@ func (tx *Tx) fire(t hooks.Timer) {
 	switch {
 	case t.Dwell:
 		err = tx.dwell(t)
-	case tx.owedDel(t.Hook):
+	case tx.hasEarlierExpiry(t.Hook):
 		err = ErrQueueFull
 	default:
 		err = tx.removeHook(t.Hook, hooks.HookExpired)
@@ -114,8 +114,9 @@ func (tx *Tx) fire(t hooks.Timer) {
 	}
 }
 
-// owedDel reports whether an expiry from before the fence's own deadline is still waiting for room.
-func (tx *Tx) owedDel(h *hooks.Hook) bool {
+// hasEarlierExpiry reports whether an object that was due to expire before the fence is still there,
+// because the queue had no room for its del event. The fence must stay until it has raised that event.
+func (tx *Tx) hasEarlierExpiry(h *hooks.Hook) bool {
 	c := tx.e.mu.byKey[h.Key]
 	if c == nil || h.Query == nil {
 		return false

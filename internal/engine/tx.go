@@ -24,7 +24,7 @@ const (
 )
 
 // A Tx is a run of commands that are logged as one batch. A command that fails changes nothing, and
-// does not undo those before it. The engine has one Tx, which it lends under its exclusive lock.
+// does not undo those before it. The engine has one Tx, used by whoever holds its exclusive lock.
 type Tx struct {
 	Reader
 	now   int64

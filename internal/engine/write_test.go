@@ -202,7 +202,7 @@ func TestWhatAReadWaitsFor(t *testing.T) {
 	}
 }
 
-func TestAWriteThatBeatsATimerRaisesWhatTheTimerOwed(t *testing.T) {
+func TestAWriteThatBeatsATimerRaisesTheTimersEvents(t *testing.T) {
 	f := newFixture(t, nil)
 	f.define(channel("c", "WITHIN fleet DWELL 5 DETECT enter,exit,dwell BOUNDS 0 0 1 1"))
 	f.set(point("fleet", "leaves", 1, 1))
@@ -236,7 +236,7 @@ func TestALateDwellCountsNoTimeAfterTheObjectExpired(t *testing.T) {
 	}
 }
 
-func TestAFenceOutlivesTheExpiriesThatItIsOwed(t *testing.T) {
+func TestAFenceOutlivesTheExpiriesDueBeforeIt(t *testing.T) {
 	f := newFixture(t, nil, func(c *Config) { c.Outbox.Geofence.Depth = 1 })
 	brief := channel("brief", yard)
 	brief.Deadline = epoch.Add(2 * time.Second).UnixNano()

@@ -48,19 +48,19 @@ func (l *sharedListener) accept() {
 
 func (l *sharedListener) Close() error { return l.close() }
 
-// A loan is a listener whose Close leaves the port open.
-type loan struct {
+// A listenerHandle is one server's use of a sharedListener. Closing it leaves the port open.
+type listenerHandle struct {
 	from  *sharedListener
 	ended chan struct{}
 	end   func()
 }
 
-func (l *sharedListener) lend() net.Listener {
+func (l *sharedListener) newHandle() net.Listener {
 	ended := make(chan struct{})
-	return &loan{l, ended, sync.OnceFunc(func() { close(ended) })}
+	return &listenerHandle{l, ended, sync.OnceFunc(func() { close(ended) })}
 }
 
-func (l *loan) Accept() (net.Conn, error) {
+func (l *listenerHandle) Accept() (net.Conn, error) {
 	select {
 	case a := <-l.from.accepted:
 		return a.conn, a.err
@@ -69,9 +69,9 @@ func (l *loan) Accept() (net.Conn, error) {
 	}
 }
 
-func (l *loan) Addr() net.Addr { return l.from.port.Addr() }
+func (l *listenerHandle) Addr() net.Addr { return l.from.port.Addr() }
 
-func (l *loan) Close() error {
+func (l *listenerHandle) Close() error {
 	l.end()
 	return nil
 }

@@ -83,9 +83,9 @@ func (n *node) newFollower() (*instance, error) {
 	}
 	var admin net.Listener
 	if n.admin != nil {
-		admin = n.admin.lend()
+		admin = n.admin.newHandle()
 	}
-	in.serve(ports{n.resp.lend(), admin})
+	in.serve(ports{n.resp.newHandle(), admin})
 	return in, nil
 }
 

@@ -19,7 +19,7 @@ import (
 	"latlng/tests/natstest"
 )
 
-var failovers = flag.Int("failovers", 0, "run this many failovers with the default lease, and report how long they take")
+var failovers = flag.Int("failovers", 0, "run this many failovers with the default leader lease, and report how long they take")
 
 // compacting makes snapshots and trims happen all through a test.
 var compacting = []string{"--compaction-min-size", "32kb", "--compaction-growth-percent", "25", "--cluster-max-lag-ms", "2000"}
@@ -104,7 +104,7 @@ func (l *load) killNATSLeader(stream string) {
 	l.t.Helper()
 	l.awaitProgress()
 	l.nats.Kill(l.nats.LeaderOf(stream))
-	// Writes can go on for a while on a lease that cannot be renewed, so they do not show that NATS has recovered.
+	// Writes can go on for a while on a leader lease that cannot be renewed, so they do not show that NATS has recovered.
 	l.nats.LeaderOf(logStream)
 	l.nats.LeaderOf(leaseStream)
 	l.awaitProgress()

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 	harness.Main(m)
 }
 
-// The default names of the cluster, and of its log and its lease in JetStream.
+// The default names of the cluster, and of its log and its leader lease in JetStream.
 const (
 	clusterName = "latlng"
 	logStream   = "LATLNG_latlng"

@@ -61,12 +61,12 @@ func TestABackupGoesIntoAClusterAndBack(t *testing.T) {
 	c = back.Dial()
 	c.Want(all, "NEARBY", "fleet", "IDS", "POINT", 0, 0)
 	c.Do("RESUMEHOOK", "yard")
-	owed := map[string]bool{}
+	restored := map[string]bool{}
 	for _, event := range receiver.Take(3) {
-		owed[event.Get("id").Str] = true
+		restored[event.Get("id").Str] = true
 	}
-	if len(owed) != 3 {
-		t.Errorf("the jobs that came back are for %v", owed)
+	if len(restored) != 3 {
+		t.Errorf("the jobs that came back are for %v", restored)
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 const silence = 15 * time.Second
 
 // A crossing is the nth write of one vehicle, from 0. Even writes enter the yard and odd ones
-// leave it, so each owes a receiver exactly one event.
+// leave it, so each raises exactly one event.
 type crossing struct{ vehicle, n int }
 
 var yard = []any{"FENCE", "DETECT", "enter,exit", "BOUNDS", 33, -113, 34, -112}

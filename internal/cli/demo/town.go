@@ -27,8 +27,8 @@ func (s spot) latLon() (lat, lon float64) {
 // A zone is somewhere that vehicles go.
 type zone struct {
 	name    string
-	gate    spot   // a crossroads inside it
-	outline []spot // anticlockwise, relative to the gate
+	stop    spot   // a crossroads inside it
+	outline []spot // anticlockwise, relative to the stop
 }
 
 var (
@@ -48,7 +48,7 @@ func (z zone) feature() string {
 	ring := make([]string, len(z.outline)+1)
 	for i := range ring {
 		corner := z.outline[i%len(z.outline)]
-		lat, lon := spot{z.gate.east + corner.east, z.gate.north + corner.north}.latLon()
+		lat, lon := spot{z.stop.east + corner.east, z.stop.north + corner.north}.latLon()
 		ring[i] = fmt.Sprintf("[%v,%v]", lon, lat)
 	}
 	return fmt.Sprintf(`{"type":"Feature","id":%q,"geometry":{"type":"Polygon","coordinates":[[%s]]}}`, z.name, strings.Join(ring, ","))
@@ -77,7 +77,7 @@ type vehicle struct {
 func newFleet(random *rand.Rand) []*vehicle {
 	fleet := make([]*vehicle, 24)
 	for i := range fleet {
-		v := &vehicle{id: fmt.Sprintf("%s-%02d", [...]string{"van", "taxi", "truck"}[i%3], i+1), at: airport.gate}
+		v := &vehicle{id: fmt.Sprintf("%s-%02d", [...]string{"van", "taxi", "truck"}[i%3], i+1), at: airport.stop}
 		if i < 3 {
 			v.stopped = time.Duration(i+1) * 40 * time.Second
 		} else {
@@ -96,7 +96,7 @@ func (v *vehicle) advance(elapsed time.Duration, random *rand.Rand) {
 		return
 	}
 	if len(v.route) == 0 {
-		v.plan(zones[random.IntN(len(zones))].gate, random)
+		v.plan(zones[random.IntN(len(zones))].stop, random)
 	}
 	v.speed = v.cruise * (0.85 + 0.3*random.Float64())
 	for reach := v.speed / 3.6 * elapsed.Seconds() / blockMeters; len(v.route) > 0; {

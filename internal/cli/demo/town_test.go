@@ -9,14 +9,14 @@ import (
 	"latlng/internal/spatial/geo"
 )
 
-func TestEveryGateIsInItsZone(t *testing.T) {
+func TestEveryStopIsInItsZone(t *testing.T) {
 	for _, z := range zones {
 		g, err := geo.Parse([]byte(z.feature()))
 		if err != nil {
 			t.Fatalf("%s: %v", z.name, err)
 		}
-		if lat, lon := z.gate.latLon(); !geo.AreaOf(g).ContainsPoint(geo.Point{Lon: lon, Lat: lat}) {
-			t.Errorf("the gate of the %s is outside it", z.name)
+		if lat, lon := z.stop.latLon(); !geo.AreaOf(g).ContainsPoint(geo.Point{Lon: lon, Lat: lat}) {
+			t.Errorf("the stop of the %s is outside it", z.name)
 		}
 	}
 }
@@ -39,6 +39,6 @@ func TestVehiclesKeepToTheStreetsAndReachEveryZone(t *testing.T) {
 		}
 	}
 	if len(reached) != len(zones) {
-		t.Errorf("vehicles stopped at %v, want the %d gates", reached, len(zones))
+		t.Errorf("vehicles stopped at %v, want the %d stops", reached, len(zones))
 	}
 }

@@ -2,10 +2,10 @@ package geofile
 
 import "hash/maphash"
 
-// maxRemembered ids fit in a table of 16 MiB.
-const maxRemembered = 1_500_000
+// maxTrackedIDs ids fit in a table of 16 MiB.
+const maxTrackedIDs = 1_500_000
 
-// idSet finds repeated ids in bounded memory, by keeping the hashes of the first maxRemembered.
+// idSet finds repeated ids in bounded memory, by keeping the hashes of the first maxTrackedIDs.
 type idSet struct {
 	hashes []uint64 // open addressing, at most three quarters full; 0 is a free slot
 	count  int
@@ -21,7 +21,7 @@ func (s *idSet) add(id string) bool {
 	hash := max(maphash.String(idSeed, id), 1)
 	slot := s.find(hash)
 	known := *slot == hash
-	if !known && s.count < maxRemembered {
+	if !known && s.count < maxTrackedIDs {
 		*slot = hash
 		s.count++
 	}

@@ -63,7 +63,7 @@ type reader struct {
 	notes                []Note
 }
 
-// Read visits every row in order, lending it for the call. It stops when visit
+// Read visits every row in order. A row is valid only during the call. It stops when visit
 // fails, or at a fault that no later row can get past; the notes are good either way.
 func Read(file io.Reader, o Options, visit func(*Row) error) (notes []Note, err error) {
 	r := &reader{Options: o, visit: visit}

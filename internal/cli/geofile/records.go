@@ -37,7 +37,8 @@ func (r *records) readLine() (string, error) {
 
 func (r *records) isPadding(c rune) bool { return c != r.delimiter && unicode.IsSpace(c) }
 
-// next lends the cells of the next record, which begins on line r.lines+1.
+// next returns the cells of the next record, which begins on line r.lines+1. They are valid until
+// the next call.
 func (r *records) next() ([]string, error) {
 	rest, err := r.readLine()
 	if err != nil {

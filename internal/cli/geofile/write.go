@@ -7,7 +7,7 @@ import (
 )
 
 // Write writes objects in a format other than GPX, and stops at their first
-// error. Each object is borrowed until the next, and all its text must be UTF-8.
+// error. Each object is valid until the next, and all its text must be UTF-8.
 func Write(w io.Writer, format Format, objects iter.Seq2[*Object, error]) error {
 	switch format {
 	case GeoJSON:

@@ -35,7 +35,7 @@ const (
 // rank orders values of different kinds.
 var rank = [...]int{Null: 0, False: 1, Number: 2, String: 3, True: 4, JSON: 5}
 
-// Value is the value of a field. It borrows the bytes that it was made from.
+// Value is the value of a field. It shares the bytes that it was made from.
 // The zero Value is the number 0, which is what a missing field reads as.
 type Value struct {
 	kind Kind

@@ -63,7 +63,7 @@ type Output struct {
 // Ref names a stored object.
 type Ref struct{ Key, ID []byte }
 
-// Query is a parsed search or fence. A fence owns its memory; a search borrows its words.
+// Query is a parsed search or fence. A fence owns its memory; a search points into its words.
 type Query struct {
 	Verb     Verb
 	Key      []byte

@@ -11,7 +11,7 @@ import (
 // so both its depth and the pairs of areas that it compares.
 const maxTerms = 128
 
-// Relation is a parsed TEST. It borrows its words.
+// Relation is a parsed TEST. It points into its words.
 //
 //	TEST areas WITHIN|INTERSECTS [CLIP] areas
 //

@@ -6,7 +6,7 @@ import (
 	"latlng/internal/spatial/geo"
 )
 
-// grid is the cells of SPARSE. It remembers only those that hold a result, so
+// grid is the cells of SPARSE. It stores only those that hold a result, so
 // its cost follows the objects in the area and not the 4^n cells.
 type grid struct {
 	bounds geo.Rect // its east edge may be past 180°

@@ -23,14 +23,14 @@ func (p *Program) Condition(args [][]byte, limits *Limits) filter.Condition {
 			m.input("ID", func() lua.LValue { return m.newString(id) })
 			m.input("FIELDS", func() lua.LValue { return m.fields(g, fields) })
 			m.input("PROPERTIES", func() lua.LValue { return m.properties(g) })
-			passes = affirms(m.execute())
+			passes = isMatch(m.execute())
 		})
 		return passes, err
 	}
 }
 
-// affirms reads a WHEREEVAL's result as Tile38 does: 0 and anything empty mean no.
-func affirms(v lua.LValue) bool {
+// isMatch reads a WHEREEVAL's result as Tile38 does: 0 and anything empty mean no.
+func isMatch(v lua.LValue) bool {
 	if table, ok := v.(*lua.LTable); ok {
 		key, _ := table.Next(lua.LNil)
 		return key != lua.LNil
@@ -66,6 +66,6 @@ func (m *machine) properties(g geo.Geometry) lua.LValue {
 	if !properties.IsObject() {
 		return m.newTable(0, 0)
 	}
-	m.pay(len(properties.Raw))
+	m.charge(len(properties.Raw))
 	return m.fromJSON(properties, 0)
 }

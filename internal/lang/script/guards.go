@@ -20,18 +20,18 @@ func (m *machine) guards() map[string]lua.LGFunction {
 		guardConcat: m.concat,
 		guardTable: func(state *lua.LState) int {
 			// The elements came from the stack, whose size is bounded.
-			m.pay(tableCost + state.CheckTable(1).Len()*slotCost + state.CheckInt(2)*entryCost)
+			m.charge(tableCost + state.CheckTable(1).Len()*slotCost + state.CheckInt(2)*entryCost)
 			state.SetTop(1)
 			return 1
 		},
 		guardKey: func(state *lua.LState) int {
 			if index, ok := arrayIndex(state.Get(1)); ok {
-				m.pay(arrayPartCost + index*slotCost)
+				m.charge(arrayPartCost + index*slotCost)
 			}
 			return 1
 		},
 		guardClosure: func(state *lua.LState) int {
-			m.pay(closureCost + len(state.CheckFunction(1).Upvalues)*upvalueCost)
+			m.charge(closureCost + len(state.CheckFunction(1).Upvalues)*upvalueCost)
 			return 1
 		},
 		guardReserve: func(state *lua.LState) int {
@@ -51,7 +51,7 @@ func (m *machine) concat(state *lua.LState) int {
 			state.RaiseError("attempt to concatenate a %s value", v.Type())
 		}
 		parts = append(parts, lua.LVAsString(v))
-		m.pay(len(parts[i]))
+		m.charge(len(parts[i]))
 	}
 	return push(state, strings.Join(parts, ""))
 }
@@ -62,7 +62,7 @@ type tablePart struct {
 	array bool
 }
 
-// reserve pays for a new key. An index past the end fills the gap with nils.
+// reserve charges for a new key. An index past the end fills the gap with nils.
 func (m *machine) reserve(table *lua.LTable, key lua.LValue) {
 	cost, firstCost := entryCost, hashPartCost
 	index, isArray := arrayIndex(key)
@@ -76,7 +76,7 @@ func (m *machine) reserve(table *lua.LTable, key lua.LValue) {
 		m.grown[tablePart{table, isArray}] = struct{}{}
 		cost += firstCost
 	}
-	m.pay(cost)
+	m.charge(cost)
 }
 
 // arrayIndex reports whether gopher-lua keeps key in a table's array part.

@@ -15,7 +15,7 @@ func (m *machine) jsonLibrary() *lua.LTable {
 		},
 		"decode": func(state *lua.LState) int {
 			text := state.CheckString(1)
-			m.pay(len(text))
+			m.charge(len(text))
 			if !json.Valid([]byte(text)) {
 				state.Push(lua.LNil)
 				state.Push(lua.LString("invalid JSON"))
@@ -46,7 +46,7 @@ func (m *machine) fromJSON(r gjson.Result, depth int) lua.LValue {
 	if r.IsArray() {
 		table, length := m.newTable(1, 0), 0
 		for _, item := range r.ForEach {
-			m.pay(slotCost)
+			m.charge(slotCost)
 			length++
 			table.RawSetInt(length, m.fromJSON(item, depth+1))
 		}
@@ -54,7 +54,7 @@ func (m *machine) fromJSON(r gjson.Result, depth int) lua.LValue {
 	}
 	table := m.newTable(0, 1)
 	for name, item := range r.ForEach {
-		m.pay(entryCost)
+		m.charge(entryCost)
 		table.RawSetString(name.Str, m.fromJSON(item, depth+1))
 	}
 	return table

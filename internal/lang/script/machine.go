@@ -149,8 +149,8 @@ func (m *machine) tick() {
 	}
 }
 
-// pay counts bytes before they are allocated, and raises an error at the limit.
-func (m *machine) pay(bytes int) {
+// charge counts bytes before they are allocated, and raises an error at the limit.
+func (m *machine) charge(bytes int) {
 	if !m.budget.allocate(bytes) {
 		m.state.RaiseError("%v", m.budget.err)
 	}
@@ -158,7 +158,7 @@ func (m *machine) pay(bytes int) {
 
 // write appends to a string that is being built, paying first.
 func (m *machine) write(to *strings.Builder, s string) {
-	m.pay(len(s))
+	m.charge(len(s))
 	to.WriteString(s)
 }
 
@@ -169,7 +169,7 @@ func (m *machine) pcall(state *lua.LState) int {
 	keep := state.NewFunction(func(*lua.LState) int { return 1 })
 	if err := state.PCall(state.GetTop()-1, lua.MultRet, keep); err != nil {
 		value := thrown(err)
-		m.pay(len(lua.LVAsString(value)))
+		m.charge(len(lua.LVAsString(value)))
 		state.Push(lua.LFalse)
 		state.Push(value)
 		return 2

@@ -6,9 +6,9 @@
 //
 // gopher-lua can be stopped between instructions, but it has no limit on
 // memory, and one instruction or library call can run for hours or allocate
-// gigabytes. So a script is rewritten before it is compiled, to pay for each
+// gigabytes. So a script is rewritten before it is compiled, to be charged for each
 // concatenation, table, new key and closure (rewrite.go, guards.go), and the
-// library functions whose cost the caller chooses are replaced by ones that pay
+// library functions whose cost the caller chooses are replaced by ones that charge
 // as they go (strings.go, pattern.go, tables.go, json.go).
 package script
 
@@ -31,7 +31,7 @@ const MaxSource = 64 << 10
 const chunkName = "script"
 
 func init() {
-	// Lua 5.0's implicit "arg" is a table that no guard would pay for.
+	// Lua 5.0's implicit "arg" is a table that no guard would charge for.
 	lua.CompatVarArg = false
 }
 
@@ -71,7 +71,7 @@ func SHA(source string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Caller runs one command for a script, and lends its reply, in RESP2, until the next call.
+// Caller runs one command for a script, and returns its reply in RESP2, valid until the next call.
 type Caller func(words [][]byte) (reply []byte, err error)
 
 // Run runs the program as EVAL does, and returns its first result.

@@ -30,7 +30,7 @@ func (m *machine) serverLibrary() *lua.LTable {
 		},
 		"pcall": func(state *lua.LState) int {
 			if reply, err := m.call(); err != nil {
-				m.pay(len(err.Error()))
+				m.charge(len(err.Error()))
 				state.Push(m.tagged("err", err.Error()))
 			} else {
 				state.Push(m.fromReply(reply))
@@ -66,7 +66,7 @@ func (m *machine) call() (redcon.RESP, error) {
 	words := make([][]byte, m.state.GetTop())
 	for i := range words {
 		word := m.state.CheckString(i + 1)
-		m.pay(slotCost + len(word))
+		m.charge(slotCost + len(word))
 		words[i] = []byte(word)
 	}
 	encoded, err := m.caller(words)

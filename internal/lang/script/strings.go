@@ -22,7 +22,7 @@ func (m *machine) stringLibrary() *lua.LTable {
 		f := builtin(standard, name)
 		functions[name] = func(state *lua.LState) int {
 			results := f(state)
-			m.pay(len(lua.LVAsString(state.Get(-1))))
+			m.charge(len(lua.LVAsString(state.Get(-1))))
 			return results
 		}
 	}
@@ -47,7 +47,7 @@ func (m *machine) rep(state *lua.LState) int {
 	if s == "" || count <= 0 {
 		return push(state, "")
 	}
-	m.pay(len(s) * min(count, math.MaxInt/len(s)))
+	m.charge(len(s) * min(count, math.MaxInt/len(s)))
 	return push(state, strings.Repeat(s, count))
 }
 
@@ -138,7 +138,7 @@ func (m *machine) match(state *lua.LState) int {
 }
 
 func (m *machine) gmatch(state *lua.LState) int {
-	m.pay(closureCost + maxCaptures*slotCost)
+	m.charge(closureCost + maxCaptures*slotCost)
 	p, from := m.newMatcher(), 0
 	state.Push(state.NewFunction(func(*lua.LState) int {
 		begin, end := p.search(from)

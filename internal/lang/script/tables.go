@@ -67,14 +67,14 @@ func (m *machine) join(state *lua.LState) int {
 	return push(state, out.String())
 }
 
-// newTable pays for a table, and makes it with room for what it is about to hold.
+// newTable charges for a table, and makes it with room for what it is about to hold.
 func (m *machine) newTable(elements, keys int) *lua.LTable {
-	m.pay(tableCost + elements*slotCost + keys*entryCost)
+	m.charge(tableCost + elements*slotCost + keys*entryCost)
 	return m.state.CreateTable(elements, keys)
 }
 
 func (m *machine) newString(b []byte) lua.LString {
-	m.pay(len(b))
+	m.charge(len(b))
 	return lua.LString(b)
 }
 

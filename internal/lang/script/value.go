@@ -42,7 +42,7 @@ const (
 // it will be written. A table with no keys is of the kind empty.
 func (m *machine) export(v lua.LValue, empty Kind, depth int) Value {
 	m.tick()
-	m.pay(valueCost)
+	m.charge(valueCost)
 	switch v := v.(type) {
 	case *lua.LNilType:
 		return Value{}
@@ -54,7 +54,7 @@ func (m *machine) export(v lua.LValue, empty Kind, depth int) Value {
 	case lua.LNumber:
 		return Value{Kind: Number, Number: float64(v)}
 	case lua.LString:
-		m.pay(len(v))
+		m.charge(len(v))
 		return Value{Kind: String, Text: string(v)}
 	case *lua.LTable:
 		return m.exportTable(v, empty, depth+1)

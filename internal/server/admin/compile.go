@@ -221,7 +221,7 @@ func (g *geofence) compile(def record.Hook, old *hooks.Hook) (*hooks.Hook, error
 	return h, nil
 }
 
-// spells reports whether words are what a fence's own JSON turns into, its zones aside.
+// spells reports whether words are what a fence's own JSON turns into, ignoring its zones.
 func spells(h *hooks.Hook, words []string) bool {
 	s, err := readGeofence(h, nil).search(h.Key)
 	if err != nil {

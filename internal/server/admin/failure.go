@@ -87,7 +87,7 @@ func (x *exchange) fail(err error) {
 	f := classify(err, http.StatusInternalServerError)
 	switch f.status {
 	case http.StatusUnauthorized:
-		// Not Basic, though it is accepted: a browser would remember it, and add it to other sites' requests.
+		// Not Basic, though it is accepted: a browser would cache it, and add it to other sites' requests.
 		x.w.Header().Set("WWW-Authenticate", `Bearer realm="latlng"`)
 	case http.StatusInternalServerError:
 		x.handler.config.Logger.Error("request failed", "route", x.r.Pattern, "error", err)

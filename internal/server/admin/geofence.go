@@ -73,7 +73,7 @@ type clause struct {
 	words  []string
 }
 
-// A search is a search's words, in parts that remember the members they came from.
+// A search is a search's words, split into parts that each name the JSON member they came from.
 type search struct {
 	head    []string // the verb and the key, then FENCE in a fence
 	options []clause

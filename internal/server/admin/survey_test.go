@@ -88,9 +88,9 @@ func TestCollectionStream(t *testing.T) {
 	c.as("reader").do(400, "GET /collections/fleet/events?detect=entre")
 }
 
-func TestSieveSaysWhatItSkipped(t *testing.T) {
+func TestTapFilterSaysWhatItSkipped(t *testing.T) {
 	var got []string
-	s := &sieve{limiter: rate.NewLimiter(0, 1), send: func(body []byte, _ uint64) { got = append(got, string(body)) }}
+	s := &tapFilter{limiter: rate.NewLimiter(0, 1), send: func(body []byte, _ uint64) { got = append(got, string(body)) }}
 	for i := range 4 {
 		if i == 3 {
 			s.limiter.SetLimit(rate.Inf)

@@ -22,7 +22,7 @@ func streamCollection(x *exchange) error {
 	if err := x.user.AllowKey(access.Read, []byte(key)); err != nil {
 		return err
 	}
-	s := &sieve{limiter: rate.NewLimiter(tapRate, tapRate)}
+	s := &tapFilter{limiter: rate.NewLimiter(tapRate, tapRate)}
 	if x.query.Has("detect") {
 		s.detect = strings.Split(x.query.Get("detect"), ",")
 	}
@@ -37,15 +37,15 @@ func streamCollection(x *exchange) error {
 	})
 }
 
-// A sieve thins a stream to the events that were asked for, and to a rate. The engine's lock guards it.
-type sieve struct {
+// A tapFilter thins a stream to the events that were asked for, and to a rate. The engine's lock guards it.
+type tapFilter struct {
 	detect  []string // nil for all; a deletion has no detection, and always passes
 	limiter *rate.Limiter
 	skipped int // for the rate, since the last one sent
 	send    sender
 }
 
-func (s *sieve) offer(body []byte, seq uint64) {
+func (s *tapFilter) offer(body []byte, seq uint64) {
 	if s.detect != nil {
 		if detect := gjson.GetBytes(body, "detect"); detect.Exists() && !slices.Contains(s.detect, detect.Str) {
 			return

@@ -33,7 +33,7 @@ func TestInBrowser(t *testing.T) {
 		{"movement", movement, nil},
 		{"fences before objects", fencesFirst, nil},
 		{"fences beside objects", fencesBesideObjects, nil},
-		{"crowd", crowd, nil},
+		{"many objects", manyObjects, nil},
 		{"drawing by pointer", drawByPointer, nil},
 		{"drawing by keyboard", drawByKeyboard, nil},
 		{"dead letter", deadLetter, nil},
@@ -113,7 +113,7 @@ func fencesBesideObjects(b *tab) {
 	b.sees("#fences-count", "1 fence in view")
 }
 
-func crowd(b *tab) {
+func manyObjects(b *tab) {
 	const n = 2500
 	for i := range n {
 		b.db.Send("SET", "fleet", i, "POINT", float64(i/50)/100, float64(i%50)/100)

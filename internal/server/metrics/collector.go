@@ -77,7 +77,7 @@ var queueSeries = []struct {
 func (c *collector) queue(out sink, outbox *webhook.Outbox) {
 	// Counts catches up with every acknowledged write, so it goes first. Without it the age is unknown, and absent.
 	counts, late := c.counts.take(func() *webhook.Counts {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 		defer cancel()
 		if counts, err := outbox.Counts(ctx, webhook.Selector{}); err == nil {
 			return &counts

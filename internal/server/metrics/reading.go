@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// patience bounds a scrape's wait for each part.
-const patience = time.Second
+// scrapeTimeout bounds a scrape's wait for each part.
+const scrapeTimeout = time.Second
 
 // A reading is of a part that can block: once a stuck log's buffer is full, a writer waits for
 // room with the engine locked. Scrapes share the read in progress, so that reads do not pile up.
@@ -21,7 +21,7 @@ type reading[T any] struct {
 func (r *reading[T]) take(read func() *T) (value *T, late bool) {
 	select {
 	case <-r.start(read):
-	case <-time.After(patience):
+	case <-time.After(scrapeTimeout):
 		late = true
 	}
 	r.mu.Lock()

@@ -86,8 +86,8 @@ func (r Rect) onBorder(s segment) bool {
 		s.a.Lat == s.b.Lat && (s.a.Lat == r.Min.Lat || s.a.Lat == r.Max.Lat)
 }
 
-// A gate is where a stretch meets the border of the window.
-type gate struct {
+// A crossing is where a stretch meets the border of the window.
+type crossing struct {
 	side    int // 0 to 3, anticlockwise from the south
 	along   float64
 	at      Point
@@ -96,8 +96,8 @@ type gate struct {
 	start   bool
 }
 
-func (r Rect) gate(at, inward Point, stretch int, start bool) gate {
-	g := gate{3, -at.Lat, at, inward, stretch, start}
+func (r Rect) crossing(at, inward Point, stretch int, start bool) crossing {
+	g := crossing{3, -at.Lat, at, inward, stretch, start}
 	switch {
 	case at.Lat == r.Min.Lat && at.Lon < r.Max.Lon:
 		g.side, g.along = 0, at.Lon
@@ -111,15 +111,15 @@ func (r Rect) gate(at, inward Point, stretch int, start bool) gate {
 
 // join links stretches that begin and end on r's border into rings.
 func (r Rect) join(stretches [][]Point) [][]Point {
-	var gates []gate
+	var crossings []crossing
 	for i, s := range stretches {
-		gates = append(gates, r.gate(s[0], s[1], i, true), r.gate(s[len(s)-1], s[len(s)-2], i, false))
+		crossings = append(crossings, r.crossing(s[0], s[1], i, true), r.crossing(s[len(s)-1], s[len(s)-2], i, false))
 	}
-	slices.SortFunc(gates, func(a, b gate) int {
+	slices.SortFunc(crossings, func(a, b crossing) int {
 		return cmp.Or(cmp.Compare(a.side, b.side), cmp.Compare(a.along, b.along), orient(a.at, a.inward, b.inward))
 	})
 	ends := make([]int, len(stretches))
-	for i, g := range gates {
+	for i, g := range crossings {
 		if !g.start {
 			ends[g.stretch] = i
 		}
@@ -130,12 +130,12 @@ func (r Rect) join(stretches [][]Point) [][]Point {
 		var ring []Point
 		for i := first; !used[i]; {
 			used[i] = true
-			next := (ends[i] + 1) % len(gates)
-			for !gates[next].start {
-				next = (next + 1) % len(gates)
+			next := (ends[i] + 1) % len(crossings)
+			for !crossings[next].start {
+				next = (next + 1) % len(crossings)
 			}
-			ring = r.appendCorners(append(ring, stretches[i]...), gates[ends[i]], gates[next], next < ends[i])
-			i = gates[next].stretch
+			ring = r.appendCorners(append(ring, stretches[i]...), crossings[ends[i]], crossings[next], next < ends[i])
+			i = crossings[next].stretch
 		}
 		if ring != nil {
 			rings = append(rings, slices.Compact(append(ring, ring[0])))
@@ -144,8 +144,8 @@ func (r Rect) join(stretches [][]Point) [][]Point {
 	return rings
 }
 
-// appendCorners appends those passed on the way from one gate to another.
-func (r Rect) appendCorners(ring []Point, from, to gate, wraps bool) []Point {
+// appendCorners appends those passed on the way from one crossing to another.
+func (r Rect) appendCorners(ring []Point, from, to crossing, wraps bool) []Point {
 	if wraps {
 		to.side += 4
 	}

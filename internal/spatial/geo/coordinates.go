@@ -46,7 +46,7 @@ func (c *coordinates) require(ok bool, reason string) {
 
 func (c *coordinates) fail(reason string) {
 	if c.err == nil {
-		c.err = &flaw{"invalid coordinates", reason}
+		c.err = &parseError{"invalid coordinates", reason}
 	}
 }
 

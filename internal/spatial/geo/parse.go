@@ -56,7 +56,7 @@ func Parse(geojson []byte) (Geometry, error) {
 		return Geometry{}, err
 	}
 	if !gjson.ValidBytes(geojson) {
-		return Geometry{}, &flaw{"invalid data", DescribeBadJSON(geojson)}
+		return Geometry{}, &parseError{"invalid data", DescribeBadJSON(geojson)}
 	}
 	root, err := parseObject(gjson.ParseBytes(geojson), 0)
 	if err != nil {
@@ -105,7 +105,7 @@ func (o *object) kind() (kind, error) {
 		return 0, errors.New("missing type")
 	}
 	if o.typeName.Type != gjson.String {
-		return 0, &flaw{"invalid type", "it must be a string, such as \"Polygon\""}
+		return 0, &parseError{"invalid type", "it must be a string, such as \"Polygon\""}
 	}
 	for k := range kinds {
 		if kinds[k].name == o.typeName.Str {
@@ -117,7 +117,7 @@ func (o *object) kind() (kind, error) {
 
 func parseObject(json gjson.Result, nesting int) (node, error) {
 	if !json.IsObject() {
-		return node{}, &flaw{"invalid data", fmt.Sprintf("%.40s is not a GeoJSON object", json.Raw)}
+		return node{}, &parseError{"invalid data", fmt.Sprintf("%.40s is not a GeoJSON object", json.Raw)}
 	}
 	if nesting > maxNesting {
 		return node{}, errNesting
@@ -163,7 +163,7 @@ func parseContent(k kind, content string, nesting int) (n node, err error) {
 			addChild(gjson.Result{}, gjson.Parse(content))
 		}
 	case content[0] != '[':
-		err = &flaw{"invalid " + kinds[k].content, "they must be an array"}
+		err = &parseError{"invalid " + kinds[k].content, "they must be an array"}
 	case k <= kindMultiPolygon:
 		return parseCoordinates(k, content)
 	default:
@@ -204,10 +204,10 @@ func parseRadius(properties gjson.Result) (meters float64, err error) {
 	case "km":
 		meters *= 1000
 	default:
-		return 0, &flaw{"invalid circle radius units", "they must be m or km"}
+		return 0, &parseError{"invalid circle radius units", "they must be m or km"}
 	}
 	if err != nil || !finite(meters) || meters < 0 {
-		return 0, &flaw{"invalid circle radius", "it must be a number from 0 up"}
+		return 0, &parseError{"invalid circle radius", "it must be a number from 0 up"}
 	}
 	return meters, nil
 }

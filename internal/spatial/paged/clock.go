@@ -1,7 +1,7 @@
 // Package paged provides storage that grows a page at a time and is
 // snapshotted by copying a struct.
 //
-// Every page, and every directory of pages, remembers the epoch in which it
+// Every page, and every directory of pages, records the epoch in which it
 // was made. A reader pins a [Clock], which starts a new epoch, and copies the
 // containers by value. While the pin is held, a writer copies anything older
 // before it changes it, so the reader's pages never change. Once no pin is

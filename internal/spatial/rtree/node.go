@@ -104,8 +104,8 @@ func onEdge(box *geo.Rect, p geo.Point) bool {
 	return p.Lon == box.Min.Lon || p.Lon == box.Max.Lon || p.Lat == box.Min.Lat || p.Lat == box.Max.Lat
 }
 
-// retreats reports whether a box that changed from was to now left an edge of outer.
-func retreats(was, now, outer *geo.Rect) bool {
+// leavesEdge reports whether a box that changed from was to now left an edge of outer.
+func leavesEdge(was, now, outer *geo.Rect) bool {
 	return was.Min.Lon == outer.Min.Lon && now.Min.Lon > was.Min.Lon ||
 		was.Min.Lat == outer.Min.Lat && now.Min.Lat > was.Min.Lat ||
 		was.Max.Lon == outer.Max.Lon && now.Max.Lon < was.Max.Lon ||

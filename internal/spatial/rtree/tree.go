@@ -235,7 +235,7 @@ func (t *Tree) revise(parent *Entry, k key, box *geo.Rect, lost uint32) {
 	parent.Count -= lost
 	switch {
 	case e.Box == was:
-	case retreats(&was, &e.Box, &parent.Box):
+	case leavesEdge(&was, &e.Box, &parent.Box):
 		parent.Box = n.box()
 	default:
 		parent.Box = parent.Box.Union(e.Box)

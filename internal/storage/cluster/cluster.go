@@ -56,8 +56,8 @@ type Cluster struct {
 	store        *store // nil until provisioned
 
 	mu         sync.Mutex
-	trouble    error // why the latest request to fail did so
-	troubledAt instant
+	lastErr    error // why the latest request to fail did so
+	lastErrAt  instant
 	lastLeader string
 }
 
@@ -78,7 +78,7 @@ func Connect(config Config) (*Cluster, error) {
 		return nil, fmt.Errorf("connect to NATS: %w", withoutURL(err))
 	}
 	if c.js, err = jetstream.New(c.conn); err == nil {
-		_, err = c.conn.Subscribe(c.subject("peers"), c.hearPeer)
+		_, err = c.conn.Subscribe(c.subject("peers"), c.onHeartbeat)
 	}
 	if err != nil {
 		c.Close()
@@ -99,7 +99,7 @@ func (c *Cluster) options() []nats.Option {
 		nats.NoCallbacksAfterClientClose(),
 		nats.ReconnectHandler(func(conn *nats.Conn) { logger.Info("connected to NATS", "server", conn.ConnectedAddr()) }),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { logger.Warn("disconnected from NATS", "error", err) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { c.complain(err) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { c.noteFailure(err) }),
 	}
 	if c.config.CredentialsFile != "" {
 		options = append(options, nats.UserCredentials(c.config.CredentialsFile))
@@ -148,8 +148,8 @@ func (c *Cluster) retry(ctx context.Context, each time.Duration, attempt func(co
 	}
 }
 
-// insist is retry for at most the configured timeout.
-func (c *Cluster) insist(ctx context.Context, attempt func(context.Context) error) error {
+// retryWithTimeout is retry for at most the configured timeout.
+func (c *Cluster) retryWithTimeout(ctx context.Context, attempt func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 	return c.retry(ctx, attemptTimeout, attempt)
@@ -164,7 +164,7 @@ func (c *Cluster) try(ctx context.Context, limit time.Duration, attempt func(con
 		return err
 	}
 	if err = c.explain(err); ctx.Err() == nil {
-		c.complain(err)
+		c.noteFailure(err)
 	}
 	return err
 }
@@ -192,27 +192,27 @@ func (c *Cluster) explain(err error) error {
 	return err
 }
 
-// troubleLasts is how long a failure goes on explaining why there is no service.
-const troubleLasts = 3 * attemptTimeout
+// lastErrTTL is how long a failure goes on explaining why there is no service.
+const lastErrTTL = 3 * attemptTimeout
 
-// complain notes a failure, and logs the first of a run.
-func (c *Cluster) complain(err error) {
-	known := c.recentTrouble() != nil
+// noteFailure records a failure, and logs the first of a run.
+func (c *Cluster) noteFailure(err error) {
+	known := c.recentError() != nil
 	c.mu.Lock()
-	c.trouble, c.troubledAt = err, c.now()
+	c.lastErr, c.lastErrAt = err, c.now()
 	c.mu.Unlock()
 	if !known {
 		c.config.Logger.Warn("trouble with the cluster", "error", err)
 	}
 }
 
-func (c *Cluster) recentTrouble() error {
+func (c *Cluster) recentError() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.now()-c.troubledAt > troubleLasts {
+	if c.now()-c.lastErrAt > lastErrTTL {
 		return nil
 	}
-	return c.trouble
+	return c.lastErr
 }
 
 // sleep reports whether the time passed before ctx ended.

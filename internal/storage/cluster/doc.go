@@ -3,7 +3,7 @@
 // with a compare-and-append.
 //
 //	stream  LATLNG_name   fence | batches | batches | snapshot | batches | fence | batches ...
-//	KV      latlng-name   the lease: who leads, and how far the stream reaches
+//	KV      latlng-name   the leader lease: who leads, and how far the stream reaches
 //	objects latlng-name   snapshots, in pieces
 //
 // # A member's life
@@ -24,14 +24,14 @@
 // place of the first. Throughput comes from grouping instead: all that is appended while one
 // message travels goes in the next. No clock is involved.
 //
-// # The lease keeps reads fresh
+// # The leader lease keeps reads fresh
 //
 // The leader rewrites one key, again and again, on condition that nobody else has. Another node may
-// take the key once it has seen it stand still for a whole lease. The leader counts a little less,
-// from before it sent the write, so its gate shuts first. Each uses its own monotonic clock: their
-// rates must roughly agree, and their times need not. A lease that has lapsed only holds the gate.
-// If the next renewal succeeds then nobody led in between, so a leader can outlast an election
-// among the NATS servers.
+// take the key once it has seen it stand still for a whole leader lease. The leader counts a little
+// less, from before it sent the write, so its gate shuts first. Each uses its own monotonic clock:
+// their rates must roughly agree, and their times need not. When the leader lease lapses, the leader
+// only holds its replies at the gate. If the next renewal succeeds then nobody led in between, so a
+// leader can outlast an election among the NATS servers.
 //
 // # Reading
 //

@@ -17,15 +17,15 @@ func (m *Member) leadIfVacant(c *cursor) (won bool, err error) {
 	}
 	if c.Position < seen.Position {
 		// Unless a NATS replica is merely behind, whoever led from here would drop acknowledged writes.
-		m.complain(fmt.Errorf("%w: it ends at message %d, and had reached %d", errShort, c.Position, seen.Position))
+		m.noteFailure(fmt.Errorf("%w: it ends at message %d, and had reached %d", errShort, c.Position, seen.Position))
 		return false, nil
 	}
 	return m.campaign(c, seen.revision)
 }
 
-// campaign tries for the lease, and then to fence the stream. To lose is no error.
+// campaign tries for the leader lease, and then to fence the stream. To lose is no error.
 func (m *Member) campaign(c *cursor, revision uint64) (won bool, err error) {
-	l := &lease{store: m.store, holder: m.id, revision: revision}
+	l := &leaderLease{store: m.store, holder: m.id, revision: revision}
 	if err := m.try(m.ctx, attemptTimeout, func(ctx context.Context) error { return m.renew(ctx, l) }); err != nil {
 		if !errors.Is(err, errLeaseLost) {
 			// NATS is in trouble, and the leader may be well. Give it the first chance afterwards.
@@ -49,8 +49,8 @@ func (m *Member) campaign(c *cursor, revision uint64) (won bool, err error) {
 // fence appends the message after which the old leader can append nothing.
 func (m *Member) fence(held context.Context, c *cursor) (won bool, err error) {
 	for {
-		// The position is fixed before the lease is checked. However long this process then sleeps,
-		// its fence cannot land after that of a node that took the lease from it.
+		// The position is fixed before the leader lease is checked. However long this process then sleeps,
+		// its fence cannot land after that of a node that took the leader lease from it.
 		m.mu.Lock()
 		lapsed := m.now() >= m.leaseUntil
 		m.mu.Unlock()

@@ -13,7 +13,7 @@ const replicaDelay = 2 * time.Millisecond
 
 // follow loads the replica and applies the stream to it. It returns nil once this member's fence is in.
 func (m *Member) follow() error {
-	commits, err := m.conn.Subscribe(m.subject("commits"), m.hearCommit)
+	commits, err := m.conn.Subscribe(m.subject("commits"), m.onCommitHint)
 	if err != nil {
 		return err
 	}
@@ -53,8 +53,8 @@ func (m *Member) follow() error {
 	}
 }
 
-// hearCommit takes a leader's word that the stream has grown. It is only a hint, and may be lost.
-func (m *Member) hearCommit(hint *nats.Msg) {
+// onCommitHint takes a leader's word that the stream has grown. It is only a hint, and may be lost.
+func (m *Member) onCommitHint(hint *nats.Msg) {
 	if len(hint.Data) != 8 {
 		return
 	}

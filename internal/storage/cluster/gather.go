@@ -2,12 +2,12 @@ package cluster
 
 import "time"
 
-// A crowd counts the goroutines that wait at the gate for a commit. Member.mu guards it.
+// commitWaiters counts the goroutines that wait at the gate for a commit. Member.mu guards it.
 //
-// Clients that a commit releases soon come back with more. If the next group left at once it would
-// miss them, and the clients would settle into two halves that each wait for two commits. So it
-// waits, for a part of a commit's time, until as many are waiting as were before.
-type crowd struct {
+// Clients that a commit releases soon send more writes. If the next group were published at once it
+// would miss them, and the clients would settle into two halves that each wait for two commits. So the
+// group is delayed, by at most half of a commit's time, until as many are waiting as were before.
+type commitWaiters struct {
 	taken, next int // waiting for the group in flight, and for the one after it
 	expected    int
 	takenUpTo   uint64
@@ -15,7 +15,7 @@ type crowd struct {
 }
 
 // join counts a waiter, and reports whether the next group need wait for no more.
-func (c *crowd) join(seq uint64) (complete bool) {
+func (c *commitWaiters) join(seq uint64) (complete bool) {
 	if seq <= c.takenUpTo {
 		c.taken++
 		return false
@@ -24,37 +24,37 @@ func (c *crowd) join(seq uint64) (complete bool) {
 	return c.next == c.expected
 }
 
-// take notes that the batches up to seq have left as a group.
-func (c *crowd) take(seq uint64) { c.taken, c.next, c.takenUpTo = c.next, 0, seq }
+// take notes that the batches up to seq are being published as a group.
+func (c *commitWaiters) take(seq uint64) { c.taken, c.next, c.takenUpTo = c.next, 0, seq }
 
 // release notes that the group is committed, and how long that took.
-func (c *crowd) release(now time.Time, took time.Duration) {
+func (c *commitWaiters) release(now time.Time, took time.Duration) {
 	c.expected, c.taken, c.deadline = c.taken+c.next, 0, now.Add(min(took/2, longestGathering))
 }
 
 const longestGathering = 5 * time.Millisecond
 
-// patience returns how much longer the next group should wait.
-func (c *crowd) patience(now time.Time) time.Duration {
+// delay returns how much longer the next group should wait.
+func (c *commitWaiters) delay(now time.Time) time.Duration {
 	if c.next >= c.expected {
 		return 0
 	}
 	return c.deadline.Sub(now)
 }
 
-// gather returns once the next group should leave.
+// gather returns once the next group should be published.
 func (m *Member) gather() {
 	m.mu.Lock()
 	select {
 	case <-m.gathered: // left from an earlier group
 	default:
 	}
-	patience := m.crowd.patience(time.Now())
+	delay := m.waiters.delay(time.Now())
 	m.mu.Unlock()
-	if patience > 0 {
+	if delay > 0 {
 		select {
 		case <-m.gathered:
-		case <-time.After(patience):
+		case <-time.After(delay):
 		}
 	}
 }

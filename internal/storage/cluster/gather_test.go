@@ -6,11 +6,11 @@ import (
 )
 
 func TestAGroupWaitsForTheClientsThatTheLastReleased(t *testing.T) {
-	var c crowd
+	var c commitWaiters
 	now := time.Now()
 	check := func(why string, after, want time.Duration) {
 		t.Helper()
-		if got := max(0, c.patience(now.Add(after))); got != want {
+		if got := max(0, c.delay(now.Add(after))); got != want {
 			t.Errorf("%s: waits %v, want %v", why, got, want)
 		}
 	}

@@ -46,7 +46,7 @@ func (h *history) Each(f func(batch []byte) error) error {
 	err := m.store.readSnapshot(m.ctx, h.snapshot, visit)
 	for c := newCursor(h.snapshot); err == nil && c.seq < h.seq; {
 		var found []delivery
-		err = m.insist(m.ctx, func(ctx context.Context) (err error) {
+		err = m.retryWithTimeout(m.ctx, func(ctx context.Context) (err error) {
 			if found, _, err = m.store.fetch(ctx, c.Position); err == nil && len(found) == 0 {
 				return errBehind
 			}

@@ -31,7 +31,7 @@ func (m *Member) lead() error {
 		group, upTo := m.pending, m.buffered
 		m.pending = spare[:0]
 		if len(group) > 0 {
-			m.crowd.take(upTo)
+			m.waiters.take(upTo)
 		}
 		m.changed.Broadcast()
 		m.mu.Unlock()
@@ -64,7 +64,7 @@ func (m *Member) publishGroup(group []byte, upTo uint64) (err error) {
 	}
 	m.mu.Lock()
 	m.tip, m.durable = tip, upTo
-	m.crowd.release(time.Now(), time.Since(began))
+	m.waiters.release(time.Now(), time.Since(began))
 	m.changed.Broadcast()
 	m.mu.Unlock()
 	_ = m.conn.Publish(m.subject("commits"), le.AppendUint64(nil, tip.Position)) // only a hint
@@ -100,7 +100,7 @@ func (m *Member) claim() claim {
 	return c
 }
 
-func (m *Member) renew(ctx context.Context, l *lease) error {
+func (m *Member) renew(ctx context.Context, l *leaderLease) error {
 	until, err := l.write(ctx, m.claim())
 	if err == nil {
 		m.mu.Lock()
@@ -111,9 +111,9 @@ func (m *Member) renew(ctx context.Context, l *lease) error {
 	return err
 }
 
-// keepLease renews the lease until held ends, and then gives it up. If it cannot, it ends held, and
+// keepLease renews the leader lease until held ends, and then gives it up. If it cannot, it ends held, and
 // with it the member if that has fenced the stream.
-func (m *Member) keepLease(held context.Context, l *lease, lost context.CancelCauseFunc) {
+func (m *Member) keepLease(held context.Context, l *leaderLease, lost context.CancelCauseFunc) {
 	for held.Err() == nil {
 		select {
 		case <-time.After(m.config.Lease / renewalsPerLease):
@@ -121,7 +121,7 @@ func (m *Member) keepLease(held context.Context, l *lease, lost context.CancelCa
 		case <-held.Done():
 			continue
 		}
-		err := m.insist(held, func(ctx context.Context) error { return m.renew(ctx, l) })
+		err := m.retryWithTimeout(held, func(ctx context.Context) error { return m.renew(ctx, l) })
 		if err == nil || held.Err() != nil {
 			continue
 		}
@@ -136,7 +136,7 @@ func (m *Member) keepLease(held context.Context, l *lease, lost context.CancelCa
 		return
 	}
 
-	// No more answers are computed under this lease. If this fails, the others wait it out.
+	// No more answers are computed under this leader lease. If this fails, the others wait it out.
 	farewell := m.claim()
 	farewell.Holder, farewell.Address = "", ""
 	ctx, cancel := context.WithTimeout(context.Background(), attemptTimeout)

@@ -12,7 +12,7 @@ import (
 
 const leaseKey = "leader"
 
-// In the length of one lease, its holder renews it this often, and the others look at it this often.
+// In the length of one leader lease, its holder renews it this often, and the others look at it this often.
 const (
 	renewalsPerLease = 12
 	looksPerLease    = 30
@@ -23,11 +23,11 @@ var (
 	errLeaseBusy = errors.New("an earlier renewal of the lease is still under way")
 )
 
-// A claim is the value of the lease's key.
+// A claim is the value of the leader lease's key.
 type claim struct {
 	Holder  string `json:"holder"`  // a member's id; empty once released
 	Address string `json:"address"` // empty until the holder takes writes
-	// Millis is the holder's lease, which binds the others whatever their own setting.
+	// Millis is the length of the holder's leader lease. It binds the others whatever their own setting.
 	Millis int64 `json:"lease_ms"`
 	// How far the log was known to reach when the claim was written.
 	Position uint64 `json:"position"`
@@ -50,15 +50,15 @@ func (s *store) readClaim(ctx context.Context) (c claim, revision uint64, err er
 	return c, entry.Revision(), nil
 }
 
-// A lease is one member's hold on the key. One goroutine uses it at a time.
-type lease struct {
+// A leaderLease is one member's hold on the key. One goroutine uses it at a time.
+type leaderLease struct {
 	store    *store
 	holder   string
 	revision uint64 // the next write replaces this one, or fails
 }
 
 // write makes one attempt to replace the claim, and returns when the new one runs out.
-func (l *lease) write(ctx context.Context, c claim) (until instant, err error) {
+func (l *leaderLease) write(ctx context.Context, c claim) (until instant, err error) {
 	value, _ := json.Marshal(c) // strings and integers cannot fail
 	sent := l.store.now()
 	var revision uint64
@@ -87,8 +87,8 @@ func (l *lease) write(ctx context.Context, c claim) (until instant, err error) {
 	return l.write(ctx, c)
 }
 
-// A sighting is what a follower has seen of the lease. It does no I/O.
-type sighting struct {
+// A leaseObserver holds what a follower has seen of the leader lease. It does no I/O.
+type leaseObserver struct {
 	claim
 	revision uint64
 	since    instant // when this revision was first seen; 0 before the first look
@@ -97,7 +97,7 @@ type sighting struct {
 
 // note takes the result of a look that ran between two instants. If the claim is new, it returns an
 // instant before the claim was written, and otherwise 0.
-func (s *sighting) note(c claim, revision uint64, began, ended instant) (writtenAfter instant) {
+func (s *leaseObserver) note(c claim, revision uint64, began, ended instant) (writtenAfter instant) {
 	previous := s.lookedAt
 	s.lookedAt = began
 	if s.since != 0 && revision <= s.revision {
@@ -108,9 +108,9 @@ func (s *sighting) note(c claim, revision uint64, began, ended instant) (written
 }
 
 // held reports whether the claim's holder may still be relying on it.
-func (s *sighting) held(now instant) bool { return s.Holder != "" && now-s.since < s.length() }
+func (s *leaseObserver) held(now instant) bool { return s.Holder != "" && now-s.since < s.length() }
 
-// vacant reports whether a member may try for the lease.
-func (s *sighting) vacant(member string, now instant) bool {
+// vacant reports whether a member may try for the leader lease.
+func (s *leaseObserver) vacant(member string, now instant) bool {
 	return s.since != 0 && (s.Holder == member || !s.held(now))
 }

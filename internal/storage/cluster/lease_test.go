@@ -7,7 +7,7 @@ import (
 
 func TestWhenALeaseIsVacant(t *testing.T) {
 	const s = time.Second
-	var seen sighting
+	var seen leaseObserver
 	check := func(why string, want bool, member string, now instant) {
 		t.Helper()
 		if seen.vacant(member, now) != want {
@@ -32,7 +32,7 @@ func TestWhenALeaseIsVacant(t *testing.T) {
 }
 
 func TestFreshnessComesOnlyFromNewClaims(t *testing.T) {
-	var seen sighting
+	var seen leaseObserver
 	for i, step := range []struct {
 		revision uint64
 		want     instant

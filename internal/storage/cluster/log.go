@@ -48,17 +48,17 @@ func (m *Member) Append(batch []byte) uint64 {
 // Last implements [aof.Log].
 func (m *Member) Last() uint64 { return m.last.Load() }
 
-// Wait implements [aof.Log]. On a leader it also waits for a valid lease, however old seq is: an
+// Wait implements [aof.Log]. On a leader it also waits for a valid leader lease, however old seq is: an
 // answer is fresh only if no other node could have led when it was computed.
 func (m *Member) Wait(seq uint64) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if seq > m.durable && m.crowd.join(seq) {
+	if seq > m.durable && m.waiters.join(seq) {
 		signal(m.gathered)
 	}
 	for m.err == nil {
 		switch {
-		case seq <= m.durable && (m.epoch == 0 || m.vouched || !m.drained && m.now() < m.leaseUntil):
+		case seq <= m.durable && (m.epoch == 0 || m.ledAtClose || !m.drained && m.now() < m.leaseUntil):
 			return nil
 		case m.drained || seq > max(m.durable, m.buffered):
 			return cmp.Or(m.unwritable(), fmt.Errorf("batch %d was never appended", seq))

@@ -38,7 +38,7 @@ type Member struct {
 	wake       chan struct{} // there may be something to read, or on a leader to publish
 	wakeTrim   chan struct{}
 	wakeLease  chan struct{}
-	gathered   chan struct{} // the crowd is complete
+	gathered   chan struct{} // all the expected waiters have joined the next group
 
 	// Every command reads these, so they take no lock.
 	leading atomic.Bool   // the replica has been promoted
@@ -48,19 +48,19 @@ type Member struct {
 	// publishing is held across each group or other message, so that only one is in flight.
 	publishing sync.Mutex
 
-	mu       sync.Mutex
-	changed  sync.Cond // of anything that Wait or Reserve waits for
-	err      error     // set once
-	closed   bool      // no more batches are taken
-	drained  bool      // and those before have been published
-	vouched  bool      // and the lease was valid then, so whatever was computed before may leave
-	tip      mark      // on a leader, always between groups
-	durable  uint64    // the last batch before tip
-	snapshot snapshot  // the latest that is committed
+	mu         sync.Mutex
+	changed    sync.Cond // of anything that Wait or Reserve waits for
+	err        error     // set once
+	closed     bool      // no more batches are taken
+	drained    bool      // and those before have been published
+	ledAtClose bool      // and the leader lease was valid then, so answers computed before may be sent
+	tip        mark      // on a leader, always between groups
+	durable    uint64    // the last batch before tip
+	snapshot   snapshot  // the latest that is committed
 
 	// Of a follower.
 	loaded    bool
-	seen      sighting
+	seen      leaseObserver
 	announced uint64  // the furthest position that a leader is known to have committed
 	targets   targets // what would make it fresher
 
@@ -69,7 +69,7 @@ type Member struct {
 	leaseUntil instant // the gate is shut from then on
 	pending    []byte  // the next group
 	buffered   uint64  // the last batch in or before pending
-	crowd      crowd
+	waiters    commitWaiters
 	compacting bool
 	histories  map[*history]struct{}
 }
@@ -107,7 +107,7 @@ func (m *Member) run() (err error) {
 	if m.store, err = m.provision(m.ctx); err != nil {
 		return err
 	}
-	m.background.Go(m.greetPeers)
+	m.background.Go(m.sendHeartbeats)
 	if err := m.follow(); err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (m *Member) Err() error {
 	return m.err
 }
 
-// Close commits what was appended, and gives up the lease so that another node leads at once.
+// Close commits what was appended, and gives up the leader lease so that another node leads at once.
 func (m *Member) Close() error { return m.close() }
 
 func (m *Member) shutDown() error {
@@ -146,7 +146,7 @@ func (m *Member) shutDown() error {
 	for m.err == nil && m.durable < m.buffered {
 		m.changed.Wait()
 	}
-	m.drained, m.vouched = true, m.now() < m.leaseUntil
+	m.drained, m.ledAtClose = true, m.now() < m.leaseUntil
 	m.stop()
 	m.changed.Broadcast()
 	m.mu.Unlock()

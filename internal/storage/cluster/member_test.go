@@ -30,25 +30,25 @@ func TestMembers(t *testing.T) {
 	t.Parallel()
 	servers := natstest.Start(t, 1)
 	for name, test := range map[string]func(*testing.T, *natstest.Servers, Config){
-		"a follower applies, refuses and takes over":  followerTakesOver,
-		"the stream fences a leader that has a lease": streamFencesLeader,
-		"a leader that is cut off commits nothing":    cutOffLeader,
-		"a lapsed lease holds the gate until renewed": lapsedLease,
-		"a lost acknowledgement is no duplicate":      lostAcknowledgement,
-		"half a group is void":                        halfGroupIsVoid,
-		"a slow follower is trimmed off, and rejoins": slowFollowerRejoins,
-		"a deposed leader cannot commit a snapshot":   deposedCompaction,
-		"a follower that hears nothing stops reading": followerLags,
-		"a damaged message is never applied":          damagedMessage,
-		"nobody leads a stream that lost messages":    shortStream,
-		"a full store is an error, until it has room": fullStore,
-		"a store that would drop data is refused":     unfitStore,
-		"a snapshot outlasts an interrupted upload":   interruptedUpload,
-		"a snapshot is read with no consumer":         noConsumer,
-		"a snapshot's pieces are ordinary objects":    ordinaryObjects,
-		"closing opens no gate that was shut":         closeWithLapsedLease,
-		"a replica that is closing is no failure":     closingReplica,
-		"a backup fills only an empty cluster":        restoreBackup,
+		"a follower applies, refuses and takes over":     followerTakesOver,
+		"the stream fences a holder of the leader lease": streamFencesLeader,
+		"a leader that is cut off commits nothing":       cutOffLeader,
+		"a lapsed leader lease shuts the gate":           lapsedLease,
+		"a lost acknowledgement is no duplicate":         lostAcknowledgement,
+		"half a group is void":                           halfGroupIsVoid,
+		"a slow follower is trimmed off, and rejoins":    slowFollowerRejoins,
+		"a deposed leader cannot commit a snapshot":      deposedCompaction,
+		"a follower that hears nothing stops reading":    followerLags,
+		"a damaged message is never applied":             damagedMessage,
+		"nobody leads a stream that lost messages":       shortStream,
+		"a full store is an error, until it has room":    fullStore,
+		"a store that would drop data is refused":        unfitStore,
+		"a snapshot outlasts an interrupted upload":      interruptedUpload,
+		"a snapshot is read with no consumer":            noConsumer,
+		"a snapshot's pieces are ordinary objects":       ordinaryObjects,
+		"closing opens no gate that was shut":            closeWithLapsedLease,
+		"a replica that is closing is no failure":        closingReplica,
+		"a backup fills only an empty cluster":           restoreBackup,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -82,7 +82,7 @@ func followerTakesOver(t *testing.T, _ *natstest.Servers, config Config) {
 	logtest.Expect(t, logtest.Batches(t, follower), "before", large, "after", "next")
 }
 
-// usurp appends messages as another leader would, leaving the lease alone.
+// usurp appends messages as another leader would, leaving the leader lease alone.
 func usurp(t *testing.T, n *node, messages ...message) {
 	t.Helper()
 	tip := n.tip
@@ -133,7 +133,7 @@ func lapsedLease(t *testing.T, servers *natstest.Servers, config Config) {
 	leader, proxy := joinThrough(t, servers, config)
 	leader.awaitLead()
 	proxy.Cut(natstest.BothWays)
-	leader.await("the lease to lapse", func() bool { return leader.Leads() != nil })
+	leader.await("the leader lease to lapse", func() bool { return leader.Leads() != nil })
 	passed := make(chan instant)
 	go func() {
 		if err := leader.WaitSynced(0); err != nil {
@@ -141,11 +141,11 @@ func lapsedLease(t *testing.T, servers *natstest.Servers, config Config) {
 		}
 		passed <- leader.now()
 	}()
-	leader.await("a renewal to fail", func() bool { return leader.recentTrouble() != nil })
+	leader.await("a renewal to fail", func() bool { return leader.recentError() != nil })
 	healed := leader.now()
 	proxy.Heal()
 	if <-passed < healed {
-		t.Error("the gate was open without a lease")
+		t.Error("the gate was open without the leader lease")
 	}
 	leader.write("still leading")
 }
@@ -157,7 +157,7 @@ func lostAcknowledgement(t *testing.T, servers *natstest.Servers, config Config)
 	proxy.Cut(natstest.ToClient)
 	seq, err := logtest.Append(leader, "once")
 	must(t, err)
-	leader.await("the publish to time out", func() bool { return leader.recentTrouble() != nil })
+	leader.await("the publish to time out", func() bool { return leader.recentError() != nil })
 	proxy.Heal()
 	must(t, leader.Wait(seq))
 	leader.write("next")
@@ -180,7 +180,7 @@ func slowFollowerRejoins(t *testing.T, servers *natstest.Servers, config Config)
 	slow, proxy := joinThrough(t, servers, config)
 	slow.awaitBatches("a")
 	proxy.Cut(natstest.ToServer)
-	slow.await("a request to go unanswered", func() bool { return slow.recentTrouble() != nil })
+	slow.await("a request to go unanswered", func() bool { return slow.recentError() != nil })
 	leader.write("b")
 	leader.compactTo(strings.Repeat("old", pieceSize))
 	state := strings.Repeat("s", pieceSize+1)

@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-const greetingsPerLease = 6
+const heartbeatsPerLease = 6
 
 // A Peer is a follower, as it last described itself. Nothing but reports depends on it.
 type Peer struct {
@@ -28,13 +28,13 @@ type peers struct {
 	byAddress map[string]Peer
 }
 
-func (c *Cluster) hearPeer(greeting *nats.Msg) {
+func (c *Cluster) onHeartbeat(heartbeat *nats.Msg) {
 	peer := Peer{heardAt: c.now()}
-	if json.Unmarshal(greeting.Data, &peer) != nil {
+	if json.Unmarshal(heartbeat.Data, &peer) != nil {
 		return
 	}
 	if peer.Address == c.config.Address {
-		c.complain(fmt.Errorf("another node also advertises %s", peer.Address))
+		c.noteFailure(fmt.Errorf("another node also advertises %s", peer.Address))
 		return
 	}
 	c.peers.put(peer)
@@ -62,10 +62,10 @@ func (s Status) asPeer() Peer {
 	return Peer{Address: s.Address, Seq: s.Seq, LagMillis: s.Lag.Milliseconds(), Readable: s.Readable}
 }
 
-// greetPeers describes this node to the others for as long as it follows.
-func (m *Member) greetPeers() {
-	for more := true; more && !m.leading.Load(); more = sleep(m.ctx, m.config.Lease/greetingsPerLease) {
-		greeting, _ := json.Marshal(m.Status().asPeer()) // strings and integers cannot fail
-		_ = m.conn.Publish(m.subject("peers"), greeting) // the next is the retry
+// sendHeartbeats describes this node to the others for as long as it follows.
+func (m *Member) sendHeartbeats() {
+	for more := true; more && !m.leading.Load(); more = sleep(m.ctx, m.config.Lease/heartbeatsPerLease) {
+		heartbeat, _ := json.Marshal(m.Status().asPeer()) // strings and integers cannot fail
+		_ = m.conn.Publish(m.subject("peers"), heartbeat) // the next is the retry
 	}
 }

@@ -34,7 +34,7 @@ func (s *store) putPiece(ctx context.Context, name string, piece []byte) error {
 	defer cancel()
 	digest := sha256.New()
 	digest.Write(piece)
-	chunkSize := min(s.partSize(), pieceSize/8) // small enough not to hold up the log and the lease
+	chunkSize := min(s.partSize(), pieceSize/8) // small enough not to hold up the log and the leader lease
 	return s.retry(ctx, each, func(ctx context.Context) error {
 		info := jetstream.ObjectInfo{
 			ObjectMeta: jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(chunkSize)}},
@@ -63,7 +63,7 @@ func (s *store) describe(ctx context.Context, info *jetstream.ObjectInfo) (err e
 // getPiece fetches an object of a known size. Its content is left to the snapshot's own checksums.
 func (s *store) getPiece(ctx context.Context, name string, size int) ([]byte, error) {
 	var info *jetstream.ObjectInfo
-	err := s.insist(ctx, func(ctx context.Context) (err error) {
+	err := s.retryWithTimeout(ctx, func(ctx context.Context) (err error) {
 		if info, err = s.objects.GetInfo(ctx, name); errors.Is(err, jetstream.ErrObjectNotFound) {
 			return fmt.Errorf("object %s is missing", name)
 		}
@@ -71,7 +71,7 @@ func (s *store) getPiece(ctx context.Context, name string, size int) ([]byte, er
 	})
 	piece := make([]byte, 0, size)
 	for after := uint64(0); err == nil && len(piece) < size; {
-		err = s.insist(ctx, func(ctx context.Context) error {
+		err = s.retryWithTimeout(ctx, func(ctx context.Context) error {
 			chunks, _, err := s.read(ctx, s.objectStreamName(), s.chunkSubject(info.NUID), after)
 			if err == nil && len(chunks) == 0 {
 				return fmt.Errorf("object %s lacks chunks", name)

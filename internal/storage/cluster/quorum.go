@@ -11,7 +11,7 @@ const probesBeforeLeaving = 3
 // still answers pings, so the client library would stay with it for as long as the split lasts.
 func (m *Member) seekQuorum() {
 	for failures := 0; sleep(m.ctx, attemptTimeout/2); {
-		suspect := failures > 0 || m.recentTrouble() != nil
+		suspect := failures > 0 || m.recentError() != nil
 		if !suspect || !m.conn.IsConnected() || len(m.conn.Servers()) == 1 || m.reachesQuorum() {
 			failures = 0
 		} else if failures++; failures == probesBeforeLeaving && m.ctx.Err() == nil {

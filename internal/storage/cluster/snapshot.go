@@ -59,7 +59,7 @@ type upload struct {
 
 func (s *store) newUpload(ctx context.Context) (*upload, error) {
 	u := &upload{ctx: ctx, store: s, snapshot: snapshot{Name: "snapshot-" + rand.Text(), PieceSize: pieceSize}}
-	return u, s.insist(ctx, func(ctx context.Context) error {
+	return u, s.retryWithTimeout(ctx, func(ctx context.Context) error {
 		info, err := s.objectStream.Info(ctx)
 		if err == nil {
 			u.ObjectsFrom = info.State.LastSeq
@@ -153,7 +153,7 @@ func (s *store) trim(ctx context.Context, behind snapshot) error {
 		if through == 0 {
 			return nil
 		}
-		return s.insist(ctx, func(ctx context.Context) error { return stream.Purge(ctx, jetstream.WithPurgeSequence(through+1)) })
+		return s.retryWithTimeout(ctx, func(ctx context.Context) error { return stream.Purge(ctx, jetstream.WithPurgeSequence(through+1)) })
 	}
 	return errors.Join(purge(s.stream, behind.From.Position), purge(s.objectStream, behind.ObjectsFrom))
 }

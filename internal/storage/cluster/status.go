@@ -21,7 +21,7 @@ type Status struct {
 	Name    string // of the cluster
 	Address string // of this node
 	Leading bool
-	Leader  string // its address; empty if none is known to hold the lease
+	Leader  string // its address; empty if none is known to hold the leader lease
 	Seq     uint64 // the last batch that this node has applied, or as leader committed
 	// Lag bounds how old a write can be that was acknowledged and is not applied here. Until the
 	// follower has first caught up, it is the time since the node started.
@@ -76,7 +76,7 @@ func (m *Member) Writable() error {
 	return m.notLeading()
 }
 
-// Leads is like Writable, but also fails while the lease has lapsed.
+// Leads is like Writable, but also fails while the leader lease has lapsed.
 func (m *Member) Leads() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -109,8 +109,8 @@ func (m *Member) Readable() error {
 }
 
 func (m *Member) because(refusal error) error {
-	if trouble := m.recentTrouble(); trouble != nil {
-		return fmt.Errorf("%w: %w", refusal, trouble)
+	if cause := m.recentError(); cause != nil {
+		return fmt.Errorf("%w: %w", refusal, cause)
 	}
 	return refusal
 }

@@ -26,7 +26,7 @@ func (s *store) subjectOf(k kind) string {
 func (s *store) append(ctx context.Context, after mark, m message) (mark, error) {
 	m.previous = after.Checksum
 	encoded := m.appendTo(make([]byte, 0, headSize+len(m.body)+checksumSize))
-	err := s.insist(ctx, func(ctx context.Context) error {
+	err := s.retryWithTimeout(ctx, func(ctx context.Context) error {
 		_, err := s.js.Publish(ctx, s.subjectOf(m.kind), encoded, jetstream.WithExpectLastSequence(after.Position))
 		if !conflicts(err) {
 			return err

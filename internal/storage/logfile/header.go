@@ -14,7 +14,7 @@
 // user's value that looks like a frame can pass for one.
 //
 // A frame with no batches is a mark. In a log it is there for its synced
-// offset, which vouches for the frames before it. In a snapshot it is the end.
+// offset, which shows that the frames before it are durable. In a snapshot it is the end.
 // docs/format.md has the details.
 package logfile
 

@@ -28,7 +28,7 @@ type Reader struct {
 
 // NewReader reads the header of a file of the given size. The path is for errors.
 func NewReader(path string, src io.ReaderAt, size int64) (*Reader, error) {
-	r := &Reader{src: src, Summary: Summary{Path: path, Size: size, End: HeaderSize, Vouched: HeaderSize}}
+	r := &Reader{src: src, Summary: Summary{Path: path, Size: size, End: HeaderSize, Synced: HeaderSize}}
 	b, err := r.peek(0, HeaderSize)
 	if err != nil {
 		return nil, err
@@ -152,7 +152,7 @@ func (r *Reader) readFrames(visit Visit) (fault string, err error) {
 		if err := r.readBody(h, body, visit); err != nil {
 			return "", err
 		}
-		r.End, r.Vouched, r.marked = r.End+size, max(r.Vouched, h.synced), h.count == 0
+		r.End, r.Synced, r.marked = r.End+size, max(r.Synced, h.synced), h.count == 0
 	}
 	return "", nil
 }

@@ -12,7 +12,7 @@ type Summary struct {
 	Path    string
 	Size    int64
 	End     int64  // of the intact frames
-	Vouched int64  // the highest synced offset among them
+	Synced  int64  // the highest synced offset among them
 	Last    uint64 // the last batch, or Base
 	Batches uint64
 	Torn    int64 // bytes of torn tail at End

@@ -165,7 +165,7 @@ export class MapPage {
     const bounds = L.geoJSON(object).getBounds();
     if (!bounds.isValid()) throw new Error(`The object “${id}” has no position.`);
     this.#select({ object });
-    this.#map.fitBounds(bounds, { maxZoom: this.#scene.crowded ? 18 : this.#map.getZoom() });
+    this.#map.fitBounds(bounds, { maxZoom: this.#scene.aggregated ? 18 : this.#map.getZoom() });
   }
 
   /** @param {string} key the collection of a new hook */

@@ -82,7 +82,7 @@ export class Scene {
   }
 
   /** @returns {boolean} whether the view holds too many objects to draw each */
-  get crowded() {
+  get aggregated() {
     return Boolean(this.#objects.density);
   }
 
@@ -132,8 +132,8 @@ export class Scene {
 
   /** Repaints, and says what the map is not showing. */
   #changed() {
-    const crowded = this.#objects.density || this.#fences.density;
-    render(byId("map-note"), this.#objects.trouble || this.#fences.trouble || (crowded && "Counted by cell. Zoom in for detail."));
+    const aggregated = this.#objects.density || this.#fences.density;
+    render(byId("map-note"), this.#objects.trouble || this.#fences.trouble || (aggregated && "Counted by cell. Zoom in for detail."));
     this.#below.redraw();
     this.#above.redraw();
   }

@@ -7,15 +7,15 @@ import (
 	"testing"
 )
 
-func TestARosterAndItsFrozenCopiesStayInOrder(t *testing.T) {
+func TestAVisitSetAndItsFrozenCopiesStayInOrder(t *testing.T) {
 	type moment struct {
-		frozen roster
+		frozen visitSet
 		want   []*visit
 	}
 	var (
 		random  = rand.New(rand.NewPCG(1, 2))
 		zones   = []*zone{{name: "dock"}, {name: "yard"}}
-		r       roster
+		r       visitSet
 		open    []*visit // in order
 		moments []moment
 	)

@@ -6,26 +6,26 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// fewVisits is the most that a roster keeps unsorted. Comparing two visits misses the cache
+// fewVisits is the most that a visitSet keeps unsorted. Comparing two visits misses the cache
 // twice, so up to here it is cheaper to scan for a pointer, and to sort when someone reads.
 const fewVisits = 256
 
-// A roster is the open visits of one fence, by zone and then by object. The zero value is empty.
-type roster struct {
+// A visitSet is the open visits of one fence, by zone and then by object. The zero value is empty.
+type visitSet struct {
 	few    []*visit              // in no order
 	shared bool                  // a frozen copy reads few, so it may only be appended to
 	tree   *btree.BTreeG[*visit] // takes over from few
 }
 
 // add takes a visit whose object has no other in its zone.
-func (r *roster) add(v *visit) {
+func (r *visitSet) add(v *visit) {
 	if r.tree == nil && len(r.few) < fewVisits {
 		r.few = append(r.few, v)
 		return
 	}
 	if r.tree == nil {
 		few := r.few
-		*r = roster{tree: newTree(byZoneAndID)}
+		*r = visitSet{tree: newTree(byZoneAndID)}
 		for _, earlier := range few {
 			r.tree.Set(earlier)
 		}
@@ -34,7 +34,7 @@ func (r *roster) add(v *visit) {
 }
 
 // remove takes a visit that was added.
-func (r *roster) remove(v *visit) {
+func (r *visitSet) remove(v *visit) {
 	if r.tree != nil {
 		r.tree.Delete(v)
 		return
@@ -48,18 +48,18 @@ func (r *roster) remove(v *visit) {
 }
 
 // frozen returns a copy for reading, which later changes leave alone. It counts as a write.
-func (r *roster) frozen() roster {
+func (r *visitSet) frozen() visitSet {
 	if r.tree != nil {
-		return roster{tree: r.tree.Copy()}
+		return visitSet{tree: r.tree.Copy()}
 	}
 	r.shared = true
 	return *r
 }
 
-func (r *roster) all(yield func(*visit) bool) { r.from("", "", yield) }
+func (r *visitSet) all(yield func(*visit) bool) { r.from("", "", yield) }
 
 // from yields the visits in order, from the given zone and object on.
-func (r *roster) from(zoneName, id string, yield func(*visit) bool) {
+func (r *visitSet) from(zoneName, id string, yield func(*visit) bool) {
 	first := &visit{zone: &zone{name: zoneName}, id: id}
 	if r.tree != nil {
 		r.tree.Ascend(first, yield)

@@ -6,15 +6,15 @@ import (
 	"fmt"
 )
 
-// A flaw is a fault in GeoJSON. Its text is Tile38's, which says little; Explain adds the reason.
-type flaw struct{ text, reason string }
+// A parseError is a fault in GeoJSON. Its text is Tile38's, which says little; Explain adds the reason.
+type parseError struct{ text, reason string }
 
-func (f *flaw) Error() string { return f.text }
+func (f *parseError) Error() string { return f.text }
 
 // Explain adds what is wrong to an error of Parse, for callers that need not keep to Tile38's
 // words. Any other error, or one already explained, is returned as it is.
 func Explain(err error) error {
-	if f, ok := errors.AsType[*flaw](err); ok {
+	if f, ok := errors.AsType[*parseError](err); ok {
 		return errors.New(err.Error() + ": " + f.reason)
 	}
 	return err
