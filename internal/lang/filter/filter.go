@@ -32,9 +32,6 @@ func (f *Filter) MatchID(id []byte) bool {
 	return false
 }
 
-// HasWhere reports whether the filter has any condition.
-func (f *Filter) HasWhere() bool { return f != nil && len(f.Conditions) > 0 }
-
 // Where reports whether an object meets every condition.
 func (f *Filter) Where(id []byte, g geo.Geometry, fields Fields) (bool, error) {
 	if f == nil {

@@ -152,7 +152,7 @@ func (w *world) randomArea() (string, geo.Area) {
 	case 2:
 		return fmt.Sprint("POINT ", p.Lat, p.Lon), geo.AreaOf(geo.FromPoint(p))
 	case 3:
-		return fmt.Sprint("SECTOR ", p.Lat, p.Lon, meters, 300, 45), geo.Sector(p, meters, 300, 45)
+		return fmt.Sprint("SECTOR ", p.Lat, p.Lon, meters, 300, 45), geo.AreaOf(geo.FromSector(p, meters, 300, 45))
 	case 4:
 		hash := string(geo.AppendHash(nil, p, 2))
 		return "HASH " + hash, geo.Box(must(geo.HashRect(hash)))

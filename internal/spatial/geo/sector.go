@@ -5,11 +5,6 @@ import (
 	"slices"
 )
 
-// Sector returns the area of FromSector.
-func Sector(center Point, meters, bearing1, bearing2 float64) Area {
-	return AreaOf(FromSector(center, meters, bearing1, bearing2))
-}
-
 // FromSector returns the part of a circle that lies clockwise from one bearing
 // to another, in degrees from north. Equal bearings give all of it. The result
 // is polygons whose arc follows the circle to a millionth of the radius.

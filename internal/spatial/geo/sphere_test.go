@@ -132,7 +132,7 @@ func TestSectorFollowsBearings(t *testing.T) {
 		c, scale := anywhere(rng), anyScale(rng)
 		c.Lat = clamp(c.Lat, -89.999, 89.999)
 		meters, from, sweep := scale*degree, float64(rng.IntN(48)*15-360), float64(1+rng.IntN(24))*15
-		sector := Sector(c, meters, from, from+sweep)
+		sector := AreaOf(FromSector(c, meters, from, from+sweep))
 		if !sector.ContainsPoint(c) {
 			t.Fatalf("a sector misses its centre %v", c)
 		}
