@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -43,38 +42,29 @@ func backup(ctx context.Context, out io.Writer, server *adminPort, path string) 
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return errors.New("it is not a regular file") // the rename would replace even a device
 	}
-	dir := filepath.Dir(path)
-	temp, err := os.CreateTemp(dir, filepath.Base(path)+".*"+logfile.TempSuffix) // with mode 0600
+	var size int64
+	var summary logfile.Summary
+	err := vfs.ReplaceFile(path, 0o600, func(temp *os.File) (err error) {
+		if size, err = download(ctx, server, temp); err != nil {
+			return err
+		}
+		if summary, err = logfile.ReadBackup(vfs.OS{}, temp.Name(), recordVisit(skipRecord).batchesOf(path)); err != nil {
+			return fmt.Errorf("what arrived is not a whole backup: %w", err)
+		}
+		return nil
+	})
 	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	size, err := download(ctx, server, temp)
-	if err = errors.Join(err, temp.Close()); err != nil {
-		return err
-	}
-	summary, err := logfile.ReadBackup(vfs.OS{}, temp.Name(), recordVisit(skipRecord).batchesOf(path))
-	if err != nil {
-		return fmt.Errorf("what arrived is not a whole backup: %w", err)
-	}
-	if err := os.Rename(temp.Name(), path); err != nil {
-		return err
-	}
-	if err := (vfs.OS{}).SyncDir(dir); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "Saved %s (%s), up to sequence %d\n", path, humanize.Bytes(uint64(size)), summary.Last)
 	return nil
 }
 
-func download(ctx context.Context, server *adminPort, to *os.File) (size int64, err error) {
+func download(ctx context.Context, server *adminPort, to io.Writer) (size int64, err error) {
 	body, err := server.open(ctx, adminclient.Request{Method: http.MethodGet, Path: []string{"admin", "backup"}})
 	if err != nil {
 		return 0, err
 	}
 	defer body.Close()
-	if size, err = io.Copy(to, body); err != nil {
-		return 0, err
-	}
-	return size, to.Sync()
+	return io.Copy(to, body)
 }

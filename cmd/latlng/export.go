@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
@@ -16,6 +17,7 @@ import (
 
 	"latlng/internal/cli/geofile"
 	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/vfs"
 )
 
 const exportPageSize = 1000
@@ -58,7 +60,7 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 		ctx, stop := interruptible(cmd)
 		defer stop()
 		defer context.AfterFunc(ctx, func() { conn.Close() })()
-		if err := replaceFile(path, write); err != nil {
+		if err := vfs.WriteOutput(path, func(f *os.File) error { return write(f) }); err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
 		fmt.Fprintf(cmd.ErrOrStderr(), "exported %s to %s\n", counted(s.count, "object"), path)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -160,7 +161,12 @@ func (s *Store) save(values map[string]string) error {
 		return err
 	}
 	const header = "# Written by CONFIG REWRITE and READONLY. These win over the --config file; delete a line to undo it.\n"
-	if err := replaceFile(s.Current().savedPath(), append([]byte(header), data...)); err != nil {
+	const ownerOnly = 0o600 // the settings may include a password
+	err = vfs.ReplaceFile(s.Current().savedPath(), ownerOnly, func(f *os.File) error {
+		_, err := f.Write(append([]byte(header), data...))
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("saving settings: %w", err)
 	}
 	s.saved = values
@@ -168,20 +174,3 @@ func (s *Store) save(values map[string]string) error {
 }
 
 func (c *Config) savedPath() string { return filepath.Join(c.Dir, SavedFile) }
-
-// replaceFile leaves the old contents or the new, whenever the machine stops.
-func replaceFile(path string, data []byte) error {
-	disk, draft := vfs.OS{}, path+".tmp"
-	f, err := disk.Create(draft)
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteAt(data, 0)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := disk.Rename(draft, path); err != nil {
-		return err
-	}
-	return disk.SyncDir(filepath.Dir(path))
-}
