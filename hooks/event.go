@@ -56,7 +56,7 @@ func (e *Event) AppendJSON(b []byte) []byte {
 	switch {
 	case e.detect == query.Dwell:
 		// A dwell is about the stay so far, whichever write or timer noticed it.
-		return e.appendVisit(e.appendSighting(b, Set, c.Old))
+		return e.appendVisit(e.appendObjectState(b, Set, c.Old))
 	case c.Command == Drop:
 		b = append(append(b, `{"command":"drop"`...), e.Hook.header...)
 		return appendTime(b, `,"time":`, c.Time)
@@ -68,14 +68,14 @@ func (e *Event) AppendJSON(b []byte) []byte {
 		}
 		return b
 	}
-	b = e.appendVisit(append(e.appendSighting(b, c.Command, c.New), e.roam...))
+	b = e.appendVisit(append(e.appendObjectState(b, c.Command, c.New), e.roam...))
 	if c.At != 0 {
 		b = appendTime(b, `,"at":`, c.At)
 	}
 	return b
 }
 
-func (e *Event) appendSighting(b []byte, command Command, o *collection.Object) []byte {
+func (e *Event) appendObjectState(b []byte, command Command, o *collection.Object) []byte {
 	h, q := e.Hook, e.Hook.Query
 	b = append(append(b, `{"command":"`...), command.String()...)
 	b = hex.AppendEncode(append(b, `","group":"`...), e.group[:])
