@@ -13,7 +13,7 @@ groups:
         expr: latlng_lane_room_jobs{lane="geofence"} < (latlng_lane_jobs_pending + latlng_lane_jobs_dead_letter) / 4
         labels: { severity: page }
         annotations:
-          summary: Writes that raise an event will soon be refused. Find the hook with QUEUE, then mend its receiver or PURGE.
+          summary: Writes that raise an event will soon be refused. Find the hook with QUEUE, then fix its receiver or PURGE.
 
       - alert: LatlngSubscriptionEventsSkipped
         expr: increase(latlng_subscription_events_skipped_total[5m]) > 0

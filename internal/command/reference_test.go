@@ -18,6 +18,15 @@ const referenceIntro = `# Commands
 
 <!-- Made from the command table by: go test ./internal/command -run Reference -update -->
 
+Any Redis client can send these commands. This stores a position with a field, and reads the field back:
+
+~~~console
+$ redis-cli -p 9851 SET fleet van7 FIELD speed 12 POINT 51.5 -0.12
+OK
+$ redis-cli -p 9851 FGET fleet van7 speed
+"12"
+~~~
+
 A *key* names a collection of objects. Each has an *id*, a geometry or a string, and may have fields and an expiry.
 Keywords ignore case; keys, ids and field names do not. Arguments are ~lat lon~, GeoJSON is ~lon,lat~, and distances are metres.
 A glob knows ~*~, ~?~, ~[a-c]~ and ~[^a]~.
