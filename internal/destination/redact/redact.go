@@ -1,0 +1,50 @@
+// Package redact hides the credentials in an endpoint's URL. It imports no client, so that the
+// log's records and the command line can use it.
+package redact
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// Hidden stands for a credential. It is what url.Redacted writes.
+const Hidden = "xxxxx"
+
+// secretOption matches more names than any scheme accepts, because a URL that is refused is still
+// shown by MONITOR.
+var secretOption = regexp.MustCompile(`(?i)pass|pwd|token|secret|access.?key|api.?key`)
+
+// URL returns an endpoint as listings show it. A user with no password is hidden too, since it is
+// usually a token. A webhook's query belongs to its receiver, and is shown as it is.
+func URL(endpoint string) string {
+	if strings.HasPrefix(strings.ToLower(endpoint), "stream://") { // all the rest is a name
+		return endpoint
+	}
+	u, err := url.Parse(endpoint)
+	if err != nil || u.Opaque != "" && strings.Contains(endpoint, "@") {
+		return Hidden
+	}
+	query := u.RawQuery
+	if u.Scheme != "http" && u.Scheme != "https" {
+		u.RawQuery = options(query)
+	}
+	if u.User == nil && u.RawQuery == query {
+		return endpoint
+	}
+	if password, _ := u.User.Password(); u.User != nil && password == "" {
+		u.User = url.User(Hidden)
+	}
+	return u.Redacted()
+}
+
+func options(query string) string {
+	pairs := strings.Split(query, "&")
+	for i, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		if plain, err := url.QueryUnescape(name); value != "" && (err != nil || secretOption.MatchString(plain)) {
+			pairs[i] = name + "=" + Hidden
+		}
+	}
+	return strings.Join(pairs, "&")
+}
