@@ -18,7 +18,7 @@ func stormFile(t *testing.T, name string) string {
 	t.Helper()
 	path := "../../shared/data/storms/" + name
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		t.Skipf("the storm data is absent: %v", err)
+		harness.MissingData(t, path)
 	}
 	return readFile(t, path)
 }

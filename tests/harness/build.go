@@ -108,6 +108,16 @@ func Missing(tb testing.TB, tool, howToInstall string) {
 	tb.Skipf("%s is missing: %s", tool, howToInstall)
 }
 
+// MissingData skips a test that lacks third-party files from shared/data, a directory beside the checkout.
+// Where REQUIRE_TEST_DATA is set, as .ci/run does if that directory exists, it fails the test.
+func MissingData(tb testing.TB, path string) {
+	tb.Helper()
+	if os.Getenv("REQUIRE_TEST_DATA") != "" {
+		tb.Fatalf("required test data is missing: %s", path)
+	}
+	tb.Skipf("test data is missing: %s", path)
+}
+
 // Eventually polls until done is true. It is for state that no signal announces, such as a metric.
 func Eventually(tb testing.TB, what string, done func() bool) {
 	tb.Helper()

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"latlng/tests/harness"
 )
 
 func parse(tb testing.TB, text string) Geometry {
@@ -189,10 +191,12 @@ func TestDescription(t *testing.T) {
 }
 
 func TestValidFilesReadBack(t *testing.T) {
-	files, _ := filepath.Glob("../../../../shared/data/*/*.geojson")
-	if len(files) == 0 {
-		t.Skip("the third-party data is absent")
+	const data = "../../../../shared/data"
+	// Other data sets have GeoJSON too, which must not hide the absence of this one.
+	if valid, _ := filepath.Glob(data + "/geojson-valid/*.geojson"); len(valid) == 0 {
+		harness.MissingData(t, data+"/geojson-valid")
 	}
+	files, _ := filepath.Glob(data + "/*/*.geojson")
 	for _, file := range files {
 		data, err := os.ReadFile(file)
 		if err != nil {
