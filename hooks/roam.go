@@ -86,7 +86,7 @@ func (n neighbour) json(member string, h *Hook, others *collection.View) []byte 
 	b := gjson.AppendJSONString([]byte(`,"`+member+`":{"key":`), roam.Key)
 	b = appendString(b, `,"id":`, n.id)
 	if !h.Thin() {
-		b = n.geometry.AppendJSON(append(b, `,"object":`...))
+		b = n.geometry.AppendValidJSON(append(b, `,"object":`...))
 	}
 	b = strconv.AppendFloat(append(b, `,"meters":`...), math.Floor(n.meters*1000)/1000, 'f', -1, 64)
 	if roam.Scan != "" && !h.Thin() {
@@ -98,7 +98,7 @@ func (n neighbour) json(member string, h *Hook, others *collection.View) []byte 
 // appendScan lists the neighbour, and the objects whose ids are its own followed by a match of suffix.
 func (n neighbour) appendScan(b []byte, suffix string, others *collection.View) []byte {
 	b = appendString(b, `,"scan":[{"id":`, n.id)
-	b = append(n.geometry.AppendJSON(append(b, `,"self":true,"object":`...)), '}')
+	b = append(n.geometry.AppendValidJSON(append(b, `,"self":true,"object":`...)), '}')
 	from := append(slices.Clip(n.id), glob.Prefix(suffix)...)
 	others.Scan(collection.Range{From: from}, func(o *collection.Object) bool {
 		if !bytes.HasPrefix(o.ID, from) {

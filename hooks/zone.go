@@ -9,6 +9,7 @@ import (
 	"latlng/internal/lang/args"
 	"latlng/internal/lang/query"
 	"latlng/internal/spatial/geo"
+	"latlng/internal/validutf8"
 )
 
 // A zone is one area that objects visit: a Feature of a ZONES fence, or another fence's whole area.
@@ -104,7 +105,7 @@ func (r *Registry) draw(e *entry, name string, area geo.Area, feature geo.Geomet
 	}
 	drawn.feature = feature
 	drawn.zone.area = area
-	drawn.zone.properties = gjson.Get(feature.Members(), "properties").Raw
+	drawn.zone.properties = validutf8.String(gjson.Get(feature.Members(), "properties").Raw)
 	e.key.insert(drawn.zone)
 	e.zones.Set(name, drawn)
 }

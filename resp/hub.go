@@ -1,13 +1,16 @@
 package resp
 
 import (
+	"bytes"
 	"encoding/json"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/redcon"
 
 	"latlng/internal/lang/glob"
+	"latlng/internal/validutf8"
 )
 
 // A Match is the way in which a subscription names its channels.
@@ -174,8 +177,11 @@ func appendMessage(dst []byte, format Format, m Message, match Match, topic stri
 }
 
 // asJSON quotes a message that a JSON client could not parse. What starts as an
-// object is trusted, which spares every event a scan.
+// object is trusted, which spares every event a parse.
 func asJSON(body []byte) []byte {
+	if !utf8.Valid(body) {
+		body = validutf8.From(bytes.Clone(body), 0) // other subscribers get the bytes that were published
+	}
 	if len(body) > 0 && body[0] == '{' || json.Valid(body) {
 		return body
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/redcon"
+
+	"latlng/internal/validutf8"
 )
 
 // A Format is a rendering of replies.
@@ -219,6 +221,7 @@ func (w *Writer) closeJSONReply(c *container, depth int) {
 	w.buf = append(w.buf, (time.Since(epoch) - c.began).String()...)
 	w.buf = append(w.buf, `"}`...)
 	if depth == 0 {
+		w.buf = validutf8.From(w.buf, c.start)
 		w.closeBulk(c.start)
 	}
 }
@@ -325,7 +328,7 @@ func (w *Writer) Bulk(text []byte) {
 }
 
 // JSON writes the valid JSON that encode appends: as it is, or in RESP as a
-// string.
+// string. In a JSON reply, bytes that are not UTF-8 become U+FFFD.
 func (w *Writer) JSON(encode func(dst []byte) []byte) {
 	switch {
 	case !w.value():

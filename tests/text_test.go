@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"latlng/tests/harness"
 )
@@ -87,5 +88,60 @@ func TestUsersTextStaysText(t *testing.T) {
 		if !strings.HasPrefix(line, "time=") || strings.ContainsAny(line, "\r\x00\x1b") {
 			t.Errorf("the log has the line %q", line)
 		}
+	}
+}
+
+// Each byte that is not UTF-8 must become U+FFFD wherever JSON leaves the server, and stay as it is for RESP.
+func TestLatin1TextLeavesAsUTF8(t *testing.T) {
+	t.Parallel()
+	const latin1, repaired = "Gr\xfc\xdfe", "Gr\ufffd\ufffde"
+	const point = `{"type":"Feature","geometry":{"type":"Point","coordinates":[2,1]},"properties":{"` + latin1 + `":"` + latin1 + `"}}`
+	const area = `{"type":"Feature","geometry":{"type":"Polygon","coordinates":[[[0,0],[9,0],[9,9],[0,9],[0,0]]]},"id":"` + latin1 + `","properties":{"n":"` + latin1 + `"}}`
+	want := func(place string, text any) {
+		t.Helper()
+		if s := fmt.Sprint(text); !utf8.ValidString(s) || !strings.Contains(s, repaired) {
+			t.Errorf("%s: %q", place, s)
+		}
+	}
+	o, receiver := newOperator(t, false, publishingOn), harness.NewReceiver(t)
+	zoned := []any{"META", latin1, latin1, "INTERSECTS", latin1, "DETECT", "inside", "ZONES", `{"type":"FeatureCollection","features":[` + area + `]}`}
+	o.data.Do(append([]any{"SETHOOK", "zoned", receiver.URL}, zoned...)...)
+	o.data.Do(append([]any{"SETCHAN", "talk"}, zoned...)...)
+	o.data.Do("SETHOOK", "plain", receiver.URL, "INTERSECTS", latin1, "DETECT", "inside", "OBJECT", area)
+	o.data.Do("SETHOOK", "roaming", receiver.URL, "NEARBY", latin1, "ROAM", "others", "*", 100, "SCAN", "*")
+	o.data.Do("SET", "others", "a", "OBJECT", point)
+	o.data.Do("SET", "others", "ab", "OBJECT", point)
+	o.data.Do("SETSUB", "audit", receiver.URL, "EVENTS", "object.set", "BODY", "full")
+	key := "/collections/" + url.PathEscape(latin1)
+
+	o.throughRestarts(func() {
+		subscriber, inJSON, live := o.server.Dial(), o.server.Dial(), o.server.Dial()
+		subscriber.Do("SUBSCRIBE", "talk")
+		inJSON.Do("OUTPUT", "json")
+		inJSON.Do("SUBSCRIBE", "free")
+		live.Do("INTERSECTS", latin1, "FENCE", "DETECT", "inside", "OBJECT", area)
+		o.data.Do("SET", latin1, latin1, "FIELD", latin1, latin1, "FIELD", "json", `["`+latin1+`"]`, "OBJECT", point)
+		o.data.Do("PUBLISH", "free", point)
+		want("a channel", subscriber.Receive())
+		want("a live fence", live.Receive())
+		want("a published message", inJSON.Receive())
+		awaitQueue(t, o.server, "[0,0,0]")
+
+		o.data.Want(point, "GET", "others", "a")
+		for _, command := range [][]any{
+			{"GET", "others", "a"}, {"GET", latin1, latin1, "WITHFIELDS"}, {"SCAN", latin1}, {"NEARBY", "others", "POINT", 1, 2},
+			{"JGET", "others", "a"}, {"HOOKS", "*"}, {"OCCUPANTS", "zoned"}, {"JOBS"}, {"KEYS", "*"},
+		} {
+			want(fmt.Sprint(command[0]), o.inJSON.Do(command...))
+		}
+		for _, path := range []string{
+			"/collections/others/objects/a", key + "/objects", key + "/map/objects", key + "/map/fences", "/collections",
+			"/hooks", "/hooks/plain", "/hooks/zoned/zones", "/hooks/zoned/zones/" + url.PathEscape(latin1), queueRoot + "/jobs",
+		} {
+			want(path, o.server.HTTP(http.MethodGet, path, "").Want(http.StatusOK).Body)
+		}
+	})
+	for _, request := range receiver.Take(3 * 4) {
+		want("a webhook", request.Body)
 	}
 }

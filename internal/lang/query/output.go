@@ -17,7 +17,7 @@ func AppendObjectJSON(dst []byte, o *collection.Object, out Output) []byte {
 		if o.IsText {
 			return gjson.AppendJSONString(dst, string(o.Text))
 		}
-		return o.Geometry.AppendJSON(dst)
+		return o.Geometry.AppendValidJSON(dst)
 	case Points:
 		dst = append(dst, `"point":`...)
 	case Bounds:

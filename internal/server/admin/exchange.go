@@ -10,6 +10,7 @@ import (
 	"latlng/internal/access"
 	"latlng/internal/command"
 	"latlng/internal/config"
+	"latlng/internal/validutf8"
 )
 
 // An exchange is one request and its response.
@@ -66,9 +67,10 @@ func (x *exchange) reply(status int, document any) error {
 	return x.send(status, "application/json", append(text, '\n'))
 }
 
-// send sends a whole body. Its result is always nil, for a route to return: a client that does not
+// send sends a body of JSON. Its result is always nil, for a route to return: a client that does not
 // take its response cannot be told so.
 func (x *exchange) send(status int, contentType string, body []byte) error {
+	body = validutf8.From(body, 0)
 	x.w.Header().Set("Content-Type", contentType)
 	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	x.w.WriteHeader(status)

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"latlng/internal/validutf8"
 )
 
 // heartbeat is how often a quiet stream sends a comment, so that proxies keep it open.
@@ -32,7 +34,7 @@ func (x *exchange) stream(listen func(sender) (stop func())) error {
 	defer ticker.Stop()
 
 	for text := []byte(": listening\n\n"); ; {
-		_, err := x.Write(text)
+		_, err := x.Write(validutf8.From(text, 0))
 		if b.overflowed() {
 			h.slowStreams.Add(1)
 			return nil

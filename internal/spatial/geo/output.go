@@ -1,6 +1,10 @@
 package geo
 
-import "strconv"
+import (
+	"strconv"
+
+	"latlng/internal/validutf8"
+)
 
 // AppendNumber appends the shortest decimal that reads back as x, with no exponent.
 func AppendNumber(dst []byte, x float64) []byte { return strconv.AppendFloat(dst, x, 'f', -1, 64) }
@@ -21,6 +25,15 @@ func (g Geometry) AppendJSON(dst []byte) []byte {
 	}
 	dst = append(dst, `{"type":"Point","coordinates":`...)
 	return append(appendPosition(dst, g.point, extra), '}')
+}
+
+// AppendValidJSON is AppendJSON for readers of JSON. Members are stored as they were given, so
+// here any of their bytes that is not UTF-8 becomes U+FFFD.
+func (g Geometry) AppendValidJSON(dst []byte) []byte {
+	if g.shape == nil {
+		return g.AppendJSON(dst)
+	}
+	return validutf8.From(g.AppendJSON(dst), len(dst))
 }
 
 func (n *node) appendJSON(dst []byte) []byte {
