@@ -5,8 +5,11 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"latlng/tests/harness"
 )
@@ -88,13 +91,15 @@ func TestDeadLettersAreListedAndRedrivenBesideWrites(t *testing.T) {
 		harness.Eventually(t, "some writes", func() bool { return o.do(countsTwin("timed")).Get("pending").Int() >= int64(objects/10) })
 	})
 	timeWrites(o, "while listing", func() {
-		listed := map[string]bool{}
+		listed := make(map[string]bool, total)
 		for cursor, more := "0", true; more; more = cursor != "0" {
-			page := o.do(jobsTwin("", "status exhausted limit 1000 cursor "+cursor))
-			for _, id := range page.Get("jobs.#.job_id").Array() {
-				listed[id.Str] = true
+			page := o.inJSON.Do("JOBS", "STATUS", "exhausted", "LIMIT", 1000, "CURSOR", cursor).(string)
+			// A search is far cheaper than a parse, whose time would count as the server's.
+			for _, job := range strings.Split(page, `{"job_id":"`)[1:] {
+				id, _, _ := strings.Cut(job, `"`)
+				listed[strings.Clone(id)] = true
 			}
-			cursor = page.Get("cursor").Raw
+			cursor = gjson.Get(page, "cursor").Raw
 		}
 		if len(listed) != total {
 			t.Fatalf("listed %d of %d", len(listed), total)

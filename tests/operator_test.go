@@ -135,6 +135,7 @@ type deliveryOption struct{ words, members string }
 var (
 	noRetries    = deliveryOption{"RETRIES 0", `"retries":0`}
 	retryInAWeek = deliveryOption{"SCHEDULE 168h", `"schedule":["168h"]`}
+	holdADay     = textOption("hold", "24h")
 	inAnyOrder   = deliveryOption{"ORDER none", `"order":"none"`}
 )
 
@@ -167,6 +168,20 @@ func setSubTwin(name, endpoint, events string, options ...deliveryOption) twin {
 		route:   "PUT /subscriptions/" + name,
 		body:    fmt.Sprintf(`{"endpoint":%q,"events":["%s"]%s}`, endpoint, strings.ReplaceAll(events, ",", `","`), all.members),
 	}
+}
+
+// alterTwin changes a hook.
+func alterTwin(name string, options ...deliveryOption) twin {
+	all := spell(options)
+	return twin{command: "ALTERHOOK " + name + all.words, route: "PATCH /hooks/" + name, body: "{" + all.members[1:] + "}"}
+}
+
+func urlOption(url string) deliveryOption {
+	return deliveryOption{"URL " + url, fmt.Sprintf(`"endpoint":%q`, url)}
+}
+
+func batchOption(n int) deliveryOption {
+	return deliveryOption{fmt.Sprint("BATCH ", n), fmt.Sprint(`"batch":`, n)}
 }
 
 // queueTwin is a command that takes a filter such as "status error id t1".

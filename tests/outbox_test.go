@@ -26,6 +26,33 @@ func awaitQueue(t *testing.T, server *harness.Server, counts string) {
 	harness.Eventually(t, queueCounts+" to be "+counts, func() bool { return queueStatus(server).Get(queueCounts).Raw == counts })
 }
 
+// sendMany runs n commands that must succeed, in pipelines.
+func sendMany(c *harness.Client, n int, command func(i int) []any) {
+	const depth = 1000
+	for from := 0; from < n; from += depth {
+		for i := from; i < min(n, from+depth); i++ {
+			c.Send(command(i)...)
+		}
+		for range min(depth, n-from) {
+			c.Receive()
+		}
+	}
+}
+
+// diskUsed returns the size of the data directory, in MB.
+func diskUsed(t *testing.T, server *harness.Server) (total float64) {
+	entries, err := os.ReadDir(server.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil { // a compaction may have removed it
+			total += float64(info.Size()) / 1e6
+		}
+	}
+	return total
+}
+
 func TestWhatCountsAsDelivered(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t, "--webhook-retry-count", "2", "--webhook-retry-initial-backoff-ms", "1")

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
-	"os"
 	"regexp"
 	"strconv"
 	"testing"
@@ -23,19 +22,6 @@ func sized(quick, full int) int {
 	return quick
 }
 
-// sendMany runs n commands that must succeed, in pipelines.
-func sendMany(c *harness.Client, n int, command func(i int) []any) {
-	const depth = 1000
-	for from := 0; from < n; from += depth {
-		for i := from; i < min(n, from+depth); i++ {
-			c.Send(command(i)...)
-		}
-		for range min(depth, n-from) {
-			c.Receive()
-		}
-	}
-}
-
 // peakResident returns the most memory that the process has ever had resident, in MB.
 func peakResident(t *testing.T, server *harness.Server) float64 {
 	status := readFile(t, fmt.Sprintf("/proc/%d/status", server.Pid()))
@@ -51,20 +37,6 @@ func liveHeap(server *harness.Server, c *harness.Client) float64 {
 	c.Do("GC")
 	c.Do("GC")
 	return server.Metric("go_memstats_heap_alloc_bytes") / 1e6
-}
-
-// diskUsed returns the size of the data directory, in MB.
-func diskUsed(t *testing.T, server *harness.Server) (total float64) {
-	entries, err := os.ReadDir(server.Dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil { // a compaction may have removed it
-			total += float64(info.Size()) / 1e6
-		}
-	}
-	return total
 }
 
 // awaitMetric waits for work that may outlast the harness's patience at full size.

@@ -12,6 +12,7 @@ import (
 	"latlng/internal/lang/args"
 	"latlng/internal/lang/query"
 	"latlng/internal/storage/record"
+	"latlng/webhook"
 )
 
 const commonSyntax = "[META name value]... [EX seconds] [ACCOUNT account]"
@@ -58,7 +59,7 @@ type SetHook struct {
 func parseDefinition(p *parser, kind record.HookKind) command {
 	c, def := &SetHook{}, record.Hook{Kind: kind, Name: nonEmpty(p)}
 	if kind != record.Channel {
-		def.Delivery.URLs = parseURLs(p)
+		def.Delivery.URLs, def.Delivery.Restricted = parseURLs(p), !p.user.IsAdmin()
 	}
 	meta := map[string]string{}
 	var seen keywords
@@ -120,6 +121,7 @@ func (c *SetHook) row() string { return kindRows[c.Hook.Kind].set }
 
 func (c *SetHook) run(x *call) (err error) {
 	h, old := c.Hook, x.definition(c.Hook.Name)
+	checkedAsRestricted := h.Delivery.Restricted // some URLs are for admins only
 	if err := claim(x.user, h); err != nil {
 		return err
 	}
@@ -129,6 +131,11 @@ func (c *SetHook) run(x *call) (err error) {
 		return fmt.Errorf("%w user %q cannot take the name %q, which is another's", access.ErrDenied, x.user.Name, h.Name)
 	default:
 		keepLimits(&h.Hook, &old.Hook)
+	}
+	if h.Delivery.Restricted != checkedAsRestricted {
+		if err := webhook.Validate(&h.Delivery); err != nil {
+			return err
+		}
 	}
 	if c.TTL != nil {
 		h.Deadline = x.tx.Now() + int64(max(*c.TTL, 0))

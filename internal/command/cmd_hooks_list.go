@@ -129,7 +129,7 @@ func parseSubs(p *parser) command {
 		for _, h := range x.owned(s) {
 			subs = append(subs, x.describe(h))
 		}
-		return writeDocument(x.reply.Name("subs"), subs)
+		return x.writeDocument("subs", subs)
 	})
 }
 
@@ -235,5 +235,5 @@ func (c *EventTypes) run(x *call) error {
 	for _, t := range hooks.Types() {
 		c.Events = append(c.Events, EventType{t.String(), t.Description(), x.service.engine.Owner(t).String()})
 	}
-	return writeDocument(x.reply.Name("events"), c.Events)
+	return x.writeDocument("events", c.Events)
 }

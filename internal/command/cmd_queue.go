@@ -23,7 +23,7 @@ const jobFilterSyntax = "[hook] [STATUS status] [KEY key] [ID id]"
 func init() {
 	register(spec{
 		name: "QUEUE", arity: -1, role: access.Read, mode: modeUnlocked, group: groupQueue,
-		syntax: "[hook]", summary: "Count the jobs of all hooks or of one, with the oldest age and the last error.",
+		syntax: "[hook]", summary: "Count the jobs of all hooks or of one, with the oldest age, the last error and any outage.",
 		notes: "A job that waits for a retry is pending, and its age counts from its enqueue. Wherever a queue command takes a hook, a subscription will do.",
 		parse: func(p *parser) command { return &Queue{Hook: optionalName(p, p.More())} },
 	}, spec{
@@ -128,11 +128,11 @@ func (c *Queue) run(x *call) error {
 	}
 	c.Summary = summarize(c.Hooks)
 	if c.Hook == "" {
-		return writeDocument(x.reply.Name("queue"), c.Summary)
+		return x.writeDocument("queue", c.Summary)
 	}
 	c.Named = c.Hooks[max(0, slices.IndexFunc(c.Hooks, func(h HookQueue) bool { return !h.Deleted }))]
-	c.Named.QueueCounts, c.Named.LastError = c.Summary.QueueCounts, c.Summary.LastError
-	return writeDocument(x.reply.Name("queue"), c.Named)
+	c.Named.QueueCounts, c.Named.LastError, c.Named.Outage = c.Summary.QueueCounts, c.Summary.LastError, c.Summary.Outage
+	return x.writeDocument("queue", c.Named)
 }
 
 // Endpoints describes the queue by endpoint.
@@ -195,7 +195,7 @@ func (c *ListJobs) run(x *call) error {
 	}
 	x.reply.Record()
 	x.reply.Name("cursor").Int(int64(page.Cursor))
-	err = writeDocument(x.reply.Name("jobs"), c.Page.Jobs)
+	err = x.writeDocument("jobs", c.Page.Jobs)
 	x.reply.End()
 	return err
 }
@@ -215,5 +215,5 @@ func (c *GetJob) run(x *call) error {
 		return err
 	}
 	c.Job = describeJob(job)
-	return writeDocument(x.reply.Name("job"), c.Job)
+	return x.writeDocument("job", c.Job)
 }

@@ -123,5 +123,5 @@ func (c *TestHook) run(x *call) error {
 		return err
 	}
 	c.Outcome = TestOutcome{result.Attempt.Error == "", result.EventID, result.JobID, *describeAttempt(&result.Attempt)}
-	return writeDocument(x.reply.Name("test"), c.Outcome)
+	return x.writeDocument("test", c.Outcome)
 }

@@ -219,7 +219,7 @@ func (c *Occupants) run(x *call) error {
 	c.Page = page
 	x.reply.Record()
 	x.reply.Name("cursor").String(page.Cursor)
-	err = writeDocument(x.reply.Name("occupants"), page.Occupants)
+	err = x.writeDocument("occupants", page.Occupants)
 	x.reply.End()
 	return err
 }

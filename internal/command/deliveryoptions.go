@@ -3,28 +3,25 @@ package command
 import (
 	"fmt"
 	"math"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"latlng/internal/destination/router"
 	"latlng/internal/lang/args"
 	"latlng/internal/storage/record"
 	"latlng/webhook"
 )
 
 const deliverySyntax = "[SECRET secret] [HEADER name value]... [TIMEOUT ms] [RETRIES (count | FOREVER)] " +
-	"[SCHEDULE delays] [RATE rate] [ORDER (OBJECT | NONE)] [BODY (FULL | THIN)]"
-
-// Hidden stands in listings for a secret, a header's value or a URL's password. It is what url.Redacted writes.
-const Hidden = "xxxxx"
+	"[SCHEDULE delays] [RATE rate] [ORDER (OBJECT | NONE)] [BODY (FULL | THIN)] [HOLD duration] [BATCH count]"
 
 func parseURLs(p *parser) []string {
-	urls := strings.Split(string(p.Next()), ",")
-	for i := range urls {
-		if urls[i] = strings.TrimSpace(urls[i]); !strings.Contains(urls[i], ":") {
-			p.Fail(args.Invalid([]byte(urls[i])))
+	urls := router.Split(string(p.Next()))
+	for _, url := range urls {
+		if !strings.Contains(url, ":") {
+			p.Fail(args.Invalid([]byte(url)))
 		}
 	}
 	return urls
@@ -54,6 +51,11 @@ func parseDeliveryOption(p *parser, d *record.Delivery) bool {
 		d.Order, err = ParseOrder(string(p.Next()))
 	case p.Keyword("BODY"):
 		d.Body, err = ParseBody(string(p.Next()))
+	case p.Keyword("HOLD"):
+		d.HasHold = true
+		d.Hold, err = ParseHold(string(p.Next()))
+	case p.Keyword("BATCH"):
+		d.Batch, err = ParseBatch(optionNumber(p, "batch", strconv.Atoi))
 	default:
 		return false
 	}
@@ -87,10 +89,36 @@ func ParseRate(rate float64) (float64, error) {
 	return rate, nil
 }
 
+// ParseBatch refuses a batch of 0, which a record would take for none.
+func ParseBatch(size int) (int, error) {
+	if size <= 0 {
+		return 0, &webhook.OptionError{Option: "batch", Reason: "it must be above 0"}
+	}
+	return size, nil
+}
+
+// ParseHold reads the argument of HOLD.
+func ParseHold(text string) (time.Duration, error) {
+	hold, err := parseDuration(text)
+	if err != nil {
+		return 0, &webhook.OptionError{Option: "hold", Reason: "it is a number and a unit, such as 30m, 24h or 7d; or 0"}
+	}
+	return hold, nil
+}
+
+// parseDuration reads Go's durations, and whole days such as 7d.
+func parseDuration(text string) (time.Duration, error) {
+	if number, inDays := strings.CutSuffix(text, "d"); inDays {
+		days, err := strconv.ParseUint(number, 10, 16) // more bits could overflow a Duration
+		return time.Duration(days) * 24 * time.Hour, err
+	}
+	return time.ParseDuration(text)
+}
+
 // ParseSchedule reads delays such as 5s and 1h30m.
 func ParseSchedule(delays []string) (schedule []time.Duration, err error) {
 	for _, text := range delays {
-		delay, err := time.ParseDuration(strings.TrimSpace(text))
+		delay, err := parseDuration(strings.TrimSpace(text))
 		if err != nil {
 			return nil, &webhook.OptionError{Option: "schedule", Reason: "each delay is a number and a unit, such as 500ms, 5s, 1m or 2h"}
 		}
@@ -131,41 +159,4 @@ func validateDelivery(d *record.Delivery) error {
 		}
 	}
 	return nil
-}
-
-// RedactURL returns an endpoint as listings show it. A name with no password is hidden too, since
-// it is usually a token.
-func RedactURL(endpoint string) string {
-	u, err := url.Parse(endpoint)
-	switch {
-	case err != nil:
-		return Hidden
-	case u.User == nil:
-		return endpoint
-	}
-	if password, _ := u.User.Password(); password == "" {
-		u.User = url.User(Hidden)
-	}
-	return u.Redacted()
-}
-
-func redactURLs(urls []string) []string {
-	shown := make([]string, len(urls))
-	for i, endpoint := range urls {
-		shown[i] = RedactURL(strings.TrimSpace(endpoint))
-	}
-	return shown
-}
-
-// redactDelivery hides the secrets of a SETHOOK or a SETSUB from MONITOR. Any word may be spelled
-// like a keyword, so it looks at every one: that can hide too much, but never too little.
-func redactDelivery(words [][]byte) [][]byte {
-	shown := slices.Clone(words)
-	shown[2] = []byte(strings.Join(redactURLs(strings.Split(string(words[2]), ",")), ","))
-	for i := 4; i < len(words); i++ {
-		if args.Is(words[i-1], "SECRET") || args.Is(words[i-2], "HEADER") {
-			shown[i] = redacted
-		}
-	}
-	return shown
 }

@@ -30,6 +30,8 @@ type Definition struct {
 	Rate      *float64          `json:"rate,omitzero"`
 	Order     string            `json:"order,omitzero"`
 	Body      string            `json:"body,omitzero"`
+	Hold      *string           `json:"hold,omitzero"`
+	Batch     *int              `json:"batch,omitzero"`
 
 	// These are the server's to set.
 	Restricted bool     `json:"restricted,omitzero"`
@@ -107,6 +109,12 @@ func (d *Definition) describeDelivery(from *record.Delivery) {
 	}
 	if from.Rate != 0 {
 		d.Rate = new(from.Rate)
+	}
+	if from.HasHold {
+		d.Hold = new(spellDelay(from.Hold))
+	}
+	if from.Batch != 0 {
+		d.Batch = new(from.Batch)
 	}
 }
 

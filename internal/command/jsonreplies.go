@@ -18,10 +18,17 @@ func MarshalDocument(document any) ([]byte, error) {
 	return json.Marshal(document, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }
 
-// writeDocument writes a document as one value, whose objects are maps.
-func writeDocument(w *resp.Writer, document any) error {
+// writeDocument writes a document as one named value, whose objects are maps.
+func (x *call) writeDocument(name string, document any) error {
+	if x.session == nil {
+		return nil // the caller of Service.Do reads the command's fields, and no reply
+	}
 	text, err := MarshalDocument(document)
-	if err == nil {
+	switch w := x.reply.Name(name); {
+	case err != nil:
+	case w.Format().JSON:
+		w.JSON(func(dst []byte) []byte { return append(dst, text...) })
+	default:
 		writeParsed(w, gjson.ParseBytes(text))
 	}
 	return err

@@ -31,14 +31,17 @@ func claim(user *access.User, h *hooks.Hook) (err error) {
 // keepLimits leaves a definition bound by the limits of whoever chose its endpoints. Otherwise an
 // admin who changed only a timeout would open the private network, or every collection, to them.
 func keepLimits(h, old *record.Hook) {
-	chosenBefore := func(url string) bool { return slices.Contains(old.Delivery.URLs, url) }
-	if !slices.ContainsFunc(h.Delivery.URLs, chosenBefore) {
+	if !sharesURL(&h.Delivery, &old.Delivery) {
 		return
 	}
 	h.Delivery.Restricted = h.Delivery.Restricted || old.Delivery.Restricted
 	if h.Kind == record.Subscription && len(old.Scope) > 0 {
 		h.Scope = old.Scope
 	}
+}
+
+func sharesURL(a, b *record.Delivery) bool {
+	return slices.ContainsFunc(a.URLs, func(url string) bool { return slices.Contains(b.URLs, url) })
 }
 
 // owns reports whether a definition, and so its jobs, are a user's to see and to act on: it is of

@@ -20,6 +20,10 @@ type QueueSummary struct {
 	QueueCounts
 	PausedHooks int      `json:"paused_hooks"`
 	LastError   *Attempt `json:"last_error,omitzero"`
+
+	EndpointsDown int `json:"endpoints_down,omitzero"`
+	// Outage is the longest that still lasts, or else the last to end.
+	Outage *Outage `json:"outage,omitzero"`
 }
 
 // HookQueue is the document of one hook's part of the queue.
@@ -35,6 +39,7 @@ type HookQueue struct {
 	PauseReason string    `json:"pause_reason,omitzero"`
 	LastSuccess time.Time `json:"last_success_at,omitzero"`
 	LastError   *Attempt  `json:"last_error,omitzero"`
+	Outage      *Outage   `json:"outage,omitzero"`
 }
 
 // EndpointQueue is the document of one endpoint in one lane.
@@ -46,6 +51,16 @@ type EndpointQueue struct {
 	QueueCounts
 	LastSuccess time.Time `json:"last_success_at,omitzero"`
 	LastError   *Attempt  `json:"last_error,omitzero"`
+	Outage      *Outage   `json:"outage,omitzero"`
+}
+
+// Outage is the document of the latest period in which an endpoint accepted nothing.
+type Outage struct {
+	Endpoint    string    `json:"endpoint"`
+	Down        bool      `json:"down"`
+	Since       time.Time `json:"since"`
+	Reason      string    `json:"reason"`
+	RecoveredAt time.Time `json:"recovered_at,omitzero"`
 }
 
 // Attempt is the document of one try at a job.
@@ -98,15 +113,33 @@ func describeHookQueue(h webhook.HookStatus) HookQueue {
 	return HookQueue{
 		Hook: h.Name, Account: h.Account, Lane: h.Lane.String(), Endpoint: h.Endpoint, QueueCounts: describeCounts(h.Counts),
 		Deleted: h.Deleted, Paused: h.Paused, PausedAt: h.PausedAt.UTC(), PauseReason: h.PauseReason,
-		LastSuccess: h.LastSuccess.UTC(), LastError: describeAttempt(h.LastError),
+		LastSuccess: h.LastSuccess.UTC(), LastError: describeAttempt(h.LastError), Outage: describeOutage(h.Endpoint, h.Outage),
 	}
 }
 
 func describeEndpoint(e webhook.EndpointStatus) EndpointQueue {
 	return EndpointQueue{
 		Endpoint: e.Endpoint, Lane: e.Lane.String(), Health: string(e.Health), Hooks: e.Hooks, QueueCounts: describeCounts(e.Counts),
-		LastSuccess: e.LastSuccess.UTC(), LastError: describeAttempt(e.LastError),
+		LastSuccess: e.LastSuccess.UTC(), LastError: describeAttempt(e.LastError), Outage: describeOutage(e.Endpoint, e.Outage),
 	}
+}
+
+func describeOutage(endpoint string, o webhook.Outage) *Outage {
+	if o.Since.IsZero() {
+		return nil
+	}
+	return &Outage{endpoint, o.Down(), o.Since.UTC(), o.Reason, o.Recovered.UTC()}
+}
+
+// outranks reports whether o is the one to show, of two outages.
+func (o *Outage) outranks(other *Outage) bool {
+	switch {
+	case o.Down != other.Down:
+		return o.Down
+	case o.Down:
+		return o.Since.Before(other.Since)
+	}
+	return o.RecoveredAt.After(other.RecoveredAt)
 }
 
 func describeAttempt(a *webhook.Attempt) *Attempt {
@@ -130,6 +163,8 @@ func describeJob(j webhook.Job) Job {
 
 // summarize adds up the hooks' parts of the queue.
 func summarize(parts []HookQueue) (s QueueSummary) {
+	type laneEndpoint struct{ lane, url string }
+	down := map[laneEndpoint]bool{}
 	for _, h := range parts {
 		s.Pending += h.Pending
 		s.Retrying += h.Retrying
@@ -142,6 +177,13 @@ func summarize(parts []HookQueue) (s QueueSummary) {
 		if h.LastError != nil && (s.LastError == nil || h.LastError.Time.After(s.LastError.Time)) {
 			s.LastError = h.LastError
 		}
+		if h.Outage != nil && (s.Outage == nil || h.Outage.outranks(s.Outage)) {
+			s.Outage = h.Outage
+		}
+		if h.Outage != nil && h.Outage.Down {
+			down[laneEndpoint{h.Lane, h.Endpoint}] = true
+		}
 	}
+	s.EndpointsDown = len(down)
 	return s
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"time"
 
 	"latlng/hooks"
@@ -17,8 +18,12 @@ var (
 	ErrNoZones   = errors.New("the fence was not defined with ZONES")
 )
 
-// secretOverlap is how long a replaced secret goes on signing, while receivers change over.
-const secretOverlap = 24 * time.Hour
+const (
+	// secretOverlap is how long a replaced secret goes on signing, while receivers change over.
+	secretOverlap = 24 * time.Hour
+	// maxReplacedSecrets bounds the signatures of a request. One more change ends the oldest's overlap.
+	maxReplacedSecrets = 8
+)
 
 // SetHook registers a definition from hooks.New, or replaces the one with its name, and reports
 // whether that changed anything. It fills in h's ID and, for a subscription that has none, its
@@ -55,6 +60,36 @@ func (tx *Tx) SetHook(h *hooks.Hook) (changed bool, newSecret string, err error)
 	return true, newSecret, nil
 }
 
+// AlterHook gives a definition that tx.Hook returned another delivery. It returns the definition as
+// it then is, which is old if nothing changed. The compiled fence is shared, and its zones are not logged again.
+func (tx *Tx) AlterHook(old *hooks.Hook, d record.Delivery) (*hooks.Hook, error) {
+	h := new(*old)
+	h.Delivery = d
+	tx.settleSecrets(h, old)
+	if sameRecord(&record.SetHook{Hook: record.Hook{Delivery: h.Delivery}}, &record.SetHook{Hook: record.Hook{Delivery: old.Delivery}}) {
+		return old, nil
+	}
+	m := tx.mark()
+	tx.batch.Add(&record.SetHook{Hook: h.Hook})
+	if err := tx.changeZones(m, h, nil, nil, true); err != nil {
+		return nil, err
+	}
+	tx.submit = true
+	return h, nil
+}
+
+// SetDefaultHold changes the hold of hooks that have none of their own. A follower keeps it for its promotion.
+func (e *Engine) SetDefaultHold(hold time.Duration) error {
+	e.mu.Lock()
+	e.config.Outbox.Hold = hold
+	config, outbox := e.config.Outbox, e.Outbox()
+	e.mu.Unlock()
+	if outbox == nil {
+		return nil
+	}
+	return outbox.Reconfigure(e.closing, config)
+}
+
 // liveHook looks a definition up, expiring it first if its deadline has passed.
 func (tx *Tx) liveHook(name string) (*hooks.Hook, error) {
 	h := tx.Hook(name)
@@ -76,15 +111,29 @@ func (tx *Tx) settleSecrets(h, old *hooks.Hook) (generated string) {
 			generated = d.Secret
 		}
 	}
+	replaced := replacedSecrets(&before)
 	switch {
 	case d.Secret == before.Secret:
-		d.OldSecret, d.OldSecretUntil = before.OldSecret, before.OldSecretUntil
 	case d.Secret != "" && before.Secret != "":
-		d.OldSecret, d.OldSecretUntil = before.Secret, tx.deadline(secretOverlap)
+		replaced = slices.DeleteFunc(replaced, func(s record.Secret) bool { return s.Until <= tx.now || s.Value == d.Secret })
+		replaced = slices.Insert(replaced, 0, record.Secret{Value: before.Secret, Until: tx.deadline(secretOverlap)})
 	default:
-		d.OldSecret, d.OldSecretUntil = "", 0
+		replaced = nil
+	}
+	d.OldSecret, d.OldSecretUntil, d.OlderSecrets = "", 0, nil
+	if len(replaced) > 0 {
+		d.OldSecret, d.OldSecretUntil = replaced[0].Value, replaced[0].Until
+		d.OlderSecrets = replaced[1:min(len(replaced), maxReplacedSecrets)]
 	}
 	return generated
+}
+
+// replacedSecrets returns a new list of the secrets that a delivery had before its own, newest first.
+func replacedSecrets(d *record.Delivery) []record.Secret {
+	if d.OldSecret == "" {
+		return nil
+	}
+	return append([]record.Secret{{Value: d.OldSecret, Until: d.OldSecretUntil}}, d.OlderSecrets...)
 }
 
 func sameRecord(a, b record.Record) bool {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -163,5 +164,41 @@ func TestSecrets(t *testing.T) {
 			t.Errorf("after a change it kept %+v", d)
 		}
 		f.advance(time.Hour)
+	}
+}
+
+func TestEachReplacedSecretSignsForItsOwnDay(t *testing.T) {
+	f := newFixture(t, nil)
+	f.define(hook("h", "NEARBY fleet POINT 1 2 3"))
+	// rotate returns the replaced secrets, each with the hour at which it lapses.
+	rotate := func(secret string) (kept []string) {
+		f.write(func(tx *Tx) error {
+			d := tx.Hook("h").Delivery
+			d.Secret = secret
+			h, err := tx.AlterHook(tx.Hook("h"), d)
+			for _, s := range replacedSecrets(&h.Delivery) {
+				kept = append(kept, fmt.Sprint(s.Value, time.Unix(0, s.Until).Sub(epoch).Hours()))
+			}
+			return err
+		})
+		return kept
+	}
+	for _, step := range []struct {
+		after        time.Duration
+		secret, want string
+	}{
+		{0, "a", ""}, {0, "b", "a24"}, {time.Hour, "c", "b25 a24"}, {time.Hour, "c", "b25 a24"},
+		{0, "b", "c26 a24"}, {22 * time.Hour, "d", "b48 c26"}, {0, "", ""}, {0, "e", ""},
+	} {
+		f.advance(step.after)
+		if got := strings.Join(rotate(step.secret), " "); got != step.want {
+			t.Errorf("changing to %q kept %q, want %q", step.secret, got, step.want)
+		}
+	}
+	for _, secret := range "fghijklm" {
+		rotate(string(secret))
+	}
+	if got, want := strings.Join(rotate("n"), " "), "m48 l48 k48 j48 i48 h48 g48 f48"; got != want {
+		t.Errorf("at the limit it kept %q, want %q", got, want)
 	}
 }

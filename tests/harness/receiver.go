@@ -27,6 +27,9 @@ type Request struct {
 // Get reads a gjson path from the body.
 func (r Request) Get(path string) gjson.Result { return gjson.Get(r.Body, path) }
 
+// Events returns the events of a batch, or the one event of any other request.
+func (r Request) Events() []gjson.Result { return gjson.Parse(r.Body).Array() }
+
 // An Answer scripts a receiver's reply. It may block, and is called concurrently.
 type Answer func(http.ResponseWriter, Request)
 

@@ -42,6 +42,10 @@ func (x *exchange) decode(into any) error {
 	if err != nil {
 		return err
 	}
+	return decodeStrictly(data, into)
+}
+
+func decodeStrictly(data []byte, into any) error {
 	return explain(json.Unmarshal(data, into, json.RejectUnknownMembers(true), allOfRFC3339))
 }
 

@@ -3,15 +3,13 @@ package admin
 import (
 	"cmp"
 	"errors"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"latlng/hooks"
 	"latlng/internal/access"
 	"latlng/internal/command"
+	"latlng/internal/destination/router"
 	"latlng/internal/lang/query"
 	"latlng/internal/storage/record"
 	"latlng/webhook"
@@ -36,8 +34,8 @@ func (d *definition) command(kind record.HookKind, old *hooks.Hook, user *access
 		if old != nil {
 			before = old.Delivery
 		}
-		if def.Delivery, err = d.delivery(); err == nil {
-			err = keepHidden(&def.Delivery, &before, user)
+		if def.Delivery, err = d.delivery(user); err == nil {
+			err = command.KeepHidden(&def.Delivery, &before, user)
 		}
 		if err != nil {
 			return nil, cmp.Or(blameOption(err), err)
@@ -73,6 +71,8 @@ func (d *definition) checkMembers(kind record.HookKind) error {
 		{"rate", d.Rate != nil, delivered, false},
 		{"order", d.Order != "", delivered, false},
 		{"body", d.Body != "", delivered, false},
+		{"hold", d.Hold != nil, delivered, false},
+		{"batch", d.Batch != nil, delivered, false},
 	} {
 		if m.given && !m.allowed {
 			return badMemberf(m.name, "is not a member of a %v", kind)
@@ -103,18 +103,22 @@ func (d *definition) expiry() (ttl *time.Duration, deadline int64, err error) {
 	return nil, d.ExpiresAt.UnixNano(), nil
 }
 
-func (d *definition) delivery() (record.Delivery, error) {
-	to := record.Delivery{URLs: append([]string{d.Endpoint}, d.Failover...), Headers: command.SortedPairs(d.Headers)}
+// delivery reads the delivery options. A patch may leave the endpoint out.
+func (d *definition) delivery(user *access.User) (record.Delivery, error) {
+	to := record.Delivery{URLs: append([]string{d.Endpoint}, d.Failover...), Headers: command.SortedPairs(d.Headers), Restricted: !user.IsAdmin()}
 	for i, endpoint := range to.URLs {
-		// Over RESP a comma parts URLs, and someone who knows that would get one wrong URL here.
-		if strings.Contains(endpoint, ",") {
-			return to, badMemberf(urlMember(i), "is one URL: write a comma as %%2C, and put further URLs in failover")
+		if i == 0 && endpoint == "" {
+			continue
 		}
-		if err := webhook.Validate(&record.Delivery{URLs: to.URLs[i : i+1]}); err != nil {
-			return to, badMember(urlMember(i), err)
+		// Over RESP one word holds a list of URLs, and someone who knows that would get one wrong URL here.
+		if len(router.Split(endpoint)) > 1 {
+			return to, badMemberf(command.URLMember(i), "is one URL: put further URLs in failover, or write the comma as %%2C")
+		}
+		if err := webhook.Validate(&record.Delivery{URLs: to.URLs[i : i+1], Restricted: to.Restricted}); err != nil {
+			return to, badMember(command.URLMember(i), err)
 		}
 	}
-	var errs [5]error
+	var errs [7]error
 	if d.Secret != nil {
 		if to.Secret = *d.Secret; to.Secret == "" {
 			return to, badMemberf("secret", "is empty")
@@ -135,65 +139,27 @@ func (d *definition) delivery() (record.Delivery, error) {
 	if d.Body != "" {
 		to.Body, errs[3] = command.ParseBody(d.Body)
 	}
-	to.Schedule, errs[4] = command.ParseSchedule(d.Schedule)
-	return to, cmp.Or(errs[:]...)
-}
-
-func urlMember(i int) string {
-	if i == 0 {
-		return "endpoint"
+	if to.HasHold = d.Hold != nil; to.HasHold {
+		to.Hold, errs[4] = command.ParseHold(*d.Hold)
 	}
-	return "failover." + strconv.Itoa(i-1)
+	if d.Batch != nil {
+		to.Batch, errs[5] = command.ParseBatch(*d.Batch)
+	}
+	to.Schedule, errs[6] = command.ParseSchedule(d.Schedule)
+	return to, cmp.Or(errs[:]...)
 }
 
 // blameOption names the member behind a fault in a delivery option. For any other error it is nil.
 func blameOption(err error) error {
+	if e, ok := errors.AsType[*command.HiddenError](err); ok {
+		return badMemberf(e.Member, "%s", e.Reason)
+	}
 	e, ok := errors.AsType[*webhook.OptionError](err)
 	if !ok {
 		return nil
 	}
 	renamed := map[string]string{"header": "headers", "timeout": "timeout_ms"}
 	return badMemberf(cmp.Or(renamed[e.Option], e.Option), "%s", e.Reason)
-}
-
-// keepHidden puts back what a listing hid, so that what GET returns can be PUT.
-func keepHidden(d, old *record.Delivery, user *access.User) error {
-	const nothingKept = "is hidden, and there is no earlier value to keep"
-	moved := false
-	for i, endpoint := range d.URLs {
-		same := slices.IndexFunc(old.URLs, func(known string) bool { return command.RedactURL(known) == endpoint })
-		u, _ := url.Parse(endpoint) // it is valid
-		if same >= 0 {
-			d.URLs[i] = old.URLs[same]
-		} else if u.User != nil && command.RedactURL(endpoint) == endpoint {
-			return badMemberf(urlMember(i), "its password is hidden: give it again when the URL changes")
-		}
-		moved = moved || !slices.ContainsFunc(old.URLs, func(known string) bool { return sameOrigin(known, u) })
-	}
-	if d.Secret == command.Hidden {
-		if d.Secret = old.Secret; d.Secret == "" {
-			return badMemberf("secret", nothingKept)
-		}
-	}
-	for i, header := range d.Headers {
-		same := slices.IndexFunc(old.Headers, func(known record.Pair) bool { return strings.EqualFold(known.Name, header.Name) })
-		switch {
-		case header.Value != command.Hidden:
-		case same < 0:
-			return badMemberf("headers."+header.Name, nothingKept)
-		case moved && !user.IsAdmin():
-			// Otherwise anyone who may write could read the value, by having it sent to a host of theirs.
-			return badMemberf("headers."+header.Name, "is hidden: give it again to send it to another host")
-		default:
-			d.Headers[i].Value = old.Headers[same].Value
-		}
-	}
-	return nil
-}
-
-func sameOrigin(endpoint string, other *url.URL) bool {
-	u, err := url.Parse(endpoint)
-	return err == nil && u.Scheme == other.Scheme && strings.EqualFold(u.Host, other.Host)
 }
 
 // compile completes a definition with this fence.

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"net/url"
@@ -93,7 +94,7 @@ func (k definitions) save(x *exchange, d *definition) error {
 	if err := x.do(set); errors.Is(err, engine.ErrNameTaken) {
 		return &failure{http.StatusConflict, "name", "hooks, channels and subscriptions cannot share a name"}
 	} else if err != nil {
-		return err
+		return cmp.Or(blameOption(err), err)
 	}
 	saved := show(command.Listed{Definition: set.Saved, Hook: set.Hook})
 	if saved.Geofence != nil {

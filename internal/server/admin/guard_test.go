@@ -116,7 +116,7 @@ func TestRefusals(t *testing.T) {
 	unsized.do(413, "POST /hooks")
 
 	c.do(404, "GET /nowhere").has("error", `"no such route: /openapi.json lists them"`)
-	if allowed := c.do(405, "PATCH /hooks/yard").header.Get("Allow"); allowed != "GET, PUT, DELETE" {
+	if allowed := c.do(405, "POST /hooks/yard").header.Get("Allow"); allowed != "GET, PUT, DELETE, PATCH" {
 		t.Errorf("Allow is %q", allowed)
 	}
 	c.command("READONLY yes")

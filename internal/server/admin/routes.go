@@ -71,6 +71,9 @@ func routes() []route {
 			route{"PUT", path + "/{name}", access.Write, kind.put, nil},
 			route{"DELETE", path + "/{name}", access.Write, kind.delete, nil},
 		)
+		if record.HookKind(k) != record.Channel {
+			all = append(all, route{"PATCH", path + "/{name}", access.Write, kind.patch, nil})
+		}
 		if record.HookKind(k) != record.Subscription {
 			all = append(all,
 				route{"GET", path + "/{name}/occupants", access.Read, kind.listOccupants, []string{"zone", "cursor", "limit"}},
