@@ -10,7 +10,9 @@ groups:
           summary: The server does not answer. If its log failed it has exited, and its last line says why.
 
       - alert: LatlngGeofenceLaneNearlyFull
-        expr: latlng_lane_room_jobs{lane="geofence"} < (latlng_lane_jobs_pending + latlng_lane_jobs_dead_letter) / 4
+        expr: >-
+          latlng_lane_room_jobs{lane="geofence"} < (latlng_lane_jobs_pending + latlng_lane_jobs_leased) / 4
+          or latlng_lane_jobs_dead_letter{lane="geofence"} > latlng_lane_dead_letter_limit * 0.8
         labels: { severity: page }
         annotations:
           summary: Writes that raise an event will soon be refused. Find the hook with QUEUE, then fix its receiver or PURGE.
@@ -20,6 +22,13 @@ groups:
         labels: { severity: page }
         annotations:
           summary: The subscription lane is full, and changes are going unreported.
+
+      - alert: LatlngEndpointDown
+        expr: latlng_lane_endpoints_down > 0
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: An endpoint in the {{ $labels.lane }} lane accepts nothing. QUEUE says which, since when and why.
 
       - alert: LatlngDeliveryLate
         expr: latlng_webhook_oldest_pending_age_seconds > 900

@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"net/url"
 	"strings"
 	"time"
 
@@ -78,6 +79,7 @@ type Config struct {
 	WebhookRetryCount          int
 	WebhookRetryInitialBackoff time.Duration
 	WebhookRetryMaxBackoff     time.Duration
+	WebhookHold                time.Duration
 	WebhookLease               time.Duration
 	WebhookMaxQueueDepth       int
 	WebhookMaxDeadLetters      int
@@ -85,6 +87,9 @@ type Config struct {
 	WebhookSuccessCount        int
 	WebhookSuccessAge          time.Duration
 	WebhookCAFile              string
+	WebhookCertFile            string
+	WebhookKeyFile             string
+	WebhookProxy               *url.URL // nil: none
 	WebhookDenyNetworks        []netip.Prefix
 	WebhookAllowNetworks       []netip.Prefix
 
@@ -146,6 +151,8 @@ func (c *Config) complete() (err error) {
 		return errors.New("tls_cert_file and tls_key_file must be set together")
 	case c.TLSClientCAFile != "" && c.TLSCertFile == "":
 		return errors.New("tls_client_ca_file needs tls_cert_file and tls_key_file")
+	case (c.WebhookCertFile == "") != (c.WebhookKeyFile == ""):
+		return errors.New("webhook_cert_file and webhook_key_file must be set together")
 	case c.exposes(access.RESP, c.Listen):
 		return fmt.Errorf("listen %s is beyond loopback and has no credential: set requirepass or users, or turn protected_mode off", c.Listen)
 	case c.AdminListen != "" && c.exposes(access.HTTP, c.AdminListen):

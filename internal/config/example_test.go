@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"regexp"
 	"testing"
+	"time"
 )
 
 // loadExample loads the packaged file with the lines that match a pattern no longer commented out.
@@ -28,7 +29,9 @@ func loadExample(t *testing.T, pattern string) *Config {
 func TestPackagedFileShowsTheDefaults(t *testing.T) {
 	got := *loadExample(t, `\w+ = [^#\n]+`)
 	got.Access = nil
-	if want := Default(); !reflect.DeepEqual(got, want) {
+	want := Default()
+	want.WebhookHold = 24 * time.Hour // the one thing that it sets
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)
 	}
 }

@@ -64,6 +64,7 @@ func TestEverySettingHasItsOwnFieldAndEverySource(t *testing.T) {
 	samples := map[string]string{
 		kindText: "x", "host:port": "127.0.0.1:7", "n": "7000", "size": "7kb", "level": "warn", kindNetworks: "10.0.0.0/8",
 		kindPairs: "a.b=c", kindUsers: `[{name="a",password="b",role="read"}]`,
+		"url":                  "http://me:pw@proxy.example:3128",
 		"template":             "https://tiles.example/{z}/{x}/{y}.png",
 		"aof|memory|jetstream": "memory", "always|everysec": "everysec", "text|json": "json",
 	}
@@ -264,4 +265,15 @@ func TestProtectedMode(t *testing.T) {
 			t.Errorf("%s: got %v", flags, err)
 		}
 	}
+}
+
+func TestTheProxyIsCheckedAndNeverShown(t *testing.T) {
+	for _, bad := range []string{"me:hush@proxy:3128", "socks5://me:hush@proxy", "http://me:hush@", "http://me:hush@proxy/path"} {
+		if _, err := Load([]string{"--webhook-proxy-url", bad}, nil); err == nil || strings.Contains(err.Error(), "hush") {
+			t.Errorf("%s: got %v", bad, err)
+		}
+	}
+	store, err := Load([]string{"--webhook-proxy-url", "http://me:hush@proxy:3128"}, nil)
+	want(t, err, nil)
+	want(t, store.Get("webhook_proxy_url"), []Entry{{"webhook_proxy_url", hidden}})
 }

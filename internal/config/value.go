@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"net/netip"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -76,6 +77,17 @@ func tileURL(p *string) value {
 		*p = s
 		return nil
 	}, func() string { return *p }}
+}
+
+func proxyURL(p **url.URL) value {
+	return value{"url", func(s string) error {
+		u, err := url.Parse(s)
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.RequestURI() != "/" {
+			return errors.New("want an http or https URL with a host and no path")
+		}
+		*p = u
+		return nil
+	}, func() string { return (*p).String() }}
 }
 
 func choice(p *string, options ...string) value {

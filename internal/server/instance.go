@@ -54,7 +54,16 @@ func (s *Server) newInstance(log aof.Log, member *cluster.Member, open func(engi
 func (in *instance) serve(p ports) {
 	ctx, cancel := context.WithCancel(context.Background())
 	in.ports, in.stopWatching = p, cancel
+	hold := in.parts.Outbox.Hold // as the engine was opened
 	in.settings.Watch(ctx, func(c *config.Config) {
+		// This waits for the engine and the outbox, which a change of another setting should not.
+		if hold != c.WebhookHold {
+			if err := in.engine.SetDefaultHold(c.WebhookHold); err != nil {
+				in.logger.Warn("webhook_hold_ms has not reached the queue; set it again", "error", err)
+			} else {
+				hold = c.WebhookHold
+			}
+		}
 		in.engine.SetPublishing(c.EnableAPIEventQueue)
 		in.commands.RESP().SetKeepAlive(c.Keepalive)
 	})

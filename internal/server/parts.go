@@ -1,6 +1,7 @@
 package server
 
 import (
+	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"log/slog"
@@ -61,7 +62,14 @@ func outboxConfig(c *config.Config, meters *metrics.Metrics, logger *slog.Logger
 	w.MaxReplyBytes = c.WebhookMaxResponseSize
 	w.DenyNetworks, w.AllowNetworks = c.WebhookDenyNetworks, c.WebhookAllowNetworks
 	w.ObserveAttempt, w.ObserveDelivery = meters.ObserveAttempt, meters.ObserveDelivery
-	w.Logger = logger
+	w.Hold, w.Proxy, w.Logger = c.WebhookHold, c.WebhookProxy, logger
+	if c.WebhookCertFile != "" {
+		certificate, err := tls.LoadX509KeyPair(c.WebhookCertFile, c.WebhookKeyFile)
+		if err != nil {
+			return w, fmt.Errorf("webhook_cert_file and webhook_key_file: %w", err)
+		}
+		w.ClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &certificate, nil }
+	}
 	if c.WebhookCAFile == "" {
 		return w, nil
 	}

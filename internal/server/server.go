@@ -42,7 +42,7 @@ func Start(settings *config.Store, out io.Writer) (*Server, error) {
 func start(settings *config.Store, out io.Writer, disk vfs.FS) (*Server, error) {
 	paceCollector()
 	c := settings.Current()
-	s := &Server{settings: settings, logger: newLogger(settings, out), meters: metrics.New()}
+	s := &Server{settings: settings, logger: newLogger(settings, out), meters: metrics.New(c.WebhookMaxDeadLetters)}
 	var err error
 	if s.parts, err = engineConfig(c, s.meters, s.logger); err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ x-latlng: &latlng
 x-settings: &settings
   LATLNG_STORAGE: jetstream
   LATLNG_NATS_URL: nats://nats1,nats://nats2,nats://nats3
+  LATLNG_WEBHOOK_HOLD_MS: "86400000" # wait out a receiver that is down for up to a day
   LATLNG_REQUIREPASS: ${LATLNG_REQUIREPASS:?choose a password}
 
 services:

@@ -72,6 +72,10 @@ var queueSeries = []struct {
 		func(s webhook.LaneStats) uint64 { return uint64(s.Leased) }},
 	{"webhook_jobs_dead_letter", "lane_jobs_dead_letter", "Dead letters.",
 		func(s webhook.LaneStats) uint64 { return uint64(s.DeadLetter) }},
+	{"webhook_endpoints_down", "lane_endpoints_down", "Endpoints that accept nothing.",
+		func(s webhook.LaneStats) uint64 { return uint64(s.EndpointsDown) }},
+	{"webhook_outages_total", "lane_outages_total", "Times that an endpoint went down.",
+		func(s webhook.LaneStats) uint64 { return s.Outages }},
 }
 
 func (c *collector) queue(out sink, outbox *webhook.Outbox) {

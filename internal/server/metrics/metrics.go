@@ -34,8 +34,8 @@ type Metrics struct {
 	attempts, arrival [record.Lanes]prometheus.Observer
 }
 
-// New returns metrics that are all at zero.
-func New() *Metrics {
+// New returns metrics that are all at zero. deadLetterLimit is that of each lane.
+func New(deadLetterLimit int) *Metrics {
 	m := &Metrics{registry: prometheus.NewRegistry()}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
@@ -52,6 +52,10 @@ func New() *Metrics {
 	arrival := m.histogram("webhook_delivery_duration_seconds", "Time from enqueue to success.",
 		prometheus.ExponentialBuckets(1e-3, 3, 17), "lane")
 	for lane := range record.Lane(record.Lanes) {
+		m.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: prefix + "lane_dead_letter_limit", Help: "The dead letters at which the lane is full.",
+			ConstLabels: prometheus.Labels{"lane": lane.String()},
+		}, func() float64 { return float64(deadLetterLimit) }))
 		m.attempts[lane] = attempts.WithLabelValues(lane.String())
 		m.arrival[lane] = arrival.WithLabelValues(lane.String())
 	}
