@@ -19,9 +19,10 @@ func TestDemo(t *testing.T) {
 	subscriber := harness.Dial(t, "127.0.0.1:"+demo.Await(`redis-cli -p (\d+) `), nil)
 	subscriber.Do("SUBSCRIBE", "movements")
 	demo.Await(`dispatch .* 200  delivered`)
-	demo.Await(`billing .* 503  failed; now a dead letter`)
+	demo.Await(`billing .* 503  down; latlng holds`)
+	demo.Await(`dispatch .* 422  failed; now a dead letter`)
 	harness.Eventually(t, "a dead letter in the queue", func() bool {
-		return strings.Contains(harness.StartTool(t, nil, "queue", "jobs", "billing", "--admin-addr", console).Succeeds(), "exhausted")
+		return strings.Contains(harness.StartTool(t, nil, "queue", "jobs", "dispatch", "--admin-addr", console).Succeeds(), "exhausted")
 	})
 	if _, event := subscriber.Message(); !event.Get("zone.id").Exists() {
 		t.Errorf("the channel has %s", event.Raw)

@@ -149,3 +149,26 @@ func TestListenServesTLSAndJSON(t *testing.T) {
 		t.Fatalf("printed %s", line)
 	}
 }
+
+func TestHookToolAltersOnlyWhatItsFlagsName(t *testing.T) {
+	t.Parallel()
+	server, receiver := harness.Start(t), harness.NewReceiver(t)
+	createHook(t, server, receiver.URL+"/old", "yard", twoSites, "--zones", "--hold", "2d", "--batch", "5", "--rate", "9",
+		"--header", "X-A: 1", "--header", "X-B: 2").Succeeds()
+	want := func(members string) {
+		t.Helper()
+		expect(t, members)(server.HTTP(http.MethodGet, "/hooks/yard", "").Get(`[hold,batch,rate,secret,headers.@keys,geofence.zones.features.#]`).Raw, nil)
+	}
+	want(`["48h",5,9,["X-A","X-B"],2]`)
+
+	alter := []string{"hook", "alter", "yard", "--addr", server.Addr, "--url", receiver.URL + "/new?f=a,b", "--hold", "0", "--unset", "rate,batch", "--unset-header", "x-a"}
+	harness.StartTool(t, []string{"LATLNGCLI_SECRET=" + secretOf("a")}, alter...).Succeeds("yard: saved")
+	server.Tool(alter...).Succeeds("yard: unchanged")
+	want(`["0s",["X-B"],2]`)
+	server.Dial().Do("SET", "fleet", "truck", "POINT", 0.5, 0.5)
+	expect(t, "/new?f=a,b")(receiver.Next().Path, nil)
+
+	server.Tool("hook", "alter", "yard").Fails("say what to change")
+	server.Tool("hook", "alter", "yard", "--hold", "soon").Fails("invalid hold")
+	server.Tool("hook", "alter", "dock", "--hold", "1h").Fails("hook not found")
+}

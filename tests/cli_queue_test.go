@@ -123,3 +123,19 @@ func TestQueueToolSignsInByTLS(t *testing.T) {
 	server.Tool("queue", "status", "--tls").Fails("certificate")
 	server.Tool("bench", "move", "--scale", "0.001", "--tls-ca", cert.CertFile, "--password", "sesame").Succeeds("writes/s")
 }
+
+func TestQueueToolNeverSaysOKBesideDeadLetters(t *testing.T) {
+	t.Parallel()
+	server, receiver := harness.Start(t), harness.NewReceiver(t)
+	receiver.Answer(harness.Status(http.StatusBadRequest), harness.Status(http.StatusOK))
+	c := server.Dial()
+	fenceOnce(c, "yard", receiver.URL)
+	for i, id := range []string{"refused", "accepted"} {
+		c.Do("SET", "fleet", id, "POINT", 0.5, 0.5)
+		server.WaitMetric("latlng_hook_attempts_total", float64(i+1))
+	}
+	server.Tool("queue", "status").Succeeds("yard  dead-letters")
+	server.Tool("queue", "status", "yard").Succeeds("dead-letters")
+	c.Want(1, "PURGE", "yard")
+	server.Tool("queue", "status").Succeeds("yard  ok")
+}

@@ -17,12 +17,12 @@ import (
 func newHookCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "hook",
-		Short:   "Create hooks from GeoJSON files; list and delete them",
+		Short:   "Create hooks from GeoJSON files; alter, list and delete them",
 		Example: "  latlng hook create yard yard.geojson --key fleet --url https://example.com/geo\n  latlng hook list",
 		Args:    cobra.NoArgs, RunE: showHelp,
 	}
 	server := addConnectionFlags(cmd)
-	cmd.AddCommand(newHookCreateCommand(server), newHookListCommand(server), newHookDeleteCommand(server), &cobra.Command{
+	cmd.AddCommand(newHookCreateCommand(server), newHookAlterCommand(server), newHookListCommand(server), newHookDeleteCommand(server), &cobra.Command{
 		Use:     "secret",
 		Short:   "Print a new secret for signing webhooks",
 		Example: "  export " + envSecret + "=$(latlng hook secret)",

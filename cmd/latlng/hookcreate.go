@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gomodule/redigo/redis"
@@ -18,22 +17,9 @@ import (
 	"latlng/internal/cli/terminal"
 )
 
-// A passedFlag is an option of SETHOOK whose value the server alone judges.
-type passedFlag struct {
-	name, usage string
-	choices     []string
-}
-
 var (
-	deliveryFlags = []passedFlag{
-		{"account", "the `name` of the account that owns the hook", nil},
-		{"retries", "retry this many `times`, or forever", nil},
-		{"schedule", "retry after each of these `delays`, such as 5s,1m,1h", nil},
-		{"rate", "make at most this `number` of attempts a second", nil},
-		{"order", "deliver in order for each `object`, or in none", []string{"object", "none"}},
-		{"body", "send the `full` object, or a thin event with only its id", []string{"full", "thin"}},
-	}
-	fenceFlags = []passedFlag{
+	ownerFlags = passedFlags{{"account", "the `name` of the account that owns the hook", nil}}
+	fenceFlags = passedFlags{
 		{"commands", "report only this `list` of set, fset, del and drop", nil},
 		{"match", "watch only the ids that match this `glob`", nil},
 		{"where", "watch only the objects that pass this `expression`, such as 'speed > 50'", nil},
@@ -43,11 +29,12 @@ var (
 )
 
 type hookOptions struct {
-	key, url, secret, detect, nameFrom string
-	encoding, crs                      string
-	each, zones, within                bool
-	headers, meta                      []string
-	timeout, ttl, dwell                time.Duration
+	key, url, detect, nameFrom string
+	encoding, crs              string
+	each, zones, within        bool
+	meta                       []string
+	ttl, dwell                 time.Duration
+	delivery                   deliveryOptions
 }
 
 // A fence is a hook's name, and the words that give its area.
@@ -64,7 +51,7 @@ func newHookCreateCommand(server *connection) *cobra.Command {
 		Long: "Create or replace a hook whose fence is all of FILE, or of standard input if that is -.\n" +
 			"With --zones or --each, every Feature counts by itself, and is named by its id, else by its\n" +
 			"property id or name. A fault in the file or in a flag creates nothing.",
-		Example: "  latlng hook create yard yard.geojson --key fleet --url https://example.com/geo\n" +
+		Example: "  latlng hook create yard yard.geojson --key fleet --url https://example.com/geo --hold 24h\n" +
 			"  latlng hook create sites sites.geojson --zones --margin 30 --dwell 5m --key fleet --url https://example.com/geo\n" +
 			"  latlng hook create stores stores.geojson --each --buffer 200 --key fleet --url https://example.com/geo",
 		Args: cobra.ExactArgs(2), ValidArgsFunction: completeKeyThenFile,
@@ -87,12 +74,6 @@ func newHookCreateCommand(server *connection) *cobra.Command {
 func (o *hookOptions) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	pass := func(all []passedFlag) {
-		for _, f := range all {
-			flags.String(f.name, "", f.usage)
-			completeFlag(cmd, f.name, f.choices...)
-		}
-	}
 	flags.StringVar(&o.key, "key", "", "watch this `collection` (required)")
 	flags.StringVar(&o.url, "url", "", "post events to this `URL`, or to the first of a list that takes them (required)")
 	flags.BoolVar(&o.zones, "zones", false, "make one hook with a zone for each Feature")
@@ -102,13 +83,11 @@ func (o *hookOptions) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&o.within, "within", false, "count a shape as inside only when all of it is")
 	flags.StringVar(&o.detect, "detect", "", "report this `list` of enter, exit, inside, outside, cross and dwell (default enter,exit, and dwell with --dwell)")
 	flags.DurationVar(&o.dwell, "dwell", 0, "report a visit that lasts this long")
-	pass(fenceFlags)
-	flags.StringVar(&o.secret, "secret", "", "sign with this `whsec_...` (default $"+envSecret+")")
-	flags.StringArrayVar(&o.headers, "header", nil, "send this `name:value` header; repeatable")
+	fenceFlags.add(cmd)
+	o.delivery.addFlags(cmd, "sign with this `whsec_...` (default $"+envSecret+")")
 	flags.StringArrayVar(&o.meta, "meta", nil, "put this `name=value` in each event; repeatable")
-	flags.DurationVar(&o.timeout, "timeout", 0, "give up an attempt after this long")
 	flags.DurationVar(&o.ttl, "ttl", 0, "delete the hook after this long")
-	pass(deliveryFlags)
+	ownerFlags.add(cmd)
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("key"), cmd.MarkFlagRequired("url")))
 	cmd.MarkFlagsMutuallyExclusive("zones", "each")
 }
@@ -159,19 +138,11 @@ func (o *hookOptions) words(cmd *cobra.Command) (redis.Args, error) {
 			words = words.Add(more...)
 		}
 	}
-	pass := func(all []passedFlag) {
-		for _, f := range all {
-			addIf(given(f.name), strings.ToUpper(f.name), cmd.Flag(f.name).Value.String())
-		}
-	}
-	headers, headersErr := pairs("header", ":", o.headers)
+	o.delivery.secret = cmp.Or(o.delivery.secret, os.Getenv(envSecret))
+	delivery, deliveryErr := o.delivery.words(cmd)
 	meta, metaErr := pairs("meta", "=", o.meta)
-	words = slices.Concat(words, headers, meta)
-	secret := cmp.Or(o.secret, os.Getenv(envSecret))
-	addIf(secret != "" || given("secret"), "SECRET", secret)
-	addIf(given("timeout"), "TIMEOUT", o.timeout.Milliseconds())
+	words = slices.Concat(words, delivery, meta, ownerFlags.words(cmd))
 	addIf(given("ttl"), "EX", o.ttl.Seconds())
-	pass(deliveryFlags)
 
 	verb, detect := "INTERSECTS", "enter,exit"
 	if o.within {
@@ -182,23 +153,11 @@ func (o *hookOptions) words(cmd *cobra.Command) (redis.Args, error) {
 	}
 	words = words.Add(verb, o.key, "FENCE", "DETECT", cmp.Or(o.detect, detect))
 	addIf(given("dwell"), "DWELL", o.dwell.Seconds())
-	pass(fenceFlags)
+	words = words.Add(fenceFlags.words(cmd)...)
 	if o.nameFrom != "" && !o.zones && !o.each {
 		return nil, errors.New("--name-from needs --zones or --each")
 	}
-	return words, cmp.Or(headersErr, metaErr)
-}
-
-// pairs quotes no value in its error, since a header's may be a secret.
-func pairs(flag, separator string, given []string) (words redis.Args, _ error) {
-	for _, pair := range given {
-		name, value, found := strings.Cut(pair, separator)
-		if !found {
-			return nil, fmt.Errorf("--%s takes name%svalue", flag, separator)
-		}
-		words = words.Add(strings.ToUpper(flag), name, strings.TrimSpace(value))
-	}
-	return words, nil
+	return words, cmp.Or(deliveryErr, metaErr)
 }
 
 // setHooks uses a transaction, so that no hook is made unless the server can parse them all.
@@ -217,11 +176,10 @@ func setHooks(out io.Writer, conn redis.Conn, fences []fence, words redis.Args) 
 	}
 	refused := 0
 	for i, reply := range replies {
-		outcome := "saved"
-		if changed, err := redis.Bool(reply, nil); err != nil {
+		changed, err := redis.Bool(reply, nil)
+		outcome := savedOrUnchanged(changed)
+		if err != nil {
 			outcome, refused = err.Error(), refused+1
-		} else if !changed {
-			outcome = "unchanged"
 		}
 		fmt.Fprintln(out, terminal.Text(fences[i].name+": "+outcome))
 	}

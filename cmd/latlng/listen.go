@@ -35,8 +35,8 @@ func newListenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "listen",
 		Short: "Print the webhooks that come to a local port, and check their signatures",
-		Long: "Receive webhooks on loopback, at any path, and print each one. With a secret, a request whose\n" +
-			"signature the Standard Webhooks library does not accept is answered with 401.",
+		Long: "Receive webhooks on loopback, at any path, and print each event on a line, also those of a batch. With a\n" +
+			"secret, a request whose signature the Standard Webhooks library does not accept is answered with 401.",
 		Example: "  latlng listen\n" +
 			"  " + envSecret + "=whsec_... latlng listen --json\n" +
 			"  latlng listen --status 503      # see how latlng retries",
@@ -112,5 +112,12 @@ func (o *listenOptions) print(out io.Writer, d inspector.Delivery) {
 		signature = string(d.Signature)
 	}
 	heading := fmt.Sprintf("%s  POST %s  %d  %s  %s", d.Time.Format(time.TimeOnly), d.Path, d.Status, signature, d.Fault)
-	fmt.Fprintf(out, "%s\n%s\n", terminal.Text(strings.TrimSpace(heading)), terminal.Line([]byte(d.Body)))
+	heading, events := strings.TrimSpace(heading), d.Events()
+	if d.Batched() {
+		heading += "  batch of " + counted(len(events), "event")
+	}
+	fmt.Fprintln(out, terminal.Text(heading))
+	for _, event := range events {
+		fmt.Fprintln(out, terminal.Line([]byte(event)))
+	}
 }

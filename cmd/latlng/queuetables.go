@@ -21,7 +21,33 @@ func showHookQueues(out io.Writer, all hookQueues) error {
 		table.Row(h.Hook, hookState(h), strconv.Itoa(h.Pending), strconv.Itoa(h.Retrying), strconv.Itoa(h.Leased),
 			strconv.Itoa(h.DeadLetter), oldest(h), h.Endpoint, shorten(describeLastError(h.LastError), cellWidth))
 	}
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	return showOutages(out, all.Hooks)
+}
+
+// showOutages writes a line for each endpoint that is down or has been, however many hooks share it.
+func showOutages(out io.Writer, hooks []command.HookQueue) error {
+	var lines []string
+	for _, h := range hooks {
+		if h.Outage != nil {
+			lines = append(lines, terminal.Text(h.Outage.Endpoint+" "+describeOutage(h.Outage)))
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	slices.Sort(lines)
+	_, err := fmt.Fprintln(out, "\n"+strings.Join(slices.Compact(lines), "\n"))
+	return err
+}
+
+func describeOutage(o *command.Outage) string {
+	if o.Down {
+		return fmt.Sprintf("is down since %s: %s", o.Since.Format(time.RFC3339), o.Reason)
+	}
+	return fmt.Sprintf("recovered at %s, after %s down: %s", o.RecoveredAt.Format(time.RFC3339), o.RecoveredAt.Sub(o.Since).Round(time.Second), o.Reason)
 }
 
 func showHookQueue(out io.Writer, h command.HookQueue) error {
@@ -31,6 +57,9 @@ func showHookQueue(out io.Writer, h command.HookQueue) error {
 	table.Row("State", hookState(h))
 	if h.Paused {
 		table.Row("Paused", strings.TrimSuffix(fromNow(h.PausedAt)+": "+h.PauseReason, ": "))
+	}
+	if h.Outage != nil {
+		table.Row("Outage", "the endpoint "+describeOutage(h.Outage))
 	}
 	table.Row("Pending", fmt.Sprintf("%d, of which %d retrying", h.Pending, h.Retrying))
 	table.Row("Sending", strconv.Itoa(h.Leased))
@@ -47,8 +76,10 @@ func hookState(h command.HookQueue) string {
 		return "paused"
 	case h.Deleted:
 		return "deleted"
-	case h.LastError != nil && h.LastError.Time.After(h.LastSuccess):
+	case h.Outage != nil && h.Outage.Down, h.LastError != nil && h.LastError.Time.After(h.LastSuccess):
 		return "failing"
+	case h.DeadLetter > 0:
+		return "dead-letters"
 	}
 	return "ok"
 }

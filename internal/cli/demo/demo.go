@@ -40,10 +40,11 @@ In another terminal, try these. From a checkout, latlng is "go run ./cmd/latlng"
   redis-cli -p %[4]s NEARBY fleet LIMIT 3 POINTS POINT 33.45 -112.07
   redis-cli -p %[4]s SUBSCRIBE movements
   latlng queue status%[5]s
-  latlng queue redrive billing%[5]s
+  latlng queue redrive dispatch%[5]s
 
-Each line below is a signed webhook. The dispatch service fails one in six, and the billing
-service is down for the first 20 seconds of every minute.
+Each line below is a signed webhook. The dispatch service fails one in six, and refuses a few
+until they are dead letters. The billing service is down for the first 20 seconds of every minute:
+its events are held, and then arrive in order, in batches.
 
 `
 )
@@ -65,7 +66,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	secret := webhook.NewSecret()
-	services, url, err := startReceiver(ctx, &receiver{out: o.Out, stop: stop, began: time.Now(), failures: map[string]int{}}, secret)
+	services, url, err := startReceiver(ctx, &receiver{out: o.Out, stop: stop, began: time.Now(), jobs: map[string]*job{}}, secret)
 	if err != nil {
 		return err
 	}
@@ -128,9 +129,10 @@ func drawFences(conn redis.Conn, url, secret string) error {
 	inZones := []any{"INTERSECTS", fleetKey, "FENCE", "DETECT", "enter,exit", "MARGIN", 25, "ZONES", zonesJSON()}
 	_, channelErr := conn.Do("SETCHAN", redis.Args{channel}.Add(inZones...)...)
 	_, dispatchErr := conn.Do("SETHOOK", redis.Args{dispatchHook, url + dispatchHook, "SECRET", secret,
-		"SCHEDULE", "2s", "RETRIES", "FOREVER"}.Add(inZones...)...)
+		"HOLD", "24h", "SCHEDULE", "1s", "RETRIES", dispatchRetries}.Add(inZones...)...)
 	_, billingErr := conn.Do("SETHOOK", billingHook, url+billingHook, "SECRET", secret, "META", "zone", airport.name,
-		"SCHEDULE", "1s", "RETRIES", billingRetries, "INTERSECTS", fleetKey, "FENCE", "DETECT", "enter", "OBJECT", airport.feature())
+		"HOLD", "24h", "BATCH", 10, "SCHEDULE", "2s", "RETRIES", "FOREVER",
+		"INTERSECTS", fleetKey, "FENCE", "DETECT", "enter", "OBJECT", airport.feature())
 	return errors.Join(channelErr, dispatchErr, billingErr)
 }
 

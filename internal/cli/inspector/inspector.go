@@ -4,10 +4,12 @@ package inspector
 import (
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+	"github.com/tidwall/gjson"
 )
 
 // maxBody is above the largest object that a server takes by default.
@@ -33,6 +35,21 @@ type Delivery struct {
 	Fault     string    `json:"signature_error,omitzero"`
 	Status    int       `json:"status"`
 	Body      string    `json:"body"`
+}
+
+// Batched reports whether the body is an array of events, as it is from a hook with BATCH.
+func (d Delivery) Batched() bool { return strings.HasPrefix(d.Body, "[") && gjson.Valid(d.Body) }
+
+// Events returns the text of each event in the body.
+func (d Delivery) Events() []string {
+	if !d.Batched() {
+		return []string{d.Body}
+	}
+	var events []string
+	for _, event := range gjson.Parse(d.Body).ForEach {
+		events = append(events, event.Raw)
+	}
+	return events
 }
 
 // An Inspector is an [http.Handler]. It calls its functions for one request at a time, before it answers.

@@ -153,6 +153,9 @@ func createHook(b *tab) {
 	if got := receiver.Next(); got.Get("[hook,detect,id]").Raw != `["depot","enter","truck"]` {
 		b.t.Errorf("the receiver got %s", got.Body)
 	}
+	if hook := b.server.HTTP("GET", "/hooks/depot", ""); hook.Get("[hold,batch]").Raw != `["24h"]` {
+		b.t.Errorf("the hook is %s, want a hold of a day and no batch", hook.Body)
+	}
 	b.sees("#feed li", "entertruck")
 }
 

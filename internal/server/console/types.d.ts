@@ -54,6 +54,13 @@ interface Attempt {
   reply?: string;
 }
 
+interface Outage {
+  down: boolean;
+  since: string;
+  reason: string;
+  recovered_at?: string;
+}
+
 interface HookQueue extends Counts {
   hook: string;
   endpoint: string;
@@ -62,6 +69,7 @@ interface HookQueue extends Counts {
   pause_reason?: string;
   last_success_at?: string;
   last_error?: Attempt;
+  outage?: Outage;
 }
 
 interface EndpointQueue extends Counts {
@@ -71,6 +79,7 @@ interface EndpointQueue extends Counts {
   hooks: number;
   last_success_at?: string;
   last_error?: Attempt;
+  outage?: Outage;
 }
 
 interface Job {

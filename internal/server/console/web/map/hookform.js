@@ -26,6 +26,8 @@ export function openHookForm(area, collection, onCreated) {
       name: field("name").value,
       collection: field("collection").value,
       endpoint: field("endpoint").value,
+      hold: field("hold").value.trim() || undefined,
+      batch: field("batch").valueAsNumber || undefined,
       geofence: { area, detect: new FormData(form).getAll("detect") },
     };
     try {

@@ -16,9 +16,10 @@ const mostRows = 50;
  * @param {HookQueue} hook
  * @returns {HTMLElement}
  */
-function state({ deleted, paused, pause_reason, retrying }) {
+function state({ deleted, paused, pause_reason, retrying, outage }) {
   if (deleted) return el("span.badge", {}, "deleted");
   if (paused) return el("span.badge.violet", { title: pause_reason }, "paused");
+  if (outage?.down) return el("span.badge.bad", { title: outage.reason }, "endpoint down");
   return retrying > 0 ? el("span.badge.warn", {}, "retrying") : el("span.badge.good", {}, "active");
 }
 
