@@ -79,9 +79,9 @@ linters:
           deny:
             - { pkg: latlng/internal/cli, desc: only cmd/latlng and tests import the command line's packages }
         nats:
-          files: ["!**/internal/storage/cluster/**", "!**/tests/**"]
+          files: ["!**/internal/storage/cluster/**", "!**/internal/destination/nats/**", "!**/tests/**"]
           deny:
-            - { pkg: github.com/nats-io, desc: only internal/storage/cluster knows NATS }
+            - { pkg: github.com/nats-io, desc: only the cluster and the nats:// destination know NATS }
         binaries:
           files: ["!$test", "!**/tests/**"]
           deny:

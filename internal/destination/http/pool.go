@@ -27,9 +27,9 @@ type pool struct {
 func (p *pool) take(to route, now time.Time) *conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for i := len(p.conns) - 1; i >= 0; i-- {
-		if p.conns[i].route == to {
-			c := p.remove(i)
+	for i, c := range slices.Backward(p.conns) {
+		if c.route == to {
+			p.remove(i)
 			if now.Sub(c.opened) < maxAge {
 				return c
 			}

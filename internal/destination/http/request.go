@@ -19,7 +19,8 @@ type draft struct {
 }
 
 func (d *draft) compose(t *Target, r *destination.Request, now time.Time) {
-	b := append(d.head[:0], t.head...)
+	b := d.head[:0]
+	b = append(b, t.head...)
 	b = append(b, "User-Agent: latlng\r\nContent-Type: application/json\r\n"...)
 	for _, h := range r.Headers {
 		b = append(append(append(append(b, h.Name...), ": "...), h.Value...), "\r\n"...)

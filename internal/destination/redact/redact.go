@@ -15,10 +15,15 @@ const Hidden = "xxxxx"
 // shown by MONITOR.
 var secretOption = regexp.MustCompile(`(?i)pass|pwd|token|secret|access.?key|api.?key`)
 
+var (
+	plainName = regexp.MustCompile(`(?i)^(stream|local)://[^?]*$`)
+	sqsHost   = regexp.MustCompile(`(?i)^sqs\..*\.amazonaws\.com`)
+)
+
 // URL returns an endpoint as listings show it. A user with no password is hidden too, since it is
 // usually a token. A webhook's query belongs to its receiver, and is shown as it is.
 func URL(endpoint string) string {
-	if strings.HasPrefix(strings.ToLower(endpoint), "stream://") { // all the rest is a name
+	if plainName.MatchString(endpoint) {
 		return endpoint
 	}
 	u, err := url.Parse(endpoint)
@@ -26,7 +31,7 @@ func URL(endpoint string) string {
 		return Hidden
 	}
 	query := u.RawQuery
-	if u.Scheme != "http" && u.Scheme != "https" {
+	if u.Scheme != "http" && u.Scheme != "https" || sqsHost.MatchString(u.Hostname()) {
 		u.RawQuery = options(query)
 	}
 	if u.User == nil && u.RawQuery == query {
@@ -42,7 +47,8 @@ func options(query string) string {
 	pairs := strings.Split(query, "&")
 	for i, pair := range pairs {
 		name, value, _ := strings.Cut(pair, "=")
-		if plain, err := url.QueryUnescape(name); value != "" && (err != nil || secretOption.MatchString(plain)) {
+		holdsLogin := strings.Contains(value, "://") && strings.Contains(value, "@")
+		if plain, err := url.QueryUnescape(name); value != "" && (err != nil || holdsLogin || secretOption.MatchString(plain)) {
 			pairs[i] = name + "=" + Hidden
 		}
 	}

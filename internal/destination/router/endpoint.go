@@ -9,8 +9,16 @@ import (
 	"unicode"
 
 	"latlng/internal/destination"
+	"latlng/internal/destination/amqp"
+	"latlng/internal/destination/grpc"
 	"latlng/internal/destination/http"
+	"latlng/internal/destination/kafka"
+	"latlng/internal/destination/local"
+	"latlng/internal/destination/mqtt"
+	"latlng/internal/destination/nats"
 	"latlng/internal/destination/redact"
+	"latlng/internal/destination/redis"
+	"latlng/internal/destination/sqs"
 )
 
 const maxStreamName = 200
@@ -25,24 +33,64 @@ type Endpoint struct {
 	// Stream is the name in stream://name. The outbox serves such an endpoint itself.
 	Stream string
 
+	// One of these is set, unless it is a stream.
 	webhook *http.Target
+	channel string
+	broker  string // the whole URL; many hooks may have it, so it is parsed again when it is used
 }
+
+// brokers are the schemes whose requests share a connection.
+var brokers = map[string]func(*destination.URL) destination.Broker{
+	"amqp": amqp.Parse, "amqps": amqp.Parse, "grpc": grpc.Parse, "grpcs": grpc.Parse, "kafka": kafka.Parse,
+	"mqtt": mqtt.Parse, "mqtts": mqtt.Parse, "nats": nats.Parse, "redis": redis.Parse, "rediss": redis.Parse, "sqs": sqs.Parse,
+}
+
+// advice says what to use in place of Tile38's other schemes. Event Hubs has a connection string.
+var advice = map[string]string{
+	"disque":      "Disque is not supported: use a Redis stream, redis://host/name?stream=true",
+	"pubsub":      "Google Pub/Sub is not supported: use an https:// webhook that publishes to it, or pull from stream://name",
+	"cf-queue":    "Cloudflare Queues are not supported: use an https:// webhook to a Worker that sends to the queue",
+	"endpoint=sb": "an Event Hubs connection string is not supported: use the hub's Kafka endpoint, kafka://user:password@host:9093/hub?ssl=true",
+}
+
+const schemes = "http://, https://, kafka://, nats://, amqp://, mqtt://, redis://, sqs://, grpc://, local:// or stream://"
 
 // Parse checks an endpoint's URL, for a hook whose author is not an admin if restricted. It never
 // connects or reads a file, and its errors never quote a credential.
 func Parse(rawURL string, restricted bool) (*Endpoint, error) {
-	if scheme, name, _ := strings.Cut(rawURL, "://"); strings.EqualFold(scheme, "stream") {
-		return parseStream(name)
+	// These are told by their text, since what follows them is no host and port.
+	scheme, rest, _ := strings.Cut(rawURL, "://")
+	switch scheme = strings.ToLower(scheme); {
+	case scheme == "stream":
+		return parseStream(rest)
+	case scheme == "local":
+		channel, err := local.Parse(rest, restricted)
+		if err != nil {
+			return nil, err
+		}
+		return &Endpoint{Name: "local://" + rest, Limits: local.Limits, channel: channel}, nil
+	case advice[scheme] != "":
+		return nil, errors.New(advice[scheme])
 	}
+
 	u, err := url.Parse(rawURL)
 	switch {
 	case err != nil || strings.Contains(rawURL, " "):
 		return nil, errors.New("not a valid URL")
-	case u.Scheme == "":
-		return nil, errors.New("the URL must begin with http:// or https://")
-	case u.Scheme != "http" && u.Scheme != "https":
-		return nil, fmt.Errorf("the scheme '%s' is not supported: use http:// or https://", u.Scheme)
+	case u.Scheme == "" || u.Opaque != "" && u.Scheme != "http" && u.Scheme != "https":
+		return nil, errors.New("the URL must begin with " + schemes)
+	case (u.Scheme == "http" || u.Scheme == "https") && !sqs.IsQueue(u):
+		return parseWebhook(u)
 	}
+	broker, err := parseBroker(u, restricted)
+	if err != nil {
+		return nil, err
+	}
+	u.User = nil
+	return &Endpoint{Name: Redact(u.String()), Address: broker.Address(), Limits: broker.Limits(), broker: rawURL}, nil
+}
+
+func parseWebhook(u *url.URL) (*Endpoint, error) {
 	target, err := http.Parse(u)
 	if err != nil {
 		return nil, err
@@ -53,6 +101,19 @@ func Parse(rawURL string, restricted bool) (*Endpoint, error) {
 	}, nil
 }
 
+func parseBroker(u *url.URL, restricted bool) (destination.Broker, error) {
+	parse := brokers[u.Scheme]
+	if sqs.IsQueue(u) {
+		parse = sqs.Parse
+	}
+	if parse == nil {
+		return nil, fmt.Errorf("the scheme '%.40s' is not supported: use %s", u.Scheme, schemes)
+	}
+	reader := destination.NewURL(u, restricted)
+	broker := parse(reader)
+	return broker, reader.Err()
+}
+
 func parseStream(name string) (*Endpoint, error) {
 	illegal := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune("/,?", r) }
 	if name == "" || len(name) > maxStreamName || strings.ContainsFunc(name, illegal) {
@@ -61,7 +122,7 @@ func parseStream(name string) (*Endpoint, error) {
 	return &Endpoint{Name: "stream://" + name, Stream: name}, nil
 }
 
-var nextURL = regexp.MustCompile(`,\s*[a-zA-Z][a-zA-Z0-9+.-]*://`)
+var nextURL = regexp.MustCompile(`,\s*(Endpoint=)?[a-zA-Z][a-zA-Z0-9+.-]*://`)
 
 // Split returns the URLs of a failover list. A comma that no scheme follows is part of its URL.
 func Split(list string) []string {
