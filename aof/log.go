@@ -18,7 +18,7 @@ type Log interface {
 	// Reserve promises room for n more bytes of batches, or says why there is none: the disk is
 	// full, or the log has failed. An urgent batch is one that frees space, and may use the headroom.
 	// Append exactly what was reserved: the rest would stay promised. Reserve does no I/O, but
-	// waits if appends have outrun the disk.
+	// waits if appends have outrun the disk. A negative n gives room back, and does neither.
 	Reserve(n int, urgent bool) error
 
 	// Append copies a batch into the log, using up len(batch) reserved bytes, and returns its

@@ -51,6 +51,10 @@ func (l *fileLog) Reserve(n int, urgent bool) error {
 	size := int64(n)
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if n < 0 {
+		l.space.promised = max(l.space.promised+size, 0)
+		return nil
+	}
 	for asked := false; l.stopped() == nil; {
 		switch left := l.room() - size; {
 		case l.pending.Len() >= bufferLimit:

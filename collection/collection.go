@@ -79,12 +79,16 @@ func (c *Collection) View() *View { return &c.view }
 // NextDeadline returns the object that expires first. Like a read of the View,
 // it changes nothing, and its id is valid until the next write.
 func (c *Collection) NextDeadline() (id []byte, deadline int64, ok bool) {
-	if c.timers.count == 0 {
+	if int(c.timers.count) == len(c.timers.skipped) {
 		return nil, 0, false
 	}
 	timer := c.timers.next()
 	return c.id(*c.timers.owners.At(timer)), *c.timers.deadlines.At(timer), true
 }
+
+// SkipDeadline hides the object that NextDeadline returns from its later calls, until that object is
+// next put. Its deadline stays as it is. There must be such an object.
+func (c *Collection) SkipDeadline() { c.timers.skip(c.timers.next()) }
 
 // A version is an object as it is, or is about to be, stored. The zero value
 // stands for an absent object.

@@ -21,6 +21,7 @@ type timers struct {
 	owners    paged.Array[uint32]
 	count     uint32
 	rounds    []paged.Array[int64] // from round 1 up to one with a single entry
+	skipped   map[uint32]bool      // the timers that take no part, until they are set again
 }
 
 func (t *timers) round(r int) *paged.Array[int64] {
@@ -38,14 +39,14 @@ func (t *timers) earliest(r int, group uint32) (index uint32, deadline int64) {
 	round, first := t.round(r), group<<groupShift
 	index, deadline = first, math.MaxInt64
 	for i := range min(groupSize, t.width(r)-first) {
-		if d := *round.At(first + i); d < deadline {
+		if d := *round.At(first + i); d < deadline && (r > 0 || !t.skipped[first+i]) {
 			index, deadline = first+i, d
 		}
 	}
 	return index, deadline
 }
 
-// next returns the timer that is due first. There is at least one.
+// next returns the timer that is due first. At least one is not skipped.
 func (t *timers) next() (timer uint32) {
 	for r := range slices.Backward(t.rounds) {
 		timer, _ = t.earliest(r, timer)
@@ -73,8 +74,22 @@ func (t *timers) replay(i uint32) {
 	}
 }
 
+func (t *timers) skip(timer uint32) {
+	if t.skipped == nil {
+		t.skipped = map[uint32]bool{}
+	}
+	t.skipped[timer] = true
+	t.replay(timer)
+}
+
 func (t *timers) set(timer uint32, deadline int64) {
 	entry := t.deadlines.Edit(timer)
+	if t.skipped[timer] {
+		if delete(t.skipped, timer); len(t.skipped) == 0 {
+			t.skipped = nil
+		}
+		t.replay(timer)
+	}
 	for r, i := 0, timer; *entry != deadline; r++ {
 		was := *entry
 		*entry = deadline
@@ -97,7 +112,9 @@ func (t *timers) remove(timer uint32) (owner uint32, moved bool) {
 	if moved = timer != last; moved {
 		owner = *t.owners.At(last)
 		*t.owners.Edit(timer) = owner
-		t.set(timer, *t.deadlines.At(last))
+		if t.set(timer, *t.deadlines.At(last)); t.skipped[last] {
+			t.skip(timer)
+		}
 	}
 	t.set(last, math.MaxInt64) // so that it wins no group
 	t.count--

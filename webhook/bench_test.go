@@ -86,7 +86,7 @@ func BenchmarkFold(b *testing.B) {
 func BenchmarkRebuild(b *testing.B) {
 	w := writer{clock: func() int64 { return 1 }}
 	h := record.Hook{ID: 1, Delivery: record.Delivery{URLs: []string{testURL}}}
-	history := fakeHistory{batches: [][]byte{encode(&record.SetHook{Hook: h})}}
+	history := fakeHistory{batches: [][]byte{encode(&record.SetHook{Hook: h}, &record.WebhookPause{Hook: h.ID, Paused: true})}}
 	for i := range b.N {
 		job := w.newJob(&h, strconv.Itoa(i%100_000))
 		job.Body = make([]byte, 250)
@@ -95,12 +95,12 @@ func BenchmarkRebuild(b *testing.B) {
 	c := DefaultConfig()
 	c.Log, c.Path = fixedLog{aof.NewMemory(), history}, filepath.Join(b.TempDir(), "queue")
 	b.ResetTimer()
-	_, worker, err := prepare(c)
+	o, err := Open(c)
 	if err != nil {
 		b.Fatal(err)
 	}
-	worker.load()
-	if err := worker.store.close(); err != nil {
-		b.Fatal(err)
+	defer o.Close(b.Context())
+	if counts, err := o.Counts(b.Context(), Selector{}); err != nil || counts.Pending != b.N {
+		b.Fatal(counts, err)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"latlng/aof"
-	"latlng/internal/destination/sender"
+	"latlng/internal/destination"
 	"latlng/internal/storage/record"
 )
 
@@ -22,7 +22,7 @@ type Config struct {
 	Log aof.Log
 
 	// Path is the SQLite file; empty keeps the queue in memory. If the log has a history, whatever
-	// is there is replaced. If it has none, the file is kept and its jobs are resumed.
+	// is there is replaced. If it has none, the file stands in for it, and its jobs are resumed.
 	Path string
 
 	// CountLater keeps Open from reading the log, which over a network would hold up a takeover.
@@ -62,6 +62,9 @@ type Config struct {
 	// Dial, if set, replaces the network, and with it the check of denied networks.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 
+	// Publish, if set, serves the endpoints local://channel. It must not keep the body.
+	Publish func(channel string, body []byte)
+
 	// ObserveAttempt is told how long each attempt took, and ObserveDelivery how long each job took
 	// from enqueue to success. Either may be nil; neither may block.
 	ObserveAttempt, ObserveDelivery func(record.Lane, time.Duration)
@@ -69,7 +72,8 @@ type Config struct {
 	Logger *slog.Logger // nil is silent
 }
 
-// LaneLimits bound one lane. At Depth or DeadLetters the lane has no room; it never drops a job.
+// LaneLimits bound one lane. At Depth or DeadLetters the lane has no room, but for a reserve
+// that Outbox.InReserve tells of. It never drops a job.
 type LaneLimits struct {
 	Concurrency int // attempts in flight
 	Depth       int // unresolved jobs
@@ -90,7 +94,7 @@ func DefaultConfig() Config {
 		KeepSuccesses:      10_000,
 		KeepSuccessesFor:   24 * time.Hour,
 		MaxReplyBytes:      64 << 10,
-		DenyNetworks:       sender.DefaultDeny(),
+		DenyNetworks:       destination.DefaultDeny(),
 	}
 }
 
@@ -109,7 +113,7 @@ func (c *Config) check() error {
 		return errors.New("the timeout and the lease must be positive")
 	case c.SubscriptionBuffer <= 0:
 		return errors.New("the subscription buffer must be positive")
-	case min(c.InitialBackoff, c.MaxBackoff, c.KeepSuccessesFor) < 0 || min(c.Retries, c.KeepSuccesses, c.MaxReplyBytes) < 0:
+	case min(c.InitialBackoff, c.MaxBackoff, c.Hold, c.KeepSuccessesFor) < 0 || min(c.Retries, c.KeepSuccesses, c.MaxReplyBytes) < 0:
 		return errors.New("no setting may be negative")
 	}
 	for l := range record.Lane(record.Lanes) {

@@ -2,114 +2,149 @@ package webhook
 
 import (
 	"context"
-	"errors"
-	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
-	"latlng/internal/destination/sender"
+	"latlng/internal/destination"
+	"latlng/internal/destination/router"
 	"latlng/internal/serial"
 	"latlng/internal/storage/record"
+	"latlng/webhook/internal/policy"
 )
 
-const maxErrorBytes = 256
-
-var errLeaseExpired = errors.New("timeout: the lease expired")
+const (
+	maxErrorBytes = 256
+	leaseExpired  = "timeout: the lease expired"
+)
 
 // An outcome is how one attempt ended.
 type outcome struct {
-	record.Attempt
-	retryAfter time.Duration
-	timedOut   bool
-	gone       bool // every URL answered 410
-	abandoned  bool // we gave up, not the receiver, so it is no attempt at all
+	began, ended int64
+	results      []destination.Result // one for each job
+	timedOut     bool                 // at any of the URLs
+	abandoned    bool                 // we gave up, not the receiver, so it is no attempt at all
 }
 
-func (o *outcome) succeeded() bool { return o.Error == "" && !o.abandoned }
-
-// A courier makes attempts. It is safe for concurrent use.
-type courier struct {
-	config *Config
-	sender *sender.Sender
-}
-
-func newCourier(c *Config) *courier {
-	return &courier{c, sender.New(sender.Config{
-		Networks: sender.Networks{Deny: c.DenyNetworks, Allow: c.AllowNetworks},
-		RootCAs:  c.RootCAs,
-		MaxReply: c.MaxReplyBytes,
-		MaxIdle:  2 * (c.Geofence.Concurrency + c.Subscription.Concurrency),
-		Dial:     c.Dial,
-	})}
-}
-
-// serve runs the attempts of a lane, one at a time, until the channel is closed.
-func (c *courier) serve(leases <-chan *lease, m *mailbox) {
-	var header []byte
-	for l := range leases {
-		if c.config.Log.WaitSynced(l.gate) == nil {
-			header = appendHeader(header[:0], l.settings, &l.job, time.Now())
-			l.outcome = c.attempt(l.ctx, l.settings, header, l.job.Body)
-		} else {
-			l.outcome.abandoned = true
-		}
-		m.report(l)
+// attempt returns what the ledger keeps of one job's result.
+func (o *outcome) attempt(i int) record.Attempt {
+	r := &o.results[i]
+	return record.Attempt{
+		Time: o.began, Duration: time.Duration(o.ended - o.began), Status: r.Status,
+		Error: readable(r.Error[:min(len(r.Error), maxErrorBytes)]), Reply: readable(string(r.Reply)),
 	}
-}
-
-// attempt tries the URLs in turn. Each gets an equal part of the time that is left, so that one
-// which hangs cannot keep the next from being tried. The lease is enforced as the connection's
-// deadline, which leaves no way for a result to arrive after it.
-func (c *courier) attempt(ctx context.Context, s *settings, header, body []byte) outcome {
-	start := time.Now()
-	end := start.Add(min(s.timeout, c.config.Lease))
-	request := sender.Request{Restricted: s.definition.Delivery.Restricted, Header: header, Body: body}
-	o := outcome{Attempt: record.Attempt{Time: start.UnixNano()}, gone: s.err == nil}
-	var reply sender.Reply
-	err, now := s.err, start
-	for i := 0; i < len(s.targets) && s.err == nil && reply.Status/100 != 2; i++ {
-		request.Target = s.targets[i]
-		request.Deadline = now.Add(end.Sub(now) / time.Duration(len(s.targets)-i))
-		reply, err = c.sender.Post(ctx, &request)
-		now = time.Now()
-		o.timedOut = o.timedOut || errors.Is(err, sender.ErrTimeout)
-		o.gone = o.gone && reply.Status == http.StatusGone
-		if reply.RetryAfter != "" {
-			o.retryAfter = max(o.retryAfter, parseRetryAfter(reply.RetryAfter, now))
-		}
-	}
-	if errors.Is(err, sender.ErrTimeout) && c.config.Lease < s.timeout {
-		err = errLeaseExpired
-	}
-	o.Duration, o.Status, o.Reply = now.Sub(start), reply.Status, readable(string(reply.Start))
-	switch {
-	case err != nil:
-		text := err.Error()
-		o.Error, o.abandoned = readable(text[:min(len(text), maxErrorBytes)]), ctx.Err() != nil
-	case reply.Status/100 != 2:
-		o.Error = strings.TrimSpace("HTTP " + strconv.Itoa(reply.Status) + " " + http.StatusText(reply.Status))
-	}
-	return o
 }
 
 func readable(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
-// appendHeader appends the header lines of one attempt.
-func appendHeader(b []byte, s *settings, job *record.WebhookEnqueue, now time.Time) []byte {
-	b = append(append(b, s.header...), "X-LatLng-Job-Id: "...)
-	b = serial.ID{Start: job.Start, Number: job.Job}.AppendJob(b)
-	b = append(b, "\r\nX-LatLng-Event-Id: "...)
-	mark := len(b)
-	b = serial.ID{Start: job.Start, Number: job.Event}.AppendEvent(b)
-	if s.key != nil {
-		id, timestamp := b[mark:], strconv.AppendInt(nil, now.Unix(), 10)
-		b = append(append(b, "\r\nwebhook-id: "...), id...)
-		b = append(append(b, "\r\nwebhook-timestamp: "...), timestamp...)
-		b = appendSignature(append(b, "\r\nwebhook-signature: "...), s.key, id, timestamp, job.Body)
-		if s.oldKey != nil && now.UnixNano() < s.definition.Delivery.OldSecretUntil {
-			b = appendSignature(append(b, ' '), s.oldKey, id, timestamp, job.Body)
+func newRouter(c *Config) *router.Router {
+	return router.New(destination.Config{
+		Networks: destination.Networks{Deny: c.DenyNetworks, Allow: c.AllowNetworks},
+		RootCAs:  c.RootCAs, Proxy: c.Proxy, ClientCertificate: c.ClientCertificate,
+		MaxReply: c.MaxReplyBytes,
+		MaxIdle:  2 * (c.Geofence.Concurrency + c.Subscription.Concurrency),
+		Dial:     c.Dial,
+		Publish:  c.Publish,
+	})
+}
+
+// A courier makes one attempt at a time, and keeps its buffers from each to the next.
+type courier struct {
+	router  *router.Router
+	mailbox *mailbox
+
+	request destination.Request
+	results []destination.Result
+	left    []int // the places, among the attempt's jobs, of request.Messages
+}
+
+// serve runs the attempts of a lane until the channel is closed.
+func (c *courier) serve(leases <-chan *lease, waitSynced func(uint64) error) {
+	for l := range leases {
+		if waitSynced(l.seq) == nil {
+			for _, j := range l.jobs {
+				c.add(j.Job())
+			}
+			c.attempt(l.ctx, l.settings, &l.outcome)
+		} else {
+			l.outcome.abandoned = true
+		}
+		c.mailbox.report(l)
+	}
+}
+
+// add makes a job part of the next attempt.
+func (c *courier) add(job record.WebhookEnqueue) {
+	c.left = append(c.left, len(c.left))
+	c.request.Messages = append(c.request.Messages, destination.Message{
+		Job: serial.ID{Start: job.Start, Number: job.Job}, Event: serial.ID{Start: job.Start, Number: job.Event},
+		Key: job.Key, ID: job.ID, Ordered: job.Order != 0, Body: job.Body,
+	})
+}
+
+// attempt tries the URLs in turn, each with the jobs that the earlier ones did not take. Each gets an
+// equal part of the time that is left, so that one which hangs cannot keep the next from being tried.
+func (c *courier) attempt(ctx context.Context, s *settings, o *outcome) {
+	now, d, r := time.Now(), &s.definition.Delivery, &c.request
+	end := now.Add(s.timeout)
+	all := r.Messages
+	*o = outcome{began: now.UnixNano(), results: append(o.results[:0], make([]destination.Result, len(all))...)}
+	r.Headers, r.Batched, r.Restricted, r.SigningKeys = d.Headers, d.Batch > 0, d.Restricted, r.SigningKeys[:0]
+	for _, k := range s.keys {
+		if o.began < k.until {
+			r.SigningKeys = append(r.SigningKeys, k.key)
 		}
 	}
-	return append(b, "\r\n"...)
+	if s.err != nil {
+		destination.Fill(o.results, destination.Result{Fault: destination.Unreachable, Error: s.err.Error()})
+	}
+	for i := 0; i < len(s.targets) && s.err == nil && len(r.Messages) > 0; i++ {
+		r.Deadline = now.Add(end.Sub(now) / time.Duration(len(s.targets)-i))
+		c.results = append(c.results[:0], make([]destination.Result, len(r.Messages))...)
+		if target := s.targets[i]; target.Stream != "" {
+			c.results[0] = c.mailbox.offer(ctx, &s.definition, target.Stream, r)
+		} else {
+			c.router.Send(ctx, target, r, c.results)
+		}
+		now = time.Now()
+		c.keepFailed(s, o, i > 0)
+	}
+	o.ended, o.abandoned = now.UnixNano(), len(r.Messages) > 0 && ctx.Err() != nil
+	clear(all)
+	r.Messages, c.left = all[:0], c.left[:0]
+}
+
+// keepFailed notes the results of one URL, and leaves in the request the jobs that it did not take.
+func (c *courier) keepFailed(s *settings, o *outcome, failover bool) {
+	r, failed := &c.request, 0
+	for i, result := range c.results {
+		if result.Fault == destination.Timeout {
+			if o.timedOut = true; s.cutShort {
+				result.Error = leaseExpired
+			}
+		}
+		earlier := &o.results[c.left[i]]
+		if result.Fault != destination.None {
+			if failover {
+				result.Fault, result.RetryAfter = combine(earlier.Fault, result.Fault), max(earlier.RetryAfter, result.RetryAfter)
+			}
+			r.Messages[failed], c.left[failed] = r.Messages[i], c.left[i]
+			failed++
+		}
+		*earlier = result
+	}
+	r.Messages, c.left = r.Messages[:failed], c.left[:failed]
+}
+
+// combine returns the fault of a job that two URLs have failed. The job is to blame only if neither
+// may be, and the endpoint is gone only if both are.
+func combine(first, second destination.Fault) destination.Fault {
+	switch {
+	case first == destination.Shortage || second == destination.Gone:
+		return first
+	case second == destination.Shortage || first == destination.Gone:
+		return second
+	case policy.MayBeEndpoints(first) && (!policy.MayBeEndpoints(second) || second == destination.Unreachable):
+		return first
+	}
+	return second
 }

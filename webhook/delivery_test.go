@@ -116,13 +116,14 @@ func TestHeadersAndSignatures(t *testing.T) {
 	equal(t, "new, old and foreign secrets", [3]bool{verifies(t, secret, a), verifies(t, old, a), verifies(t, NewSecret(), a)}, [3]bool{true, true, false})
 	r.awaitRecord(record.KindWebhookAck)
 
-	h.Delivery.OldSecretUntil = r.clock()
+	older := NewSecret()
+	h.Delivery.OldSecretUntil, h.Delivery.OlderSecrets = r.clock(), []record.Secret{{Value: older, Until: r.clock() + int64(time.Hour)}}
 	r.write(&record.SetHook{Hook: *h})
 	result, err := r.outbox.Test(t.Context(), nil, "a")
 	equal(t, "error", err, nil)
 	equal(t, "status", result.Attempt.StatusCode, http.StatusNoContent)
 	a = <-arrivals
-	equal(t, "new and lapsed secrets", [2]bool{verifies(t, secret, a), verifies(t, old, a)}, [2]bool{true, false})
+	equal(t, "new, lapsed and older secrets", [3]bool{verifies(t, secret, a), verifies(t, old, a), verifies(t, older, a)}, [3]bool{true, false, true})
 	equal(t, "marked", bytes.HasPrefix(a.body, []byte(`{"test":true,`)) && bytes.Contains(a.body, []byte(result.EventID)), true)
 }
 
@@ -157,7 +158,7 @@ func TestALeaseShorterThanTheTimeout(t *testing.T) {
 	url, _ := receive(t, hang)
 	r := run(t, func(c *Config) { c.Lease, c.Timeout = 20*time.Millisecond, time.Hour })
 	r.enqueue(r.hook("a", url, retries(1)), "t1")
-	equal(t, "error", r.awaitDeadLetter().Error, errLeaseExpired.Error())
+	equal(t, "error", r.awaitDeadLetter().Error, leaseExpired)
 	s := r.outbox.Stats()
 	for ; s.Lanes[0].Attempts < 2; s = r.outbox.Stats() {
 		_, _ = r.outbox.Counts(t.Context(), Selector{}) // the figures are published before it is answered
@@ -246,9 +247,9 @@ func TestASQLiteErrorRebuildsTheQueue(t *testing.T) {
 	equal(t, "error", err, nil)
 	r.flood(h, 20)
 	for round := range uint64(2) { // the second rebuild is delayed, and drops the intake meanwhile
-		err = r.outbox.mail.ask(t.Context(), func(w *worker, _ int64) (bool, error) {
-			w.store.script("DROP TABLE jobs")
-			w.store.get(1)
+		err = r.outbox.mail.ask(t.Context(), knowsAll, func(w *worker) (bool, error) {
+			w.store.Script("DROP TABLE dead")
+			w.store.RemoveDead([]uint64{1})
 			return true, nil
 		})
 		equal(t, "the error of the query", err, errRebuilding)
@@ -265,5 +266,47 @@ func TestASQLiteErrorRebuildsTheQueue(t *testing.T) {
 	seen := map[string]bool{}
 	for len(seen) < 40 {
 		seen[string((<-arrivals).body)] = true
+	}
+}
+
+func TestDeliveriesAndPurgesGoOnWhenTheFileCannotGrow(t *testing.T) {
+	url, arrivals := receive(t, status(http.StatusOK))
+	path := filepath.Join(t.TempDir(), "queue.sqlite")
+	r := run(t, func(c *Config) { c.Path = path })
+	kept, purged := r.hook("kept", url), r.hook("purged", url)
+	for _, name := range []string{"kept", "purged"} {
+		_, err := r.outbox.Pause(t.Context(), nil, name, "")
+		equal(t, "error", err, nil)
+	}
+	inStore := func(f func(w *worker)) {
+		_ = r.outbox.mail.ask(t.Context(), knowsAll, func(w *worker) (bool, error) { f(w); return true, nil }) // f may break it
+	}
+	counted := func(queueErrors uint64) Counts {
+		for {
+			counts, err := r.outbox.Counts(t.Context(), Selector{})
+			if err == nil && r.outbox.Stats().QueueErrors == queueErrors {
+				return counts
+			}
+		}
+	}
+	inStore(func(w *worker) { w.store.Script("PRAGMA max_page_count = 1") })
+	r.flood(kept, 500)
+	r.flood(purged, 20_000)
+	equal(t, "pending", counted(1).Pending, 20_500)
+	_, err := os.Stat(path)
+	equal(t, "the file has made room for the log", errors.Is(err, os.ErrNotExist), true)
+
+	n, err := r.outbox.Purge(t.Context(), Filter{Selector: Selector{Hook: "purged"}})
+	equal(t, "purged", n, 20_000)
+	equal(t, "error", err, nil)
+
+	inStore((*worker).checkDisk)
+	equal(t, "pending once the disk has room", counted(1).Pending, 500)
+	_, err = os.Stat(path)
+	equal(t, "the error of the file", err, nil)
+	_, err = r.outbox.Resume(t.Context(), nil, "kept")
+	equal(t, "error", err, nil)
+	for range 500 {
+		<-arrivals
 	}
 }

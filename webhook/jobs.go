@@ -3,7 +3,6 @@ package webhook
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"latlng/internal/serial"
@@ -14,130 +13,123 @@ const maxPage = 1000
 
 // Jobs lists up to limit matching jobs, and never more than 1,000. The first page's cursor is 0.
 func (o *Outbox) Jobs(ctx context.Context, f Filter, cursor uint64, limit int) (Page, error) {
-	l := listing{filter: f, after: int64(min(cursor, math.MaxInt64)), limit: min(max(limit, 1), maxPage)}
-	if err := o.mail.ask(ctx, l.step); err != nil {
+	l := listing{search: newSearch(f, cursor), limit: min(max(limit, 1), maxPage)}
+	if err := o.mail.ask(ctx, knowsAll, l.step); err != nil {
 		return Page{}, err
 	}
 	return l.page, nil
 }
 
-// A listing merges the spans of a scan, and the successes, into one page.
-type listing struct {
-	filter Filter
-	after  int64
-	limit  int
+// Job returns one job, with its body unless it has been delivered.
+func (o *Outbox) Job(ctx context.Context, scope Scope, id string) (Job, error) {
+	l := listing{search: searchFor(scope, id), limit: 1}
+	if err := o.mail.ask(ctx, knowsAll, l.step); err != nil {
+		return Job{}, err
+	}
+	if len(l.page.Jobs) == 0 {
+		return Job{}, ErrNoJob
+	}
+	return l.page.Jobs[0], nil
+}
 
-	scan    *scan
-	scanned bool
-	found   []finding // the lowest numbers so far, in order; one beyond limit shows that there is a next page
-	page    Page
+// A listing merges what a search finds in its several places, and the successes, into one page.
+type listing struct {
+	search *search
+	limit  int
+	found  []finding // the lowest numbers so far, in order; one beyond limit shows that there is a next page
+	page   Page
 }
 
 type finding struct {
-	number  uint64
-	success *success // nil for a stored job
+	number   uint64
+	job      *Job
+	attempts bool // it has some that have yet to be read
 }
 
-func (l *listing) step(w *worker, now int64) (done bool, err error) {
-	if l.scan == nil {
-		if l.scan, err = w.plan(l.filter, l.after); err != nil {
-			return true, err
-		}
-	}
-	if !l.scanned {
-		if l.scanned = w.advance(l.scan, func(r row) bool { return l.add(finding{number: uint64(r.number)}) }); !l.scanned {
-			return false, nil
-		}
-		for _, e := range w.successes.matching(&l.filter, now) {
-			if int64(e.job.Job) > l.after && int64(e.job.Job) <= l.scan.until {
-				l.add(finding{e.job.Job, e})
+func (l *listing) step(w *worker) (done bool, err error) {
+	now := w.scheduler.Now
+	done, err = l.search.step(w, func(matches []match) bool {
+		for i := range matches {
+			m := &matches[i]
+			if !l.add(m.Number, m.Attempts > 0, func() Job { return m.describe(now, l.search.id != nil) }) {
+				return false
 			}
 		}
-		if len(l.found) > l.limit {
-			l.found = l.found[:l.limit]
-			l.page.Cursor = l.found[l.limit-1].number
-		}
-	}
-	n := min(len(l.found), stepSize)
-	for _, f := range l.found[:n] {
-		// The job may have changed since it was found.
-		if job, ok := w.describe(f, now); ok && (l.filter.Status == 0 || l.filter.Status == job.Status) {
-			job.Body = nil
-			l.page.Jobs = append(l.page.Jobs, job)
-		}
-	}
-	l.found = l.found[n:]
-	return len(l.found) == 0, nil
-}
-
-// add reports whether the finding was low enough to keep.
-func (l *listing) add(f finding) bool {
-	i, known := slices.BinarySearchFunc(l.found, f.number, func(f finding, n uint64) int { return cmp.Compare(f.number, n) })
-	if !known && i <= l.limit {
-		l.found = slices.Insert(l.found[:min(len(l.found), l.limit)], i, f)
-	}
-	return i <= l.limit
-}
-
-// Job returns one job, with its body unless it has been delivered.
-func (o *Outbox) Job(ctx context.Context, scope Scope, id string) (job Job, err error) {
-	err = o.mail.ask(ctx, func(w *worker, now int64) (bool, error) {
-		f, err := w.lookUp(scope, id, now)
-		if err == nil {
-			job, _ = w.describe(f, now)
-		}
-		return true, err
+		return true
 	})
-	return job, err
+	if l.readAttempts(w); !done || err != nil {
+		return done, err
+	}
+	for _, e := range w.successes.matching(l.search, now) {
+		l.add(e.job.Job, false, e.describe)
+	}
+	if len(l.found) > l.limit {
+		l.found = l.found[:l.limit]
+		l.page.Cursor = l.found[l.limit-1].number
+	}
+	for _, f := range l.found {
+		l.page.Jobs = append(l.page.Jobs, *f.job)
+	}
+	return true, nil
 }
 
-// lookUp finds a job by its whole id, since a number alone may recur after a restore.
-func (w *worker) lookUp(scope Scope, id string, now int64) (finding, error) {
-	parsed, ok := serial.ParseJob(id)
-	if !ok {
-		return finding{}, ErrNoJob
-	}
-	if h, r, found := w.find(parsed.Number); found {
-		if job, ok := w.decodeJob(w.store.enqueueRecord(r.number)); ok && job.Start == parsed.Start && scope.allows(&h.definition) {
-			return finding{number: parsed.Number}, nil
+// readAttempts completes the jobs that this step has found, before any can change.
+func (l *listing) readAttempts(w *worker) {
+	var failed []uint64
+	for _, f := range l.found {
+		if f.attempts {
+			failed = append(failed, f.number)
 		}
-	} else if e := w.successes.find(parsed.Number, now); e != nil && e.job.Start == parsed.Start && scope.allows(&e.settings.definition) {
-		return finding{parsed.Number, e}, nil
 	}
-	return finding{}, ErrNoJob
-}
-
-func (w *worker) describe(f finding, now int64) (Job, bool) {
-	if f.success != nil {
-		return f.success.describe(), true
-	}
-	h, r, found := w.find(f.number)
-	if !found {
-		if e := w.successes.find(f.number, now); e != nil {
-			return e.describe(), true
+	attempts := w.store.Attempts(failed)
+	for i := range l.found {
+		if f := &l.found[i]; f.attempts {
+			f.job.Attempts, f.attempts = attemptsOf(attempts[f.number]), false
 		}
-		return Job{}, false
 	}
-	stored, ok := w.decodeJob(w.store.enqueueRecord(r.number))
-	j := describeJob(h.settings, &stored, w.store.attempts(r))
-	j.Status, j.Failures, j.Leased, j.Paused = r.status, int(r.failures), w.leases[r.number] != nil, h.pause.Paused
-	if r.status == StatusError {
-		j.NextRetry = moment(cmp.Or(r.due, now))
-	}
-	return j, ok
 }
 
-func describeJob(s *settings, job *record.WebhookEnqueue, attempts []record.Attempt) Job {
-	j := Job{
+// add reports whether a job was low enough to keep. One that is found again replaces what was known of it.
+func (l *listing) add(number uint64, attempts bool, describe func() Job) bool {
+	i, known := slices.BinarySearchFunc(l.found, number, func(f finding, n uint64) int { return cmp.Compare(f.number, n) })
+	if i > l.limit {
+		return false
+	}
+	if !known {
+		l.found = slices.Insert(l.found[:min(len(l.found), l.limit)], i, finding{})
+	}
+	l.found[i] = finding{number, new(describe()), attempts}
+	return true
+}
+
+// describe leaves out the attempts.
+func (m *match) describe(now int64, withBody bool) Job {
+	stored := m.Job()
+	j := describeJob(m.hook.settings, &stored)
+	j.Status, j.Failures, j.Leased, j.Paused = m.status, m.Failures, m.leased, m.hook.pause.Paused
+	if m.status == StatusError {
+		j.NextRetry = moment(max(m.Due, now))
+	}
+	if withBody {
+		j.Body = slices.Clone(stored.Body)
+	}
+	return j
+}
+
+func describeJob(s *settings, job *record.WebhookEnqueue) Job {
+	return Job{
 		ID: jobID(job), EventID: serial.ID{Start: job.Start, Number: job.Event}.Event(),
 		Hook: s.definition.Name, Lane: job.Lane, Endpoint: s.urls,
 		Account: string(job.Account), Key: string(job.Key), ObjectID: string(job.ID),
-		Enqueued: moment(job.Time), Body: job.Body,
+		Enqueued: moment(job.Time),
 	}
-	for _, a := range attempts {
-		j.Attempts = append(j.Attempts, attemptOf(a))
+}
+
+func attemptsOf(recorded []record.Attempt) (attempts []Attempt) {
+	for _, a := range recorded {
+		attempts = append(attempts, attemptOf(a))
 	}
-	return j
+	return attempts
 }
 
 func jobID(job *record.WebhookEnqueue) string {

@@ -113,10 +113,10 @@ func TestEveryLimitIsUsedAndKept(t *testing.T) {
 func TestAFloodInOneLaneDoesNotDelayTheOther(t *testing.T) {
 	r := newRig(t)
 	fence, sub := r.hook("fence", testURL), r.hook("sub", testURL, subscription)
-	r.flood(sub, 10*stepSize)
+	r.flood(sub, 10*intakeStep)
 	job := r.enqueue(fence, "t1")
 	r.pass()
-	equal(t, "results in the first pass", r.report(accepted, func(l *lease) bool { return l.job.Job == job }), 1)
+	equal(t, "results in the first pass", r.report(accepted, func(l *lease) bool { return l.jobs[0].Number == job }), 1)
 }
 
 func TestRoom(t *testing.T) {

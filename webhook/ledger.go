@@ -173,7 +173,7 @@ type LaneStats struct {
 // Stats is a snapshot for metrics.
 type Stats struct {
 	Lanes       [record.Lanes]LaneStats
-	Ready       bool   // false while the queue is being rebuilt, when the gauges are too low
+	Ready       bool   // false while the queue is being loaded from the log
 	QueueErrors uint64 // SQLite errors, each of which caused a rebuild
 }
 

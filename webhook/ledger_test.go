@@ -19,11 +19,12 @@ func ids(jobs []Job) (all []string) {
 	return all
 }
 
-func TestJobsByHookStatusAndObject(t *testing.T) {
-	r := newRig(t)
+func TestJobsByHookStatusAndObject(t *testing.T) { inBothSizes(t, testJobsByHookStatusAndObject) }
+
+func testJobsByHookStatusAndObject(t *testing.T, r *rig) {
 	a, b := r.hook("a", testURL, retries(0)), r.hook("b", "http://b.test", func(h *record.Hook) { h.Key = "boats" })
 	done, dead, failing := r.enqueue(a, "t1"), r.enqueue(a, "t2"), r.enqueue(b, "t1")
-	parked, leased := r.enqueue(b, "t1"), r.enqueue(a, "t1")
+	waiting, leased := r.enqueue(b, "t1"), r.enqueue(a, "t1")
 	r.finish(done, accepted)
 	r.finish(dead, refused)
 	r.finish(failing, refused)
@@ -32,15 +33,15 @@ func TestJobsByHookStatusAndObject(t *testing.T) {
 		filter Filter
 		want   []uint64
 	}{
-		{Filter{}, []uint64{done, dead, failing, parked, leased}},
+		{Filter{}, []uint64{done, dead, failing, waiting, leased}},
 		{Filter{Selector: Selector{Hook: "a"}}, []uint64{done, dead, leased}},
-		{Filter{Status: StatusPending}, []uint64{parked, leased}},
+		{Filter{Status: StatusPending}, []uint64{waiting, leased}},
 		{Filter{Status: StatusError}, []uint64{failing}},
 		{Filter{Status: StatusExhausted, ID: "t2"}, []uint64{dead}},
 		{Filter{Status: StatusSuccess}, []uint64{done}},
-		{Filter{ID: "t1"}, []uint64{done, failing, parked, leased}},
+		{Filter{ID: "t1"}, []uint64{done, failing, waiting, leased}},
 		{Filter{Key: "fleet", ID: "t1"}, []uint64{done, leased}},
-		{Filter{Key: "boats"}, []uint64{failing, parked}},
+		{Filter{Key: "boats"}, []uint64{failing, waiting}},
 		{Filter{ID: "nobody"}, nil},
 	} {
 		var want []string
@@ -106,7 +107,7 @@ func TestBulkActionsGoInChunks(t *testing.T) {
 	equal(t, "listed", len(r.list(Filter{Status: StatusExhausted}, maxPage)), jobs)
 	equal(t, "redriven", r.redrive(Filter{}), jobs)
 	equal(t, "purged", r.purge(Filter{}), jobs)
-	equal(t, "redrive records", len(r.fake.records(record.KindWebhookRedrive)), 5)
+	equal(t, "redrive records", len(r.fake.records(record.KindWebhookRedrive)), 3)
 	equal(t, "purge records", len(r.fake.records(record.KindWebhookPurge)), 5)
 	r.restart()
 	equal(t, "counts", r.counts(), Counts{})

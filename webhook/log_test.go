@@ -145,9 +145,21 @@ func (l *fakeLog) compact() error {
 	})
 	l.change(func() {
 		after := l.batches[len(l.batches)-int(l.last-h.Seq()):]
-		l.batches, l.synced = append([][]byte{snapshot.Bytes()}, after...), max(l.synced, h.Seq())
+		l.batches, l.synced = append([][]byte{slices.Clone((&record.Packer{Compression: record.Zstd}).Pack(snapshot.Bytes()))}, after...), max(l.synced, h.Seq())
 	})
 	return err
+}
+
+// clearOrder does to every job what the snapshots of format 1 did to those that had died.
+func (l *fakeLog) clearOrder() {
+	h, _ := l.History()
+	records := decodeAll(h)
+	for _, r := range records {
+		if job, isJob := r.(*record.WebhookEnqueue); isJob {
+			job.Order = 0
+		}
+	}
+	l.change(func() { l.batches = [][]byte{encode(records...)} })
 }
 
 type fakeHistory struct {

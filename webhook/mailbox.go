@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,18 +9,25 @@ import (
 	"sync/atomic"
 
 	"latlng/internal/storage/record"
+	"latlng/webhook/internal/history"
 )
 
 const (
 	intakeBytes   = 8 << 20 // in the geofence lane, beyond which its writers are throttled
 	entryOverhead = 64
+
+	// intakeStep is the jobs of one lane that the worker takes in a pass. They run no SQL of their own.
+	intakeStep = 4 * stepSize
 )
 
-// An entry is one encoded record, on its way from the engine to the worker.
+// An entry is records on their way from the engine to the worker: a run of jobs, or one about a hook.
 type entry struct {
-	seq   uint64
-	data  []byte
-	isJob bool
+	seq  uint64
+	lane record.Lane
+	data []byte
+	jobs int
+	// owners has the backlog of each job's hook.
+	owners []*backlog
 }
 
 // An intake holds the entries of one lane, in log order.
@@ -28,17 +36,24 @@ type intake struct {
 	bytes, jobs int    // in entries
 	removed     uint64 // entries ever taken or dropped
 	stored      int    // unresolved jobs that the worker has taken
+
+	// The run of jobs that Submit is gathering.
+	run    []byte
+	owners []*backlog
 }
 
 func (in *intake) add(e entry) {
 	in.entries = append(in.entries, e)
-	in.count(e, 1)
+	in.bytes, in.jobs = in.bytes+len(e.data)+entryOverhead, in.jobs+e.jobs
 }
 
 // remove drops the first n entries.
 func (in *intake) remove(n int) {
 	for _, e := range in.entries[:n] {
-		in.count(e, -1)
+		in.bytes, in.jobs = in.bytes-len(e.data)-entryOverhead, in.jobs-e.jobs
+		for _, b := range e.owners {
+			b.submitted--
+		}
 	}
 	clear(in.entries[:n])
 	if in.entries = in.entries[n:]; len(in.entries) == 0 {
@@ -47,18 +62,23 @@ func (in *intake) remove(n int) {
 	in.removed += uint64(n)
 }
 
-func (in *intake) count(e entry, sign int) {
-	in.bytes += sign * (len(e.data) + entryOverhead)
-	if e.isJob {
-		in.jobs += sign
+// endRun makes an entry of the jobs that were gathered.
+func (in *intake) endRun(seq uint64, l record.Lane) {
+	if len(in.owners) == 0 {
+		return
+	}
+	in.add(entry{seq, l, slices.Clone(in.run), len(in.owners), slices.Clone(in.owners)})
+	if in.run, in.owners = in.run[:0], in.owners[:0]; cap(in.run) > intakeBytes/8 {
+		in.run = nil // one huge event must not pin its size for ever
 	}
 }
 
 // A step is a bounded part of a query or an action. The worker calls it once a pass until it is done.
-type step func(w *worker, now int64) (done bool, err error)
+type step func(w *worker) (done bool, err error)
 
 type request struct {
 	ctx    context.Context
+	needs  stage
 	step   step
 	after  [record.Lanes]uint64 // it begins once each intake has removed this many entries
 	err    error
@@ -68,7 +88,7 @@ type request struct {
 // mail is what the worker collects for one pass.
 type mail struct {
 	flushed  bool // applies before entries
-	entries  [record.Lanes][]entry
+	entries  []entry
 	results  []*lease
 	requests []*request
 	more     bool // entries were left behind
@@ -83,22 +103,20 @@ type mailbox struct {
 	mu       sync.Mutex
 	drained  sync.Cond // an intake has shrunk, or refusal has changed
 	intakes  [record.Lanes]intake
-	flushed  uint64 // the sequence of a Flush that the worker has not collected
-	floor    uint64 // batches up to here reach the worker through the log's history instead
-	refusal  error  // while set, requests fail with it and nobody is throttled
+	backlogs map[uint64]*backlog // by hook
+	flushed  uint64              // the sequence of a Flush that the worker has not collected
+	floor    uint64              // batches up to here reach the worker through the log's history instead
+	refusal  error               // while set, requests fail with it and nobody is throttled
 	results  []*lease
 	requests []*request
 	stats    Stats
 	decoder  record.Decoder
-	encoder  record.Batch
 }
 
 func newMailbox(c *Config) *mailbox {
-	m := &mailbox{config: c, wake: make(chan struct{}, 1)}
+	m := &mailbox{config: c, wake: make(chan struct{}, 1), backlogs: map[uint64]*backlog{}}
 	m.drained.L = &m.mu
-	m.decoder.Only = func(k record.Kind) bool {
-		return k == record.KindWebhookEnqueue || k == record.KindSetHook || k == record.KindDeleteHook || k == record.KindFlush
-	}
+	m.decoder.Only = record.Kind.AboutOutbox
 	m.updateRoom()
 	return m
 }
@@ -113,17 +131,24 @@ func (m *mailbox) signal() {
 func (m *mailbox) submit(seq uint64, batch []byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var deletes []entry
+	var deletes [][]byte
 	err := m.decoder.Each(batch, func(r record.Record) error {
 		switch r := r.(type) {
 		case *record.WebhookEnqueue:
-			m.intakes[r.Lane].add(m.encode(seq, r))
+			in, b := &m.intakes[r.Lane], m.findBacklog(r.Hook)
+			b.submitted++
+			if in.run, in.owners = append(in.run, m.decoder.Raw()...), append(in.owners, b); len(in.owners) == stepSize {
+				in.endRun(seq, r.Lane)
+			}
 		case *record.SetHook:
-			if r.Hook.Kind != record.Channel {
-				m.intakes[r.Hook.Lane()].add(m.encode(seq, &record.SetHook{Hook: withoutFence(r.Hook)}))
+			if l := r.Hook.Lane(); r.Hook.Kind != record.Channel {
+				var definition record.Batch
+				definition.Add(&record.SetHook{Hook: history.WithoutFence(r.Hook)})
+				m.intakes[l].endRun(seq, l)
+				m.intakes[l].add(entry{seq: seq, lane: l, data: definition.Bytes()})
 			}
 		case *record.DeleteHook:
-			deletes = append(deletes, m.encode(seq, r))
+			deletes = append(deletes, slices.Clone(m.decoder.Raw()))
 		case *record.Flush:
 			m.flush(seq)
 		}
@@ -132,10 +157,11 @@ func (m *mailbox) submit(seq uint64, batch []byte) {
 	if err != nil {
 		panic(fmt.Sprintf("webhook: the submitted batch %d is unreadable: %v", seq, err))
 	}
-	for l := range m.intakes {
+	for l := range record.Lane(record.Lanes) {
+		m.intakes[l].endRun(seq, l)
 		// A deletion does not say its lane. It goes last, so that the hook outlasts the batch's jobs.
-		for _, e := range deletes {
-			m.intakes[l].add(e)
+		for _, data := range deletes {
+			m.intakes[l].add(entry{seq: seq, lane: l, data: data})
 		}
 	}
 	if seq <= m.floor {
@@ -145,23 +171,15 @@ func (m *mailbox) submit(seq uint64, batch []byte) {
 	m.signal()
 }
 
-func (m *mailbox) encode(seq uint64, r record.Record) entry {
-	m.encoder.Truncate(0)
-	m.encoder.Add(r)
-	e := entry{seq, slices.Clone(m.encoder.Bytes()), r.Kind() == record.KindWebhookEnqueue}
-	if len(e.data) > intakeBytes/8 {
-		m.encoder = record.Batch{} // one huge event must not pin its size for ever
-	}
-	return e
-}
-
 func (m *mailbox) flush(seq uint64) {
 	m.flushed = seq
-	for l := range m.intakes {
+	for l := range record.Lane(record.Lanes) {
 		in, stats := &m.intakes[l], &m.stats.Lanes[l]
+		in.endRun(seq, l)
 		in.remove(len(in.entries))
 		in.stored, stats.Leased, stats.DeadLetter = 0, 0, 0
 	}
+	clear(m.backlogs)
 	m.drained.Broadcast()
 }
 
@@ -196,18 +214,6 @@ func (m *mailbox) handOver(in *intake, n int) {
 	in.stored += waiting - in.jobs
 }
 
-func (m *mailbox) updateRoom() {
-	for l := range record.Lane(record.Lanes) {
-		in, limits := &m.intakes[l], m.config.limits(l)
-		room := max(0, limits.Depth-in.stored-in.jobs)
-		overflowing := l == record.LaneSubscription && in.bytes >= m.config.SubscriptionBuffer
-		if overflowing || m.stats.Lanes[l].DeadLetter >= limits.DeadLetters {
-			room = 0
-		}
-		m.room[l].Store(int64(room))
-	}
-}
-
 func (m *mailbox) throttle() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -224,9 +230,9 @@ func (m *mailbox) report(l *lease) {
 	m.signal()
 }
 
-// ask has the worker run s to its end.
-func (m *mailbox) ask(ctx context.Context, s step) error {
-	r := &request{ctx: ctx, step: s, answer: make(chan struct{})}
+// ask has the worker run s to its end, once the queue has been loaded far enough.
+func (m *mailbox) ask(ctx context.Context, needs stage, s step) error {
+	r := &request{ctx: ctx, needs: needs, step: s, answer: make(chan struct{})}
 	if err := m.post(r); err != nil {
 		return err
 	}
@@ -236,6 +242,7 @@ func (m *mailbox) ask(ctx context.Context, s step) error {
 		if m.withdraw(r) {
 			return ctx.Err()
 		}
+		m.signal()
 		<-r.answer // the worker has it, and looks at ctx before each step
 	}
 	return r.err
@@ -288,8 +295,11 @@ func (m *mailbox) collect(into *mail) {
 	into.flushed, m.flushed, into.more = m.flushed != 0, 0, false
 	for l := range m.intakes {
 		in := &m.intakes[l]
-		n := min(len(in.entries), stepSize)
-		into.entries[l] = append(into.entries[l], in.entries[:n]...)
+		n := 0
+		for budget := intakeStep; n < len(in.entries) && budget > 0; n++ {
+			budget -= cmp.Or(in.entries[n].jobs, intakeStep/stepSize)
+		}
+		into.entries = append(into.entries, in.entries[:n]...)
 		m.handOver(in, n)
 		into.more = into.more || len(in.entries) > 0
 		if n > 0 && in.bytes <= intakeBytes {

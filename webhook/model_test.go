@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"latlng/internal/destination"
 	"latlng/internal/storage/record"
 )
 
@@ -18,20 +19,27 @@ type model struct {
 	jobs   map[uint64]*modelJob
 	paused map[uint64]bool
 	live   map[uint64]record.Hook
+	urls   map[uint64]string // of deleted hooks too
 }
 
 type modelJob struct {
 	record.WebhookEnqueue
 	status   Status
 	failures int
+	redriven bool
+}
+
+// follows reports whether two jobs are of one object, and both live or both redriven.
+func (j *modelJob) follows(other *modelJob) bool {
+	return j.Order != 0 && other.Order != 0 && string(j.ID) == string(other.ID) && j.redriven == other.redriven && other.status != StatusExhausted
 }
 
 func replay(l *fakeLog) *model {
-	m := &model{map[uint64]*modelJob{}, map[uint64]bool{}, map[uint64]record.Hook{}}
+	m := &model{map[uint64]*modelJob{}, map[uint64]bool{}, map[uint64]record.Hook{}, map[uint64]string{}}
 	set := func(job uint64, status Status, failures int) {
 		if j := m.jobs[job]; j != nil {
 			if j.status, j.failures = status, failures; status == StatusExhausted {
-				j.Order = 0
+				j.redriven = true
 			}
 		}
 	}
@@ -42,7 +50,9 @@ func replay(l *fakeLog) *model {
 			clear(m.jobs)
 			clear(m.live)
 		case *record.SetHook:
-			m.live[r.Hook.ID] = r.Hook
+			m.live[r.Hook.ID], m.urls[r.Hook.ID] = r.Hook, r.Hook.Delivery.URLs[0]
+		case *record.WebhookRetiredHook:
+			m.urls[r.Hook.ID] = r.Hook.Delivery.URLs[0]
 		case *record.DeleteHook:
 			delete(m.live, r.Hook)
 		case *record.WebhookPause:
@@ -71,15 +81,30 @@ func replay(l *fakeLog) *model {
 // A simulation plays random writes, results, actions and crashes against a worker.
 type simulation struct {
 	*rig
-	random    *rand.Rand
-	live      []record.Hook
-	delivered map[uint64]bool
+	random  *rand.Rand
+	live    []record.Hook
+	objects int
+	spell   bool
+
+	replayed   *model
+	replayedTo uint64
+
+	// The jobs that a receiver has accepted: since the worker was last idle, and before that.
+	delivered, everDelivered map[uint64]bool
 }
 
 var simulatedNames = []string{"a", "b", "c", "d"}
 
+// model replays the log, unless it has not changed since the last call.
+func (s *simulation) model() *model {
+	if s.replayed == nil || s.replayedTo != s.fake.last {
+		s.replayed, s.replayedTo = replay(s.fake), s.fake.last
+	}
+	return s.replayed
+}
+
 func (s *simulation) start() {
-	s.worker.scanStep = []int{1, 3, stepSize}[s.random.IntN(3)]
+	s.replayed = nil
 	s.worker.launch = func(l *lease) {
 		s.checkLaunch(l)
 		s.flying = append(s.flying, l)
@@ -95,37 +120,95 @@ func (s *simulation) reload() {
 	}
 }
 
-// checkLaunch holds an attempt against the rules of order.
-func (s *simulation) checkLaunch(l *lease) {
-	m := replay(s.fake)
-	job := m.jobs[l.job.Job]
-	if job == nil || job.status == StatusExhausted || m.paused[job.Hook] {
-		s.t.Fatalf("job %d must not be sent: %+v", l.job.Job, job)
-	}
-	if job.Order == 0 {
-		return
-	}
+// ahead returns a job that must go before another, if there is one that the receiver has not had.
+func (s *simulation) ahead(m *model, job *modelJob, along []uint64) *modelJob {
 	for _, other := range m.jobs {
-		// Another hook's jobs stand aside until they have all rejoined after its pause.
-		h := s.worker.hooks[int64(other.Hook)]
-		aside := m.paused[other.Hook] || other.Hook != job.Hook && h != nil && h.sweep != nil
-		if other.Order == job.Order && other.Job < job.Job && !aside && !s.delivered[other.Job] {
-			s.t.Fatalf("job %d overtook job %d", job.Job, other.Job)
+		// Another hook's jobs hold up nothing while it is paused, or on its way to a new URL.
+		h := s.worker.hooks[other.Hook]
+		shares := other.Hook == job.Hook || m.urls[other.Hook] == m.urls[job.Hook] && !m.paused[other.Hook] && !h.queue.Moving()
+		if shares && job.follows(other) && other.Job < job.Job && !s.delivered[other.Job] && !slices.Contains(along, other.Job) {
+			return other
 		}
 	}
-	for _, other := range s.flying {
-		if other.row.chain == l.row.chain {
-			s.t.Fatalf("jobs %d and %d are in flight together", job.Job, other.job.Job)
+	return nil
+}
+
+// checkLaunch holds an attempt against the rules of order.
+func (s *simulation) checkLaunch(l *lease) {
+	m, numbers := s.model(), l.numbers()
+	if len(numbers) > max(1, l.settings.definition.Delivery.Batch) {
+		s.t.Fatalf("jobs %v are too many for one attempt", numbers)
+	}
+	for i, number := range numbers {
+		job := m.jobs[number]
+		if job == nil || job.status == StatusExhausted || m.paused[job.Hook] || job.Hook != l.hook.definition.ID {
+			s.t.Fatalf("job %d must not be sent: %+v", number, job)
+		}
+		if other := s.ahead(m, job, numbers[:i]); other != nil {
+			s.t.Fatalf("job %d overtook job %d", number, other.Job)
+		}
+		for _, other := range s.flying {
+			for _, j := range other.jobs {
+				shares := other.hook == l.hook || other.settings.urls == l.settings.urls && other.endpoint == l.endpoint
+				if shares && job.follows(&modelJob{WebhookEnqueue: j.Job(), redriven: j.Redriven}) {
+					s.t.Fatalf("jobs %d and %d are in flight together", number, j.Number)
+				}
+			}
 		}
 	}
 }
 
+// checkIdle shows that the worker does not rest while a job could start.
+func (s *simulation) checkIdle() {
+	if s.run(); len(s.flying) > 0 || s.worker.shortage.At() != 0 {
+		return
+	}
+	m := s.model()
+	s.delivered, s.everDelivered = map[uint64]bool{}, merged(s.everDelivered, s.delivered)
+	for _, job := range m.jobs {
+		h := s.worker.hooks[job.Hook]
+		waits := m.paused[job.Hook] || h.definition.Delivery.Rate > 0 || h.endpoint.health.Down() && h.retry.Hold > 0
+		if job.status == StatusPending && !waits && s.ahead(m, job, nil) == nil {
+			s.t.Fatalf("job %d could start", job.Job)
+		}
+	}
+}
+
+func merged(into, from map[uint64]bool) map[uint64]bool {
+	maps.Copy(into, from)
+	return into
+}
+
 // answer ends one attempt, syncing the log as far as its courier would have waited.
-func (s *simulation) answer(o outcome) {
+func (s *simulation) answer(result destination.Result) {
 	l := s.flying[s.random.IntN(len(s.flying))]
-	s.fake.change(func() { s.fake.synced = max(s.fake.synced, l.gate) })
-	s.delivered[l.job.Job] = s.delivered[l.job.Job] || o.succeeded()
-	s.report(o, func(other *lease) bool { return other == l })
+	s.fake.change(func() { s.fake.synced = max(s.fake.synced, l.seq) })
+	for _, j := range l.jobs {
+		if result.Fault == destination.None {
+			s.delivered[j.Number] = true
+		}
+	}
+	s.now++
+	s.report(result, func(other *lease) bool { return other == l })
+}
+
+func (s *simulation) url() string { return fmt.Sprintf("http://h%d.test/", s.random.IntN(2)) }
+
+func (s *simulation) define(name string) {
+	pick := func(choices ...int) int { return choices[s.random.IntN(len(choices))] }
+	s.hook(name, s.url(), retries(s.random.IntN(3)), hold(time.Duration(pick(0, 0, 2, 3600))*time.Second), batch(pick(0, 0, 3, 8)), func(h *record.Hook) {
+		h.Delivery.Rate, h.Delivery.Order = float64(pick(0, 0, 0, 5)), record.Order(pick(0, 0, 0, 0, int(record.OrderNone)))
+	})
+	s.reload()
+}
+
+// result is mostly a success, except during the spells in which every receiver fails.
+func (s *simulation) result() destination.Result {
+	failures := []destination.Result{refused, refused, unreachable, timedOut, throttled}
+	if s.spell = s.spell != (s.random.IntN(25) == 0); !s.spell {
+		failures = append(slices.Repeat([]destination.Result{accepted}, 10), refused, refused, timedOut, notFound, notFound, unreadable, gone, shortage)
+	}
+	return failures[s.random.IntN(len(failures))]
 }
 
 func (s *simulation) step() {
@@ -133,13 +216,18 @@ func (s *simulation) step() {
 	at := slices.IndexFunc(s.live, func(h record.Hook) bool { return h.Name == name })
 	selector := Selector{Hook: name}
 	switch n := s.random.IntN(200); {
-	case n < 80 && at < 0:
-		s.hook(name, fmt.Sprintf("http://h%d.test", s.random.IntN(2)), retries(s.random.IntN(3)))
-		s.reload()
-	case n < 80:
-		s.enqueue(&s.live[at], fmt.Sprint("t", s.random.IntN(3)))
-	case n < 160 && len(s.flying) > 0:
-		s.answer([]outcome{accepted, accepted, accepted, accepted, accepted, refused, refused, refused, timedOut, gone}[s.random.IntN(10)])
+	case n < 60 && at < 0:
+		s.define(name)
+	case n < 3:
+		s.moveTo(&s.live[at], s.url())
+	case n < 60:
+		var jobs []record.Record
+		for range 1 + s.random.IntN(3) {
+			jobs = append(jobs, s.newJob(&s.live[at], fmt.Sprint("t", s.random.IntN(s.objects))))
+		}
+		s.write(jobs...)
+	case n < 155 && len(s.flying) > 0:
+		s.answer(s.result())
 	case n < 170:
 		s.now += int64(s.random.IntN(300)) * int64(time.Millisecond)
 	case n < 174:
@@ -165,8 +253,12 @@ func (s *simulation) step() {
 		s.write(&record.Flush{})
 		s.reload()
 	}
-	if s.random.IntN(3) > 0 {
-		s.run()
+	switch s.random.IntN(4) {
+	case 0:
+	case 1:
+		s.pass()
+	default:
+		s.checkIdle()
 	}
 }
 
@@ -175,7 +267,7 @@ func (s *simulation) compact() {
 	equal(s.t, "error", s.fake.compact(), nil)
 	after := replay(s.fake)
 	same := func(a, b *modelJob) bool {
-		return a.status == b.status && a.failures == b.failures && a.Order == b.Order && before.paused[a.Hook] == after.paused[b.Hook]
+		return a.status == b.status && a.failures == b.failures && a.redriven == b.redriven && before.paused[a.Hook] == after.paused[b.Hook]
 	}
 	if !maps.EqualFunc(before.jobs, after.jobs, same) {
 		s.t.Fatal("compaction changed the jobs")
@@ -185,7 +277,7 @@ func (s *simulation) compact() {
 // checkLedger compares the queue's listing and counts with the log.
 func (s *simulation) checkLedger() {
 	s.run()
-	counts := s.counts()
+	var oldest int64
 	want, got := map[string]Status{}, map[string]Status{}
 	dead := 0
 	for _, j := range replay(s.fake).jobs {
@@ -197,7 +289,12 @@ func (s *simulation) checkLedger() {
 		if j.Status != StatusSuccess {
 			got[j.ID] = j.Status
 		}
+		if j.Status < StatusExhausted && !j.Leased && oldest == 0 {
+			oldest = j.Enqueued.UnixNano()
+		}
 	}
+	counts := s.counts()
+	equal(s.t, "the oldest pending job", counts.OldestPending, moment(oldest))
 	if !maps.Equal(got, want) || counts.DeadLetter != dead || counts.Pending+counts.Leased != len(want)-dead {
 		s.t.Fatalf("the queue has %v, %+v; the log has %v", got, counts, want)
 	}
@@ -211,24 +308,32 @@ func (s *simulation) drain() {
 		s.call(func(ctx context.Context) { _, _ = s.outbox.Resume(ctx, nil, name) })
 	}
 	s.redrive(Filter{})
-	for s.wait(time.Hour); len(s.flying) > 0; s.wait(time.Hour) {
-		s.answer(accepted)
+	for len(s.flying) > 0 || s.next != 0 {
+		if s.now = max(s.now, s.next); len(s.flying) > 0 {
+			s.answer(accepted)
+		}
+		s.run()
 	}
 	equal(s.t, "jobs left in the log", len(replay(s.fake).jobs), 0)
-	equal(s.t, "jobs counted as parked", s.worker.parked, 0)
-	equal(s.t, "busy chains", len(s.worker.busy), 0)
+	for _, table := range []string{"chunks", "waiting", "dead", "attempts"} {
+		equal(s.t, "rows left in "+table, s.worker.store.One("SELECT 1 FROM "+table, nil, new(int)), false)
+	}
+	merged(s.delivered, s.everDelivered)
 	for _, ack := range s.fake.records(record.KindWebhookAck) {
 		equal(s.t, "an acknowledged job was delivered", s.delivered[ack.(*record.WebhookAck).Job], true)
 	}
 }
 
-var modelSeeds = flag.Int("seeds", 6, "the number of simulations to run against the model")
+var modelSeeds = flag.Int("seeds", 8, "the number of simulations to run against the model")
 
 func TestAgainstModel(t *testing.T) {
 	for seed := range uint64(*modelSeeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			s := simulation{random: rand.New(rand.NewPCG(seed, 0)), delivered: map[uint64]bool{}}
-			s.rig = newRig(t, func(c *Config) { c.Geofence.Concurrency = 1 + int(seed%6) })
+			s := simulation{random: rand.New(rand.NewPCG(seed, 0)), objects: 2 + int(seed%5*4), delivered: map[uint64]bool{}, everDelivered: map[uint64]bool{}}
+			size := tiny
+			size.schedule.WindowBytes = []int{1, 1000, 2000, 4000}[seed%4]
+
+			s.rig = newSizedRig(t, size, func(c *Config) { c.Geofence.Concurrency, c.CountLater = 1+int(seed%7), seed%3 == 0 })
 			s.fake.holdSync = true
 			s.start()
 			for i := 1; i <= 600; i++ {

@@ -2,9 +2,13 @@ package webhook
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
+	"latlng/internal/destination"
 	"latlng/internal/storage/record"
 )
 
@@ -36,7 +40,7 @@ func TestDeadAndRedrivenJobsBlockNothing(t *testing.T) {
 	first, second, third := r.enqueue(h, "t1"), r.enqueue(h, "t1"), r.enqueue(h, "t1")
 	r.finish(first, refused)
 	r.wantFlying(second)
-	equal(t, "the gate of a job behind a dead letter", r.flying[0].gate, r.fake.last)
+	equal(t, "the batch that a job behind a dead letter waits for", r.flying[0].seq, r.fake.last)
 	equal(t, "redriven", r.redrive(Filter{}), 1)
 	r.wantFlying(first, second)
 	r.finish(second, accepted)
@@ -46,7 +50,7 @@ func TestDeadAndRedrivenJobsBlockNothing(t *testing.T) {
 	equal(t, "the budget of a redriven job", r.job(first).Failures, 0)
 }
 
-func TestPausedJobsStepAsideAndKeepTheirOrder(t *testing.T) {
+func TestPausedJobsHoldUpNothingAndKeepTheirOrder(t *testing.T) {
 	r := newRig(t)
 	a, b := r.hook("a", testURL), r.hook("b", testURL)
 	a1, a2, b1 := r.enqueue(a, "t1"), r.enqueue(a, "t1"), r.enqueue(b, "t1")
@@ -81,28 +85,134 @@ func TestPauseOfALargeBacklog(t *testing.T) {
 	r.wantFlying(first)
 }
 
-func TestALargeBacklogStartsBeforeAllOfItHasRejoined(t *testing.T) {
-	r := newRig(t)
-	a := r.hook("a", testURL)
-	failing := r.enqueue(a, "t1")
-	r.finish(failing, refused)
-	r.pause("a")
-	r.enqueue(a, "t1")
-	free := r.enqueue(a, "t2")
-	for range 20 * stepSize {
-		r.enqueue(a, "t2")
+// inOrder fails unless the attempts had each of the jobs once, and those of one object in order.
+func inOrder(t *testing.T, attempts [][]uint64, objects map[uint64]string) {
+	t.Helper()
+	last, sent := map[string]uint64{}, 0
+	for _, job := range slices.Concat(attempts...) {
+		if object, wanted := objects[job]; wanted {
+			if job <= last[object] {
+				t.Fatalf("job %d of %s came after job %d", job, object, last[object])
+			}
+			last[object], sent = job, sent+1
+		}
 	}
-	r.run()
-	h := r.worker.hooks[int64(a.ID)]
-	r.worker.setPause(&record.WebhookPause{Hook: a.ID}, r.fake.last, r.now)
-	for len(r.flying) == 0 {
-		r.pass()
-	}
-	equal(t, "still rejoining", h.sweep != nil, true)
-	r.wantFlying(free)
+	equal(t, "jobs sent", sent, len(objects))
 }
 
-func TestPurgeOfALeasedJobHoldsItsChainUntilTheAttemptEnds(t *testing.T) {
+// crossings enqueues rounds of jobs for some objects, with the hooks in turn.
+func (w *writer) crossings(objects, rounds int, hooks ...*record.Hook) map[uint64]string {
+	jobs := map[uint64]string{}
+	for round := range rounds {
+		for i := range objects {
+			jobs[w.enqueue(hooks[round%len(hooks)], fmt.Sprint("van", i))] = fmt.Sprint("van", i)
+		}
+	}
+	return jobs
+}
+
+func TestAStuckObjectAPausedHookAndASlowOneDoNotStopTheWindow(t *testing.T) {
+	for name, block := range map[string]func(*rig){
+		"an object that waits for a retry": func(r *rig) {
+			h := r.hook("other", testURL)
+			r.finish(r.enqueue(h, "van0"), notFound)
+			r.crossings(1, 200, h)
+		},
+		"an object whose attempt hangs": func(r *rig) { r.crossings(1, 200, r.hook("other", testURL)) },
+		"a paused hook": func(r *rig) {
+			h := r.hook("other", testURL)
+			r.pause("other")
+			r.flood(h, 200)
+		},
+		"a hook with a rate": func(r *rig) {
+			r.flood(r.hook("other", testURL, func(h *record.Hook) { h.Delivery.Rate = 0.001 }), 200)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newSizedRig(t, tiny, func(c *Config) { c.InitialBackoff = time.Minute })
+			block(r)
+			h := r.hook("a", testURL)
+			r.enqueue(h, "free")
+			r.run()
+			r.wait(time.Second)
+			equal(t, "in flight", r.flyingFor(h), 1)
+		})
+	}
+}
+
+func TestTheOrdinaryPathRunsNoSQLForEachJob(t *testing.T) {
+	r := newRig(t)
+	h := r.hook("a", testURL)
+	r.pause("a")
+	const jobs = 20_000
+	r.flood(h, jobs)
+	r.resume("a")
+	equal(t, "attempts", len(r.serve(time.Minute, always(accepted))), jobs)
+	var changes int
+	if r.worker.store.One("SELECT total_changes()", nil, &changes); changes == 0 || changes > jobs/100 {
+		t.Errorf("%d rows were written for %d jobs", changes, jobs)
+	}
+}
+
+func TestAHookKeepsItsOrderAcrossAChangeOfURL(t *testing.T) {
+	inBothSizes(t, func(t *testing.T, r *rig) {
+		const old = "http://old.test"
+		h, stays := r.hook("a", old, retries(record.Forever)), r.hook("stays", old, retries(record.Forever))
+		jobs := r.crossings(5, 10, h)
+		r.flood(stays, 20)
+		r.serve(time.Second, always(refused))
+		for r.wait(time.Minute); r.flyingFor(h) == 0; r.wait(time.Minute) {
+			r.finishAll(stays, refused)
+		}
+		hanging := len(r.flying)
+		r.moveTo(h, testURL)
+		maps.Copy(jobs, r.crossings(5, 10, h))
+		r.run()
+		for _, l := range r.flying[hanging:] {
+			equal(t, "the hook of an attempt beside those to the old URL", l.hook.definition.Name, "stays")
+		}
+		r.finishAll(nil, refused)
+		var arrived [][]uint64
+		r.serve(time.Minute, func(l *lease) destination.Result {
+			if l.settings.urls != testURL {
+				return refused
+			}
+			arrived = append(arrived, l.numbers())
+			return accepted
+		})
+		inOrder(t, arrived, jobs)
+	})
+}
+
+func TestRedrivenJobsGoOldestFirstAcrossHooks(t *testing.T) {
+	for _, before := range []string{"nothing", "a compaction", "a snapshot of format 1"} {
+		t.Run("after "+before, func(t *testing.T) {
+			inBothSizes(t, func(t *testing.T, r *rig) {
+				enter, exit := r.hook("enter", testURL, retries(0)), r.hook("exit", testURL, retries(0))
+				jobs := r.crossings(20, 4, enter, exit)
+				r.serve(time.Second, always(refused))
+				if before != "nothing" {
+					equal(t, "error", r.fake.compact(), nil)
+					if before != "a compaction" {
+						r.fake.clearOrder()
+					}
+					r.restart()
+				}
+				equal(t, "redriven", r.redrive(Filter{}), len(jobs))
+				inOrder(t, r.serve(time.Second, func(l *lease) destination.Result {
+					for _, other := range r.flying {
+						if other != l && jobs[other.jobs[0].Number] == jobs[l.jobs[0].Number] {
+							t.Fatalf("jobs %v and %v are in flight together", l.numbers(), other.numbers())
+						}
+					}
+					return accepted
+				}), jobs)
+			})
+		})
+	}
+}
+
+func TestPurgeOfALeasedJobHoldsItsLineUntilTheAttemptEnds(t *testing.T) {
 	r := newRig(t)
 	h := r.hook("a", testURL)
 	first, second := r.enqueue(h, "t1"), r.enqueue(h, "t1")

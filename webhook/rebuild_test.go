@@ -1,7 +1,10 @@
 package webhook
 
 import (
+	"crypto/rand"
 	"errors"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -11,6 +14,9 @@ import (
 
 	"latlng/aof"
 	"latlng/internal/storage/record"
+	"latlng/webhook/internal/database"
+	"latlng/webhook/internal/journal"
+	"latlng/webhook/internal/store"
 )
 
 func keptAt(path string) func(*Config) {
@@ -55,11 +61,11 @@ func TestAKeptFileResumesItsJobs(t *testing.T) {
 func TestCloseSavesTheIntakeOfAKeptFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "queue.sqlite")
 	r := newRig(t, keptAt(path))
-	r.flood(r.hook("a", testURL), 3*stepSize)
+	r.flood(r.hook("a", testURL), 3*intakeStep)
 	equal(t, "error", r.worker.shutDown(), nil)
-	r.restart()
+	r.start()
 	counts := r.counts()
-	equal(t, "jobs", counts.Pending+counts.Leased, 3*stepSize)
+	equal(t, "jobs", counts.Pending+counts.Leased, 3*intakeStep)
 }
 
 func TestADamagedKeptFileIsSetAside(t *testing.T) {
@@ -74,10 +80,10 @@ func TestADamagedKeptFileIsSetAside(t *testing.T) {
 func TestAnotherDatabaseIsLeftAlone(t *testing.T) {
 	config := DefaultConfig()
 	keptAt(filepath.Join(t.TempDir(), "other.sqlite"))(&config)
-	other := openStore(config.Path, true)
-	other.script("PRAGMA user_version = 99; COMMIT")
-	equal(t, "error", other.close(), nil)
-	if _, err := Open(config); !errors.Is(err, errForeignFile) {
+	other := database.Open(config.Path, "PRAGMA user_version = 99")
+	other.Script("CREATE TABLE theirs (x); COMMIT")
+	equal(t, "error", other.Close(), nil)
+	if _, err := Open(config); !errors.Is(err, journal.ErrForeignFile) {
 		t.Fatalf("Open gave %v", err)
 	}
 }
@@ -96,16 +102,11 @@ func TestJobsThatAreCountedLaterStillGoFirst(t *testing.T) {
 	r := newRig(t, func(c *Config) { c.CountLater = true })
 	h := r.hook("a", testURL)
 	logged := r.enqueue(h, "t1")
-	r.kill()
-	var err error
-	if r.outbox, r.worker, err = prepare(r.config); err != nil {
-		t.Fatal(err)
-	}
-	r.worker.launch = func(l *lease) { r.flying = append(r.flying, l) }
+	r.restart()
 	taken := func() int { return r.config.Geofence.Depth - r.outbox.Room(record.LaneGeofence) }
 	submitted := r.enqueue(h, "t1")
 	equal(t, "depth before the log is read", taken(), 1)
-	r.worker.load()
+	r.pass()
 	equal(t, "depth after it", taken(), 2)
 	r.run()
 	r.wantFlying(logged)
@@ -120,27 +121,27 @@ func TestFoldKeepsOnlyWhatIsLeft(t *testing.T) {
 	r.finish(r.enqueue(spent, "t1"), accepted)
 	r.write(&record.DeleteHook{Hook: spent.ID})
 	job := r.enqueue(h, "t1")
-	for range 2 * keptAttempts {
+	for range 2 * store.KeptAttempts {
 		r.finish(job, refused)
 		r.wait(time.Second)
 		r.redrive(Filter{})
 	}
 	before := r.job(job).Attempts
-	equal(t, "attempts listed", len(before), keptAttempts)
+	equal(t, "attempts listed", len(before), store.KeptAttempts)
 
 	for range 2 {
 		equal(t, "error", r.fake.compact(), nil)
 	}
 	for kind, want := range map[record.Kind]int{
 		record.KindWebhookEnqueue: 1, record.KindWebhookAck: 0, record.KindWebhookRetiredHook: 0,
-		record.KindWebhookDeadLetter: keptAttempts, record.KindWebhookRedrive: keptAttempts,
+		record.KindWebhookDeadLetter: store.KeptAttempts + 1, record.KindWebhookRedrive: store.KeptAttempts,
 	} {
 		equal(t, kind.String(), len(r.fake.records(kind)), want)
 	}
 	r.restart()
 	after := r.job(job)
 	equal(t, "status", after.Status, StatusPending)
-	equal(t, "attempts", [keptAttempts]Attempt(after.Attempts), [keptAttempts]Attempt(before))
+	equal(t, "attempts", [store.KeptAttempts]Attempt(after.Attempts), [store.KeptAttempts]Attempt(before))
 }
 
 func TestOnlyTheGeofenceLaneHoldsUpWriters(t *testing.T) {
@@ -170,4 +171,78 @@ func TestAFullBufferLeavesTheSubscriptionLaneNoRoom(t *testing.T) {
 	equal(t, "subscription room", r.outbox.Room(record.LaneSubscription), 0)
 	r.run()
 	equal(t, "once the jobs are stored", r.outbox.Room(record.LaneSubscription), r.config.Subscription.Depth-100)
+}
+
+func TestTheOldestJobsGoOutWhileTheRestAreLoaded(t *testing.T) {
+	r := newSizedRig(t, tiny)
+	h := r.hook("a", testURL)
+	r.pause("a")
+	jobs := r.crossings(5, 40, h)
+	r.restart()
+	maps.Copy(jobs, r.crossings(5, 2, h))
+	done := make(chan bool)
+	go func() {
+		changed, _ := r.outbox.Resume(t.Context(), nil, "a")
+		done <- changed
+	}()
+	for posted := false; !posted; runtime.Gosched() {
+		r.worker.mailbox.mu.Lock()
+		posted = len(r.worker.mailbox.requests) > 0
+		r.worker.mailbox.mu.Unlock()
+	}
+	for len(r.flying) == 0 {
+		r.pass()
+	}
+	equal(t, "resumed", <-done, true)
+	equal(t, "the stage at the first attempt", r.worker.stage(), knowsHooks)
+	equal(t, "pending and leased", r.outbox.Stats().jobs(), len(jobs))
+	inOrder(t, r.serve(time.Minute, always(accepted)), jobs)
+}
+
+func TestDeadLettersAreLoadedAfterAllThatIsToBeDelivered(t *testing.T) {
+	r := newSizedRig(t, tiny)
+	h := r.hook("a", testURL, retries(0))
+	r.flood(h, 100)
+	r.serve(time.Second, always(notFound))
+	r.restart()
+	r.enqueue(h, "t1")
+	for len(r.flying) == 0 {
+		r.pass()
+	}
+	equal(t, "dead letters loaded", r.worker.hooks[h.ID].jobs[StatusExhausted], 0)
+	equal(t, "dead letters", r.counts().DeadLetter, 100)
+	equal(t, "last error", r.hooks("a")[0].LastError.StatusCode, 404)
+}
+
+func TestADrainedBacklogLeavesTheFile(t *testing.T) {
+	for name, edit := range map[string]func(string) func(*Config){
+		"with a log": func(path string) func(*Config) { return func(c *Config) { c.Path = path } },
+		"without":    keptAt,
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "queue.sqlite")
+			size := func() int64 {
+				info, err := os.Stat(path)
+				equal(t, "error", err, nil)
+				return info.Size()
+			}
+			r := newRig(t, edit(path))
+			h := r.hook("a", testURL, batch(100))
+			r.pause("a")
+			for i := range 3000 {
+				job := r.newJob(h, fmt.Sprint(i))
+				job.Body = make([]byte, 1000)
+				rand.Read(job.Body)
+				r.write(job)
+			}
+			r.serve(2*time.Second, nil)
+			equal(t, "the backlog is in the file", size() > 2<<20, true)
+			r.resume("a")
+			for r.serve(2*time.Second, always(accepted)); size() > 1<<20+200<<10; r.run() {
+				runtime.Gosched() // for the journal's compaction
+			}
+			r.restart()
+			equal(t, "counts", r.counts(), Counts{})
+		})
+	}
 }

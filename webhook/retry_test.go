@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"time"
@@ -10,7 +11,7 @@ import (
 
 func TestRetryPolicies(t *testing.T) {
 	const ms, s, m, h = time.Millisecond, time.Second, time.Minute, time.Hour
-	config := DefaultConfig()
+	server := defaultsOf(new(DefaultConfig())).retry
 	for name, c := range map[string]struct {
 		hook record.Hook
 		want []time.Duration
@@ -22,8 +23,8 @@ func TestRetryPolicies(t *testing.T) {
 		"subscription": {record.Hook{Kind: record.Subscription}, []time.Duration{5 * s, 5 * m, 30 * m, 2 * h, 5 * h, 10 * h, 10 * h}},
 	} {
 		var got []time.Duration
-		for p, n := newRetryPolicy(&c.hook, &config), 1; ; n++ {
-			delay, again := p.delay(n, 0)
+		for p, n := server.For(&c.hook), 1; ; n++ {
+			delay, again := p.Delay(n, 0)
 			if !again {
 				break
 			}
@@ -34,21 +35,11 @@ func TestRetryPolicies(t *testing.T) {
 		}
 	}
 
-	forever := newRetryPolicy(&record.Hook{Delivery: record.Delivery{HasRetries: true, Retries: record.Forever}}, &config)
+	forever := server.For(&record.Hook{Delivery: record.Delivery{HasRetries: true, Retries: record.Forever}})
 	for _, n := range []int{9, 40, 64, 65, 1_000_000} {
-		delay, again := forever.delay(n, 1)
+		delay, again := forever.Delay(n, 1)
 		equal(t, "goes on", again, true)
 		equal(t, "the longest delay with the most jitter", delay, 27*s)
-	}
-}
-
-func TestParseRetryAfter(t *testing.T) {
-	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	for value, want := range map[string]time.Duration{
-		"7": 7 * time.Second, "86400": time.Hour, "99999999999999999999999": time.Hour, "-1": 0, "soon": 0,
-		"Tue, 01 Jan 2030 00:01:00 GMT": time.Minute, "Mon, 01 Jan 2029 00:00:00 GMT": 0, "Fri, 01 Jan 2100 00:00:00 GMT": time.Hour,
-	} {
-		equal(t, value, parseRetryAfter(value, now), want)
 	}
 }
 
@@ -56,16 +47,18 @@ func TestBudgetAndDueTimeSurviveARestart(t *testing.T) {
 	r := newRig(t)
 	job := r.enqueue(r.hook("a", testURL, retries(1)), "t1")
 	later := refused
-	later.retryAfter = time.Minute
+	later.RetryAfter = time.Minute
 	r.finish(job, later)
 	equal(t, "error", r.fake.compact(), nil)
 	r.restart()
+	r.run()
 	r.wait(time.Minute - 1)
 	r.wantFlying()
 	equal(t, "the next pass", r.next, r.now+1)
 	r.wait(1)
 	r.finish(job, refused)
 	equal(t, "status", r.job(job).Status, StatusExhausted)
+	r.wait(time.Hour)
 	r.wait(time.Hour)
 	equal(t, "the next pass when idle", r.next, 0)
 }
@@ -116,7 +109,7 @@ func TestAResultWaitsForRoomInTheLog(t *testing.T) {
 	r.finish(job, accepted)
 	equal(t, "leased", r.counts().Leased, 1)
 	r.fake.full = false
-	r.wait(time.Duration(r.next - r.now))
+	r.wait(time.Duration(reserveRetry))
 	equal(t, "acks", len(r.fake.records(record.KindWebhookAck)), 1)
 	r.wantFlying()
 }
@@ -137,4 +130,26 @@ func TestFlushWithAttemptsInFlight(t *testing.T) {
 	equal(t, "retries logged", len(r.fake.records(record.KindWebhookRetryScheduled)), 0)
 	r.restart()
 	equal(t, "counts after a restart", r.counts(), Counts{})
+}
+
+func TestTheServersOwnShortageCostsAJobNothing(t *testing.T) {
+	r := newRig(t)
+	job := r.enqueue(r.hook("a", testURL, retries(0)), "t1")
+	if attempts := len(r.serve(time.Second, always(shortage))); attempts < 2 || attempts > 25 {
+		t.Errorf("%d attempts in a second", attempts)
+	}
+	listed := r.job(job)
+	equal(t, "status and attempts", [2]int{int(listed.Status), len(listed.Attempts)}, [2]int{int(StatusPending), 0})
+	equal(t, "health", r.hooks("a")[0].Outage, Outage{})
+	equal(t, "attempts once it has passed", len(r.serve(time.Second, always(accepted))), 1)
+}
+
+func TestReconfigureChangesTheDefaultsOfWaitingJobs(t *testing.T) {
+	r := newRig(t)
+	job := r.enqueue(r.hook("a", testURL), "t1")
+	r.finish(job, notFound)
+	c := r.config
+	c.Retries = 1
+	r.call(func(ctx context.Context) { equal(t, "error", r.outbox.Reconfigure(ctx, c), nil) })
+	equal(t, "further attempts", len(r.serve(time.Hour, always(notFound))), 1)
 }

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
+
+	"latlng/webhook/internal/schedule"
 )
 
 // Counts sums the jobs of the selected hooks.
@@ -40,6 +41,10 @@ func (o *Outbox) Endpoints(ctx context.Context, s Selector) ([]EndpointStatus, e
 		}
 		e := &endpoints[len(endpoints)-1]
 		e.Hooks++
+		// URLs that differ only in their credentials are listed as one, which is down if any is.
+		if !e.Outage.Down() && (r.Outage.Down() || r.Outage.Since.After(e.Outage.Since)) {
+			e.Outage = r.Outage
+		}
 		e.add(r.Counts)
 		if r.LastSuccess.After(e.LastSuccess) {
 			e.LastSuccess = r.LastSuccess
@@ -63,47 +68,50 @@ func (c *Counts) add(other Counts) {
 
 type report struct {
 	HookStatus
-	id     int64
+	id     uint64
 	health Health
 	share  int
 }
 
 // survey reports on the selected hooks, less those to skip. The counts are of one instant. The
-// oldest ages follow in steps, since each can take a few seeks.
+// oldest ages follow in steps, since they may have to be looked for.
 func (o *Outbox) survey(ctx context.Context, s Selector, skip func(*hook) bool) ([]report, error) {
-	var reports, undated []report
-	err := o.mail.ask(ctx, func(w *worker, _ int64) (bool, error) {
-		if reports == nil {
+	var (
+		reports  []report
+		surveyed *queue
+		ages     *schedule.AgeSearch
+	)
+	err := o.mail.ask(ctx, knowsAll, func(w *worker) (bool, error) {
+		if surveyed != w.queue {
 			hooks, err := w.selectHooks(s)
 			if err != nil {
 				return true, err
 			}
+			var waiting []*schedule.Hook
+			reports = nil
 			for _, h := range hooks {
 				if skip == nil || !skip(h) {
-					reports = append(reports, h.report())
+					reports, waiting = append(reports, h.report()), append(waiting, h.queue)
 				}
 			}
-			undated = reports
+			surveyed, ages = w.queue, w.scheduler.NewAgeSearch(waiting)
 		}
-		for budget := stepSize; len(undated) > 0 && budget > 0; undated = undated[1:] {
-			if r, h := &undated[0], w.hooks[undated[0].id]; r.Pending > 0 && h != nil {
-				if h.oldest == 0 {
-					budget--
-				}
-				r.OldestPending = w.oldestPending(h)
-			}
-		}
-		return len(undated) == 0, nil
+		return ages.Step(), nil
 	})
 	if err != nil {
 		return nil, err
+	}
+	for i := range reports {
+		if r := &reports[i]; r.Pending > 0 {
+			r.OldestPending = moment(ages.Oldest[r.id])
+		}
 	}
 	return reports, nil
 }
 
 func (h *hook) report() report {
 	leased := h.leased[StatusPending] + h.leased[StatusError]
-	r := report{id: h.id, health: h.endpoint.health, share: h.endpoint.share, HookStatus: HookStatus{
+	r := report{id: h.definition.ID, health: healths[h.endpoint.slot.Last()], share: h.endpoint.slot.Share(), HookStatus: HookStatus{
 		Counts: Counts{
 			Pending:    h.unresolved() - leased,
 			Retrying:   h.jobs[StatusError] - h.leased[StatusError],
@@ -111,7 +119,7 @@ func (h *hook) report() report {
 			DeadLetter: h.jobs[StatusExhausted],
 		},
 		Name: h.definition.Name, Account: h.definition.Account, Lane: h.lane.id, Endpoint: h.urls,
-		Deleted: h.deleted, LastSuccess: moment(h.lastSuccess),
+		Outage: h.endpoint.outage(), Deleted: h.deleted, LastSuccess: moment(h.lastSuccess),
 	}}
 	if h.pause.Paused {
 		r.Paused, r.PausedAt, r.PauseReason = true, moment(h.pause.Time), h.pause.Reason
@@ -120,28 +128,4 @@ func (h *hook) report() report {
 		r.LastError = new(attemptOf(h.lastError))
 	}
 	return r
-}
-
-// oldestPending reads past no more rows than there are leases.
-func (w *worker) oldestPending(h *hook) time.Time {
-	if h.oldest != 0 {
-		return moment(h.oldest)
-	}
-	var first int64
-	for status := StatusPending; status <= StatusError; status++ {
-		if h.jobs[status] > h.leased[status] {
-			w.store.inHook(h.id, status, 0, func(r row) bool {
-				leased := w.leases[r.number] != nil
-				if !leased {
-					first = earliest(first, r.number)
-				}
-				return leased
-			})
-		}
-	}
-	if first != 0 {
-		job, _ := w.decodeJob(w.store.enqueueRecord(first))
-		h.oldest = job.Time
-	}
-	return moment(h.oldest)
 }

@@ -4,64 +4,65 @@ import (
 	"slices"
 
 	"latlng/internal/storage/record"
+	"latlng/webhook/internal/store"
 )
 
 // A success is a delivered job, without its body.
 type success struct {
 	settings *settings
 	job      record.WebhookEnqueue
+	names    []byte // what the job's slices point into
 	failures int
 	earlier  []record.Attempt
 	last     record.Attempt
 }
 
 // successes is the ledger of delivered jobs. It is in memory, so it costs delivery almost nothing,
-// and small enough to search by reading it all.
+// and small enough to search by reading it all. An entry is valid until the next is added.
 type successes struct {
 	limit    int
 	lifetime int64
 	entries  []*success // oldest first
 }
 
-func (s *successes) add(l *lease, earlier []record.Attempt, now int64) {
+// add returns the entry whose attempts the caller is to fill in, or nil if none are kept.
+func (s *successes) add(settings *settings, job *record.WebhookEnqueue, now int64) (e *success) {
 	if s.limit == 0 {
-		return
+		return nil
 	}
-	e := &success{settings: l.settings, job: l.job, failures: int(l.row.failures), earlier: earlier, last: l.outcome.Attempt}
-	// The job's slices point into its record, which would keep the body alive.
-	j := &e.job
-	names, account, key := slices.Concat(j.Account, j.Key, j.ID), len(j.Account), len(j.Account)+len(j.Key)
-	j.Account, j.Key, j.ID, j.Body = names[:account], names[account:key], names[key:], nil
+	if s.trim(now); len(s.entries) < s.limit {
+		e = &success{}
+	} else {
+		e, s.entries = s.entries[0], s.entries[1:]
+	}
+	names := append(append(append(e.names[:0], job.Account...), job.Key...), job.ID...)
+	*e = success{settings: settings, job: *job, names: names}
+	account, key := len(job.Account), len(job.Account)+len(job.Key)
+	e.job.Account, e.job.Key, e.job.ID, e.job.Body = names[:account], names[account:key], names[key:], nil
 	s.entries = append(s.entries, e)
-	s.trim(now)
+	return e
 }
 
 func (s *successes) trim(now int64) {
-	for len(s.entries) > s.limit || len(s.entries) > 0 && now-s.entries[0].last.Time > s.lifetime {
+	for len(s.entries) > 0 && now-s.entries[0].last.Time > s.lifetime {
 		s.entries[0], s.entries = nil, s.entries[1:]
 	}
 }
 
-// matching returns the successes that pass a filter, in no particular order.
-func (s *successes) matching(f *Filter, now int64) (matches []*success) {
-	if f.Status != 0 && f.Status != StatusSuccess {
+func (s *successes) clear() { s.entries = nil }
+
+// matching returns the successes that a search wants, in no particular order.
+func (s *successes) matching(search *search, now int64) (matches []*success) {
+	if f := &search.filter; f.Status != 0 && f.Status != StatusSuccess {
 		return nil
 	}
 	s.trim(now)
 	for _, e := range s.entries {
-		if f.selects(&e.settings.definition) && f.matchesObject(&e.job) {
+		if e.job.Job > search.after && e.job.Job <= search.until && search.filter.selects(&e.settings.definition) && search.matchesJob(&e.job) {
 			matches = append(matches, e)
 		}
 	}
 	return matches
-}
-
-func (s *successes) find(number uint64, now int64) *success {
-	s.trim(now)
-	if i := slices.IndexFunc(s.entries, func(e *success) bool { return e.job.Job == number }); i >= 0 {
-		return s.entries[i]
-	}
-	return nil
 }
 
 func (s *successes) remove(doomed []*success) {
@@ -74,7 +75,7 @@ func (s *successes) remove(doomed []*success) {
 
 func (e *success) describe() Job {
 	attempts := append(slices.Clone(e.earlier), e.last)
-	j := describeJob(e.settings, &e.job, attempts[max(0, len(attempts)-keptAttempts):])
-	j.Status, j.Failures = StatusSuccess, e.failures
+	j := describeJob(e.settings, &e.job)
+	j.Status, j.Failures, j.Attempts = StatusSuccess, e.failures, attemptsOf(attempts[max(0, len(attempts)-store.KeptAttempts):])
 	return j
 }

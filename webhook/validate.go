@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"latlng/internal/destination/sender"
+	"latlng/internal/destination/router"
 	"latlng/internal/storage/record"
 )
 
@@ -49,14 +49,14 @@ func invalid(option, format string, a ...any) error {
 
 // Validate checks delivery options before they are registered. Its errors are *OptionError.
 func Validate(d *record.Delivery) error {
-	targets, err := parseURLs(d.URLs)
+	targets, err := parseURLs(d)
 	if err != nil {
 		return err
 	}
-	if _, err := signingKey(d.Secret); err != nil {
+	if _, err := signingKeys(d); err != nil {
 		return err
 	}
-	credentials := slices.ContainsFunc(targets, func(t *sender.Target) bool { return t.HasCredentials })
+	credentials := slices.ContainsFunc(targets, func(t *router.Endpoint) bool { return t.HasCredentials })
 	if err := checkHeaders(d.Headers, credentials); err != nil {
 		return err
 	}
@@ -79,17 +79,18 @@ func Validate(d *record.Delivery) error {
 	return nil
 }
 
-func parseURLs(urls []string) ([]*sender.Target, error) {
+func parseURLs(d *record.Delivery) ([]*router.Endpoint, error) {
+	urls := d.URLs
 	if len(urls) == 0 || len(urls) > maxURLs {
 		return nil, invalid("endpoint", "give from 1 to %d URLs", maxURLs)
 	}
-	targets := make([]*sender.Target, len(urls))
+	targets := make([]*router.Endpoint, len(urls))
 	for i, url := range urls {
 		if len(url) > maxURLBytes {
 			return nil, invalid("endpoint", "a URL may have at most %d bytes", maxURLBytes)
 		}
 		var err error
-		if targets[i], err = sender.Parse(url); err != nil {
+		if targets[i], err = router.Parse(url, d.Restricted); err != nil {
 			return nil, invalid("endpoint", "%v", err)
 		}
 	}

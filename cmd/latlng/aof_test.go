@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,7 +48,7 @@ func mustFail(t *testing.T, want string, args ...string) string {
 }
 
 // fixture returns a copy of the data directory kept for a format version.
-func fixture(t *testing.T, version int) string {
+func fixture(t *testing.T, version string) string {
 	dir := t.TempDir()
 	logtest.Must(t, os.CopyFS(dir, os.DirFS(fmt.Sprint("testdata/format-", version))))
 	return dir
@@ -83,9 +84,11 @@ func holds(got, want gjson.Result) bool {
 	return true
 }
 
+var fixtures = []string{"1", "1-packs"}
+
 // The fixtures are never made again: they stand for what users have on disk.
 func TestEveryFormatIsReadWhole(t *testing.T) {
-	for version := 1; version <= logfile.Version; version++ {
+	for _, version := range fixtures {
 		dir := fixture(t, version)
 		l, err := aof.Open(aof.Options{Dir: dir})
 		logtest.Must(t, err)
@@ -96,24 +99,28 @@ func TestEveryFormatIsReadWhole(t *testing.T) {
 		logtest.Must(t, err)
 		got, want := strings.Split(mustRun(t, "aof", "dump", dir), "\n"), strings.Split(string(golden), "\n")
 		if len(got) != len(want) {
-			t.Fatalf("format %d: %d lines, want %d", version, len(got), len(want))
+			t.Fatalf("format %s: %d lines, want %d", version, len(got), len(want))
 		}
 		for i, line := range got[:len(got)-1] {
 			if !gjson.Valid(line) || !holds(gjson.Parse(line), gjson.Parse(want[i])) {
-				t.Errorf("format %d:\n got %s\nwant %s", version, line, want[i])
+				t.Errorf("format %s:\n got %s\nwant %s", version, line, want[i])
 			}
 		}
 	}
 }
 
 func TestTheFixturesHaveEveryKindOfRecord(t *testing.T) {
+	if !slices.Contains(fixtures, fmt.Sprint(logfile.Version)) {
+		t.Errorf("format %d has no fixture", logfile.Version)
+	}
 	var dumps string
-	for version := 1; version <= logfile.Version; version++ {
+	for _, version := range fixtures {
 		dumps += mustRun(t, "aof", "dump", fixture(t, version))
 	}
 	for n := range 256 {
 		kind := record.Kind(n)
-		inFiles := kind.String() != fmt.Sprint("kind ", n) && kind != record.KindChannelMessage
+		// A dump shows a pack as the jobs in it.
+		inFiles := kind.String() != fmt.Sprint("kind ", n) && kind != record.KindChannelMessage && kind != record.KindWebhookPack
 		if inFiles && !strings.Contains(dumps, fmt.Sprintf(`"kind":"%v"`, kind)) {
 			t.Errorf("no fixture has a %v", kind)
 		}
@@ -121,7 +128,7 @@ func TestTheFixturesHaveEveryKindOfRecord(t *testing.T) {
 }
 
 func TestVerifyReportsATornTail(t *testing.T) {
-	dir := fixture(t, 1)
+	dir := fixture(t, "1")
 	editFile(t, filepath.Join(dir, "latlng-00000003.aof"), func(b []byte) []byte { return append(b, "torn"...) })
 	before := databaseFiles(t, dir)
 	if out := mustRun(t, "aof", "verify", dir); !strings.Contains(out, "torn tail of 4 bytes") {
@@ -137,7 +144,7 @@ func TestVerifyReportsATornTail(t *testing.T) {
 
 func TestRepairAsksAndKeepsTheOriginal(t *testing.T) {
 	for input, args := range map[string][]string{"y\n": nil, "": {"--yes"}} {
-		dir := fixture(t, 1)
+		dir := fixture(t, "1")
 		editFile(t, filepath.Join(dir, "latlng-00000002.aof"), func(b []byte) []byte {
 			return bytes.Replace(b, []byte("square"), []byte("squire"), 1)
 		})

@@ -64,6 +64,12 @@ func (c *Channels) Publish(fence *record.Hook, body []byte, seq uint64) {
 	c.publish(resp.Message{Channel: fence.Name, Body: body, Seq: seq}, audience{fence: fence})
 }
 
+// PublishLocal hands over a job for the endpoint local://channel, as if an admin had published it.
+// The job is durable already.
+func (c *Channels) PublishLocal(channel string, body []byte) {
+	c.publish(resp.Message{Channel: channel, Body: body}, audience{})
+}
+
 func (c *Channels) publish(m resp.Message, to audience) {
 	c.published.Add(1)
 	c.hub.Publish(m, to.admits)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"latlng/internal/destination/sender"
+	"latlng/internal/destination"
 )
 
 // A setting is one row of the table.
@@ -167,7 +167,7 @@ var sections = []section{
 			"The PEM private key of that certificate."},
 		{"webhook_proxy_url", "", secret, func(c *Config) value { return optional(&c.WebhookProxy, proxyURL(&c.WebhookProxy)) },
 			"A proxy for all webhooks, such as `http://user:password@proxy:3128`. The denied networks still apply to the endpoints behind it."},
-		{"webhook_deny_networks", joinNetworks(sender.DefaultDeny()), fixed, func(c *Config) value { return networks(&c.WebhookDenyNetworks) },
+		{"webhook_deny_networks", joinNetworks(destination.DefaultDeny()), fixed, func(c *Config) value { return networks(&c.WebhookDenyNetworks) },
 			"Networks that no webhook may dial. The default is the link-local ranges and clouds' metadata addresses."},
 		{"webhook_allow_networks", "", fixed, func(c *Config) value { return networks(&c.WebhookAllowNetworks) },
 			"Loopback and private networks that hooks made by users other than admins may dial."},

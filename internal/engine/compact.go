@@ -14,9 +14,13 @@ const (
 	compactionCheck = time.Second
 	// compactionRetry spaces out compactions that failed, or that a full disk asked for.
 	compactionRetry = 30 * time.Second
+
+	// jobBytes estimates what a job takes in the log, compressed.
+	jobBytes = 100
 )
 
 func (e *Engine) compactionLoop() {
+	peak := e.backlogBytes() // since the last compaction began
 	for wait := compactionCheck; ; {
 		select {
 		case <-e.closing.Done():
@@ -26,21 +30,44 @@ func (e *Engine) compactionLoop() {
 		case <-time.After(wait):
 		}
 		wait = compactionCheck
-		full := e.diskFull.Swap(false)
-		if e.needsCompaction(full) && (e.Compact() != nil || full) {
+		full, backlog := e.diskFull.Swap(false), e.backlogBytes()
+		if peak = max(peak, backlog); !e.needsCompaction(full, backlog, peak) {
+			continue
+		}
+		err := e.Compact()
+		if err == nil {
+			peak = backlog
+		}
+		if err != nil || full {
 			wait = compactionRetry
 		}
 	}
 }
 
-func (e *Engine) needsCompaction(diskFull bool) bool {
+func (e *Engine) needsCompaction(diskFull bool, backlog, peak int64) bool {
 	snapshot, log := e.log.Size()
 	if e.config.CompactPercent == 0 || log == 0 {
 		return false
 	}
 	outgrown := func(needed int64) bool { return snapshot+log-needed >= needed/100*int64(e.config.CompactPercent) }
+	// A backlog that has drained leaves jobs in the snapshot as well as in the log, and adds almost
+	// nothing to either, so the log alone would never call for a compaction.
+	drained := backlog <= peak/8 && peak >= e.config.CompactMinBytes/16
+	grown := log >= e.config.CompactMinBytes && outgrown(snapshot)
+	if diskFull || !drained && !grown {
+		return diskFull
+	}
 	// A log that grew because the data did, as in an import, has nothing to drop.
-	return diskFull || log >= e.config.CompactMinBytes && outgrown(snapshot) && outgrown(e.objectBytes())
+	needed := e.objectBytes() + backlog
+	return outgrown(needed) && (grown || peak >= needed/4)
+}
+
+// backlogBytes estimates what the jobs that remain take in the log.
+func (e *Engine) backlogBytes() (size int64) {
+	for _, lane := range e.Outbox().Stats().Lanes {
+		size += jobBytes * int64(lane.Pending+lane.Leased+lane.DeadLetter)
+	}
+	return size
 }
 
 // objectBytes estimates what the objects would take in a snapshot.

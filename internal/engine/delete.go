@@ -161,6 +161,7 @@ func (tx *Tx) Flush() error {
 		return err
 	}
 	tx.e.mu.flush()
+	tx.dropJobs(0)
 	tx.jobs, tx.flushed, tx.submit = laneCounts{}, true, true
 	return nil
 }

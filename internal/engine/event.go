@@ -1,11 +1,8 @@
 package engine
 
 import (
-	"encoding/binary"
 	"log/slog"
 	"strconv"
-
-	"github.com/cespare/xxhash/v2"
 
 	"latlng/hooks"
 	"latlng/internal/serial"
@@ -100,23 +97,10 @@ func (tx *Tx) stageJob(h *hooks.Hook, ofObject bool) {
 	tx.text = append(tx.text, `"}`...)
 	job.Body, job.Order = tx.text, 0
 	if ofObject && h.Ordered() {
-		job.Order = orderKey(job, h.Delivery.URLs)
+		job.Order = 1
 	}
 	tx.batch.Add(job)
 	tx.jobs[job.Lane]++
+	tx.jobHooks = append(tx.jobHooks, h)
 	tx.submit = true
-}
-
-// orderKey digests account, endpoint, collection and object. It is stored, so it must never change.
-// Two keys that collide only wait for each other needlessly.
-func orderKey(job *record.WebhookEnqueue, urls []string) uint64 {
-	var space [256]byte
-	b := space[:0]
-	for _, part := range [...][]byte{job.Account, job.Key, job.ID} {
-		b = append(binary.AppendUvarint(b, uint64(len(part))), part...)
-	}
-	for _, url := range urls {
-		b = append(append(b, url...), ',')
-	}
-	return max(1, xxhash.Sum64(b))
 }

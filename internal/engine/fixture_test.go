@@ -233,11 +233,10 @@ func (f *fixture) enqueued() (jobs []record.WebhookEnqueue) {
 	f.check(err)
 	defer history.Close()
 	f.check(history.Each(func(batch []byte) error {
-		return new(record.Decoder).Each(slices.Clone(batch), func(r record.Record) error {
-			if job, ok := r.(*record.WebhookEnqueue); ok {
-				jobs = append(jobs, *job)
-			}
-			return nil
+		d := record.Decoder{Only: func(k record.Kind) bool { return k == record.KindWebhookEnqueue }}
+		return d.Each(batch, func(record.Record) error {
+			jobs = append(jobs, record.WebhookEnqueue{})
+			return jobs[len(jobs)-1].Decode(slices.Clone(d.Raw()))
 		})
 	}))
 	return jobs

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"latlng/aof"
 	"latlng/collection"
 	"latlng/hooks"
@@ -132,7 +134,11 @@ func (l *lifetime) write(tx *Tx, step int) error {
 	id, name := "van"+strconv.Itoa(l.rng.IntN(4)), "hook"+strconv.Itoa(l.rng.IntN(2))
 	switch n := l.rng.IntN(100); {
 	case n < 10 || tx.Hook(name) == nil:
-		h, err := hooks.New(hook(name, "WITHIN fleet DWELL 0.02 DETECT enter,exit,dwell BOUNDS 0 0 1 "+strconv.Itoa(1+n%2)), query.Options{})
+		definition := hook(name, "WITHIN fleet DWELL 0.02 DETECT enter,exit,dwell BOUNDS 0 0 1 "+strconv.Itoa(1+n%2))
+		d := &definition.Delivery
+		d.URLs, d.Batch = []string{"http://receiver.test/" + strconv.Itoa(l.rng.IntN(2))}, 4*l.rng.IntN(2)
+		d.HasHold, d.Hold = true, []time.Duration{0, 50 * time.Millisecond, time.Hour}[l.rng.IntN(3)]
+		h, err := hooks.New(definition, query.Options{})
 		if err != nil {
 			panic(err)
 		}
@@ -192,7 +198,7 @@ func (s spy) Append(batch []byte) uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	b := appended{seq: s.Log.Append(batch)}
-	if record.Kind(batch[0]) >= record.KindWebhookAck {
+	if kind := record.Kind(batch[0]); kind >= record.KindWebhookAck && kind != record.KindWebhookPack {
 		return b.seq
 	}
 	_ = new(record.Decoder).Each(batch, func(r record.Record) error {
@@ -219,24 +225,37 @@ func (l *lifetime) dial(context.Context, string, string) (net.Conn, error) {
 			if err != nil {
 				return
 			}
-			if _, err := io.Copy(io.Discard, request.Body); err != nil {
+			body, err := io.ReadAll(request.Body)
+			if err != nil {
 				return
 			}
-			fmt.Fprintf(server, "HTTP/1.1 %d -\r\nContent-Length: 0\r\n\r\n", l.answer(request.Header.Get("X-LatLng-Job-Id")))
+			var jobs []string
+			for _, event := range gjson.ParseBytes(body).Array() { // a lone event counts as an array of one
+				jobs = append(jobs, event.Get("job_id").Str)
+			}
+			fmt.Fprintf(server, "HTTP/1.1 %d -\r\nContent-Length: 0\r\n\r\n", l.answer(jobs))
 		}
 	}()
 	return client, nil
 }
 
-func (l *lifetime) answer(job string) int {
+func (l *lifetime) answer(jobs []string) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.attempts[job]++
-	if id, _ := serial.ParseJob(job); id.Number%5 == 0 || id.Number%3 == 0 && l.attempts[job] == 1 {
-		return http.StatusServiceUnavailable
+	status := http.StatusOK
+	for _, job := range jobs {
+		l.attempts[job]++
+		switch id, _ := serial.ParseJob(job); {
+		case id.Number%7 == 0:
+			status = http.StatusBadRequest
+		case id.Number%5 == 0 || id.Number%3 == 0 && l.attempts[job] == 1:
+			status = http.StatusServiceUnavailable
+		}
 	}
-	l.accepted[job] = true
-	return http.StatusOK
+	for _, job := range jobs {
+		l.accepted[job] = l.accepted[job] || status == http.StatusOK
+	}
+	return status
 }
 
 func (l *lifetime) stop() {

@@ -35,7 +35,7 @@ func (tx *Tx) publish(notice hooks.Notice) {
 }
 
 func (tx *Tx) publishTo(sub *hooks.Hook, event uint64) error {
-	if tx.jobs[record.LaneSubscription] >= tx.room(record.LaneSubscription) {
+	if jobs := tx.jobs[record.LaneSubscription] + 1; jobs > tx.room(record.LaneSubscription) && !tx.inReserve(sub, tx.stagedFor(sub)+1, jobs) {
 		return errLaneFull
 	}
 	m, n, job := tx.mark(), &tx.notice, &tx.records.enqueue

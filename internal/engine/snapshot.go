@@ -53,12 +53,13 @@ func (s *snapshot) release() {
 // write passes the snapshot to put as batches, until ctx ends.
 func (s *snapshot) write(ctx context.Context, put func(batch []byte) error) error {
 	var batch record.Batch
+	packer := record.Packer{Compression: record.Zstd}
 	flush := func() error {
 		if err := ctx.Err(); err != nil || batch.Len() == 0 {
 			return err
 		}
 		defer batch.Truncate(0)
-		return put(batch.Bytes())
+		return put(packer.Pack(batch.Bytes()))
 	}
 	emit := func(r record.Record) error {
 		if batch.Add(r); batch.Len() < snapshotBatch {

@@ -29,7 +29,8 @@ type keyed struct {
 	seq uint64
 	// wakeAt is when the timers next look at it: no later than its first deadline, unless the
 	// queue or the disk made that wait. It is 0 if nothing in it expires.
-	wakeAt int64
+	wakeAt  int64
+	overdue overdue
 }
 
 const pending = ^uint64(0)

@@ -85,20 +85,6 @@ func (e *Engine) wakeTimersIfDue() {
 	}
 }
 
-// expireFirst expires the collection's first object if the wake-up was for it, and sets the next wake-up.
-func (tx *Tx) expireFirst(c *keyed) {
-	s := &tx.e.mu.state
-	if id, deadline, ok := c.NextDeadline(); ok && deadline <= c.wakeAt {
-		c.View().Get(id, &tx.old)
-		if err := tx.expire(c, []byte(c.key), id); err != nil {
-			s.setWake(c, tx.postponed(err))
-			return
-		}
-	}
-	_, deadline, _ := c.NextDeadline()
-	s.setWake(c, deadline)
-}
-
 func (tx *Tx) fire(t hooks.Timer) {
 	var err error
 	switch {
@@ -122,7 +108,7 @@ func (tx *Tx) hasEarlierExpiry(h *hooks.Hook) bool {
 		return false
 	}
 	_, deadline, ok := c.NextDeadline()
-	return ok && deadline < h.Deadline
+	return ok && deadline < h.Deadline || c.overdue.hasBefore(h.Deadline)
 }
 
 func (tx *Tx) dwell(t hooks.Timer) error {

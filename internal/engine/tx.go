@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"math"
 
 	"latlng/aof"
 	"latlng/collection"
@@ -31,12 +30,13 @@ type Tx struct {
 	actor string
 
 	batch    record.Batch
-	touched  []*keyed   // the collections whose seq is pending
-	messages []message  // for channels, live fences and taps
-	bodies   []byte     // the messages' bodies
-	jobs     laneCounts // staged since the batch began, or since its last Flush
-	flushed  bool       // the queue will be emptied before this batch's later jobs reach it
-	submit   bool       // the batch holds something for the outbox
+	touched  []*keyed      // the collections whose seq is pending
+	messages []message     // for channels, live fences and taps
+	bodies   []byte        // the messages' bodies
+	jobs     laneCounts    // staged since the batch began, or since its last Flush
+	jobHooks []*hooks.Hook // of each of those jobs
+	flushed  bool          // the queue will be emptied before this batch's later jobs reach it
+	submit   bool          // the batch holds something for the outbox
 
 	// Scratch space, so that a write allocates nothing.
 	old, new collection.Object
@@ -46,6 +46,7 @@ type Tx struct {
 	outcome  hooks.Outcome
 	notice   hooks.Notice
 	subs     []*hooks.Hook
+	packer   record.Packer
 	records  struct {
 		setObject    record.SetObject
 		setFields    record.SetFields
@@ -56,8 +57,6 @@ type Tx struct {
 		sequence     record.Sequence
 	}
 }
-
-type laneCounts [record.Lanes]int
 
 type message struct {
 	hook *hooks.Hook
@@ -81,7 +80,7 @@ func (tx *Tx) Commit() (seq uint64) {
 	if tx.batch.Len() == 0 {
 		seq = tx.dependency()
 	} else {
-		seq = e.log.Append(tx.batch.Bytes())
+		seq = e.log.Append(tx.packed())
 		tx.handOver(seq)
 	}
 	tx.reset()
@@ -92,6 +91,18 @@ func (tx *Tx) Commit() (seq uint64) {
 		e.Outbox().Throttle()
 	}
 	return seq
+}
+
+// packed returns the batch with its jobs compressed, and gives the log back the room that this saves.
+func (tx *Tx) packed() []byte {
+	if len(tx.jobHooks) < 2 {
+		return tx.batch.Bytes()
+	}
+	packed := tx.packer.Pack(tx.batch.Bytes())
+	if saved := tx.batch.Len() - len(packed); saved > 0 {
+		_ = tx.e.log.Reserve(-saved, false) // a failed log shows in Wait
+	}
+	return packed
 }
 
 // handOver tells everything that depends on the batch its sequence. Doing so under the lock is what
@@ -131,6 +142,7 @@ func (tx *Tx) reset() {
 	tx.batch.Truncate(0)
 	clear(tx.touched)
 	clear(tx.messages)
+	tx.dropJobs(0)
 	tx.touched, tx.messages, tx.bodies = tx.touched[:0], tx.messages[:0], tx.bodies[:0]
 	tx.jobs, tx.flushed, tx.submit = laneCounts{}, false, false
 }
@@ -169,10 +181,9 @@ func (tx *Tx) admit(m mark, u urgency) error {
 		tx.records.sequence.Last = e.mu.lastNumber
 		tx.batch.Add(&tx.records.sequence)
 	}
-	var err error
-	switch jobs := tx.jobs[record.LaneGeofence]; {
-	case jobs > m.jobs[record.LaneGeofence] && jobs > tx.room(record.LaneGeofence):
-		err = ErrQueueFull
+	err := tx.checkRoom(m)
+	switch {
+	case err != nil:
 	case tx.batch.Len() > maxBatch:
 		err = ErrTooLarge
 	default:
@@ -187,21 +198,11 @@ func (tx *Tx) admit(m mark, u urgency) error {
 	tx.batch.Truncate(m.batch)
 	clear(tx.messages[m.messages:])
 	tx.messages, tx.bodies = tx.messages[:m.messages], tx.bodies[:m.bodies]
+	tx.dropJobs(m.jobs.sum())
 	tx.jobs, e.mu.lastNumber = m.jobs, m.lastNumber
 	// The refusal itself rests on state that may not be durable yet.
 	tx.need = pending
 	return err
-}
-
-// room returns how many jobs the lane can take from this batch in all.
-func (tx *Tx) room(lane record.Lane) int {
-	if tx.flushed {
-		return tx.e.laneDepth(lane)
-	}
-	if outbox := tx.e.Outbox(); outbox != nil {
-		return outbox.Room(lane)
-	}
-	return math.MaxInt // a follower's log refuses the write, with the better reason
 }
 
 func (tx *Tx) nextNumber() uint64 {

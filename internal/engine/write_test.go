@@ -5,16 +5,19 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"latlng/aof"
+	"latlng/collection"
 	"latlng/hooks"
 	"latlng/internal/lang/query"
 	"latlng/internal/spatial/geo"
 	"latlng/internal/storage/record"
 	"latlng/internal/storage/vfs/crashfs"
+	"latlng/webhook"
 )
 
 const yard = "WITHIN fleet DETECT enter,exit BOUNDS 0 0 1 1"
@@ -79,19 +82,17 @@ func TestRoamBodies(t *testing.T) {
 	f.expectBodies(body("nearby", "111.194", 2), body("faraway", "1258.026", 3))
 }
 
-func TestOrderKeySpansHooksButNotEndpointsOrObjects(t *testing.T) {
+func TestOnlyAnOrderedHooksJobsAboutAnObjectAreOrdered(t *testing.T) {
 	f := newFixture(t, crashfs.New(1))
-	elsewhere := hook("h3", yard)
-	elsewhere.Delivery.URLs = []string{"http://other.test/"}
+	unordered := hook("h2", yard)
+	unordered.Delivery.Order = record.OrderNone
 	f.define(hook("h1", yard))
-	f.define(hook("h2", yard))
-	f.define(elsewhere)
+	f.define(unordered)
 	f.set(point("fleet", "a", 1, 1))
-	f.set(point("fleet", "b", 1, 1))
 	f.write(func(tx *Tx) error { _, err := tx.Drop([]byte("fleet")); return err })
 	jobs := f.enqueued()
-	if jobs[0].Order != jobs[1].Order || jobs[0].Order == jobs[2].Order || jobs[0].Order == jobs[3].Order || jobs[6].Order != 0 {
-		t.Errorf("order keys of %+v", jobs)
+	if jobs[0].Order == 0 || jobs[1].Order != 0 || jobs[2].Order != 0 {
+		t.Errorf("the order of %+v", jobs)
 	}
 }
 
@@ -152,6 +153,56 @@ func TestAFullQueueRefusesOnlyWritesThatWouldAddToIt(t *testing.T) {
 		_, _, defined := tx.SetHook(h)
 		return errors.Join(flushed, defined, tx.Set(point("fleet", "c", 1, 1)))
 	})
+}
+
+func TestOneFullHookStopsNoOthersWritesOrExpiries(t *testing.T) {
+	f := newFixture(t, crashfs.New(1), func(c *Config) { c.Outbox.Geofence.Depth = 20 })
+	f.define(hook("full", "WITHIN fleet DETECT enter BOUNDS 0 0 2 2"))
+	f.define(hook("other", "WITHIN fleet DETECT enter BOUNDS 5 5 7 7"))
+	for i := range 18 {
+		f.set(point("fleet", fmt.Sprint(i), 1, 1))
+	}
+	f.set(point("fleet", "blocked1", 1, 1).within(time.Second))
+	f.set(point("fleet", "blocked2", 1, 1).within(2 * time.Second))
+	err := f.try(func(tx *Tx) error { return tx.Set(point("fleet", "refused", 1, 1)) })
+	if !errors.Is(err, ErrQueueFull) || !strings.Contains(err.Error(), "'full'") {
+		t.Errorf("a write for the full hook returned %v", err)
+	}
+	f.set(point("fleet", "watched", 6, 6).within(3 * time.Second))
+	f.set(point("fleet", "unwatched", 9, 9).within(4 * time.Second))
+	left := func() (ids []string) {
+		for _, id := range []string{"blocked1", "blocked2", "watched", "unwatched"} {
+			if _, found := f.mu.byKey["fleet"]; found && f.mu.byKey["fleet"].View().Get([]byte(id), new(collection.Object)) {
+				ids = append(ids, id)
+			}
+		}
+		return ids
+	}
+	if f.advance(time.Minute); !slices.Equal(left(), []string{"blocked1", "blocked2"}) {
+		t.Errorf("while the hook is full, %v are left", left())
+	}
+	_, err = f.Outbox().Purge(t.Context(), webhook.Filter{Selector: webhook.Selector{Hook: "full"}})
+	f.check(err)
+	if f.advance(time.Second); left() != nil || len(f.enqueued()) != 24 {
+		t.Errorf("once it has room, %v are left, and there have been %d jobs", left(), len(f.enqueued()))
+	}
+}
+
+func TestADrainedBacklogCallsForACompaction(t *testing.T) {
+	f := newFixture(t, crashfs.New(1), func(c *Config) { c.CompactMinBytes, c.CompactPercent = 1<<20, 100 })
+	f.define(hook("h", "WITHIN fleet DETECT inside BOUNDS 0 0 2 2"))
+	for range 1000 {
+		f.set(point("fleet", "a", 1, 1))
+	}
+	f.check(f.Compact())
+	f.set(point("fleet", "b", 9, 9))
+	f.check(f.Wait(f.Last()))
+	peak := f.backlogBytes()
+	for backlog, want := range map[int64]bool{peak: false, peak / 2: false, 0: true} {
+		if got := f.needsCompaction(false, backlog, peak); got != want {
+			t.Errorf("needsCompaction is %v with %d bytes left of %d", got, backlog, peak)
+		}
+	}
 }
 
 func TestAFullDiskRefusesWritesButNotDeletes(t *testing.T) {
@@ -317,13 +368,13 @@ func TestWhenTheLogIsCompacted(t *testing.T) {
 	}
 	expect := func(want bool, when string) {
 		t.Helper()
-		if got := f.needsCompaction(false); got != want {
+		if got := f.needsCompaction(false, 0, 0); got != want {
 			t.Errorf("needsCompaction is %v %s", got, when)
 		}
 	}
 	fill(10)
 	expect(false, "below the minimum")
-	if !f.needsCompaction(true) {
+	if !f.needsCompaction(true, 0, 0) {
 		t.Error("a full disk does not ask for a compaction")
 	}
 	fill(500)

@@ -34,7 +34,7 @@ type instance struct {
 // newInstance opens an engine on a log. The member is nil on a single node.
 func (s *Server) newInstance(log aof.Log, member *cluster.Member, open func(engine.Config) (*engine.Engine, error)) (*instance, error) {
 	parts, channels := s.parts, new(command.Channels)
-	parts.Log, parts.Publisher = log, channels
+	parts.Log, parts.Publisher, parts.Outbox.Publish = log, channels, channels.PublishLocal
 	db, err := open(parts)
 	if err != nil {
 		return nil, err

@@ -24,10 +24,10 @@ func (m *Member) unwritable() error {
 }
 
 // Reserve implements [aof.Log]. JetStream cannot promise room, so a full store fails the member instead.
-func (m *Member) Reserve(int, bool) error {
+func (m *Member) Reserve(n int, _ bool) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for m.unwritable() == nil && len(m.pending) >= bufferLimit {
+	for n >= 0 && m.unwritable() == nil && len(m.pending) >= bufferLimit {
 		m.changed.Wait()
 	}
 	return m.unwritable()

@@ -4,11 +4,12 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math"
-	"net/url"
 	"strconv"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"latlng/internal/destination/redact"
 )
 
 type mode byte
@@ -176,12 +177,12 @@ func (c *codec) secret(name string, v *string) {
 	}
 }
 
-// url is a string whose password, if it has one, a dump does not show.
+// url is a string whose credentials, if it has any, a dump does not show.
 func (c *codec) url(name string, v *string) {
 	if c.mode != dumping {
 		c.string(name, v)
-	} else if u, err := url.Parse(*v); err == nil {
-		c.dumpText(name, u.Redacted())
+	} else {
+		c.dumpText(name, redact.URL(*v))
 	}
 }
 

@@ -53,6 +53,8 @@ const (
 	KindWebhookPurge          Kind = 37
 	KindWebhookPause          Kind = 38
 	KindWebhookRetiredHook    Kind = 39
+	KindWebhookPack           Kind = 40
+	KindWebhookGroup          Kind = 41
 
 	KindChannelMessage Kind = 48
 )
@@ -92,10 +94,17 @@ var kinds = [...]kindInfo{
 	KindWebhookPurge:          describe[WebhookPurge]("WebhookPurge"),
 	KindWebhookPause:          describe[WebhookPause]("WebhookPause"),
 	KindWebhookRetiredHook:    describe[WebhookRetiredHook]("WebhookRetiredHook"),
+	KindWebhookPack:           describe[WebhookPack]("WebhookPack"),
+	KindWebhookGroup:          describe[WebhookGroup]("WebhookGroup"),
 	KindChannelMessage:        describe[ChannelMessage]("ChannelMessage"),
 }
 
 func (k Kind) known() bool { return int(k) < len(kinds) && kinds[k].make != nil }
+
+// AboutOutbox reports whether records of the kind bear on jobs, or on the hooks that they belong to.
+func (k Kind) AboutOutbox() bool {
+	return k == KindFlush || k == KindSetHook || k == KindDeleteHook || k >= KindWebhookEnqueue && k < KindChannelMessage
+}
 
 func (k Kind) String() string {
 	if !k.known() {
@@ -153,37 +162,92 @@ func (b *Batch) Truncate(n int) { b.c.buf = b.c.buf[:n] }
 type Decoder struct {
 	// Only, if set, passes over the records of other kinds without decoding them.
 	Only func(Kind) bool
+	// Open, if set, is shown each pack, and says whether to read the jobs in it. No pack is
+	// passed on as a record: a reader sees its jobs instead.
+	Open func(*WebhookPack) bool
 
-	c       codec
-	scratch [len(kinds)]Record
+	c          codec
+	scratch    [len(kinds)]Record
+	raw        []byte
+	unpacked   []byte
+	compressor Compressor
+}
+
+// split cuts the first record from a batch.
+func split(batch []byte) (kind Kind, body, rest []byte, err error) {
+	kind = Kind(batch[0])
+	size, n := binary.Uvarint(batch[1:])
+	switch {
+	case n <= 0 || size > uint64(len(batch)-1-n):
+		return kind, nil, nil, fmt.Errorf("%v: %w", kind, ErrMalformed)
+	case !kind.known():
+		return kind, nil, nil, fmt.Errorf("record of %v: %w", kind, ErrNewer)
+	}
+	return kind, batch[1+n : 1+n+int(size)], batch[1+n+int(size):], nil
 }
 
 // Each calls f with each record of the batch, and stops at the first error. A record is valid only
-// during the call. Its []byte fields are parts of the batch, and its strings and lists may be kept.
-func (d *Decoder) Each(batch []byte, f func(Record) error) error {
+// during the call, and its strings and lists may be kept. Its []byte fields are parts of the batch,
+// except in a job from a pack, where they too end with the call.
+func (d *Decoder) Each(batch []byte, f func(Record) error) error { return d.each(batch, f, false) }
+
+// Raw returns the bytes of the record that Each is showing.
+func (d *Decoder) Raw() []byte { return d.raw }
+
+func (d *Decoder) each(batch []byte, f func(Record) error, inPack bool) error {
 	for len(batch) > 0 {
-		kind := Kind(batch[0])
-		size, n := binary.Uvarint(batch[1:])
-		if n <= 0 || size > uint64(len(batch)-1-n) {
-			return fmt.Errorf("%v: %w", kind, ErrMalformed)
+		kind, body, rest, err := split(batch)
+		if err != nil {
+			return err
 		}
-		body := batch[1+n : 1+n+int(size)]
-		batch = batch[1+n+int(size):]
-		if !kind.known() {
-			return fmt.Errorf("record of %v: %w", kind, ErrNewer)
+		d.raw, batch = batch[:len(batch)-len(rest)], rest
+		shown := kind
+		if kind == KindWebhookPack {
+			shown = KindWebhookEnqueue
 		}
-		if d.Only != nil && !d.Only(kind) {
+		if d.Only != nil && !d.Only(shown) {
 			continue
 		}
 		r, err := d.decode(kind, body)
-		if err != nil {
+		switch {
+		case err != nil:
 			return fmt.Errorf("%v: %w", kind, err)
+		case inPack && kind != KindWebhookEnqueue:
+			return fmt.Errorf("%v in a pack: %w", kind, ErrMalformed)
+		case kind == KindWebhookPack:
+			err = d.unpack(r.(*WebhookPack), f)
+		default:
+			err = f(r)
 		}
-		if err := f(r); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (d *Decoder) unpack(p *WebhookPack, f func(Record) error) (err error) {
+	if d.Open != nil && !d.Open(p) {
+		return nil
+	}
+	if d.unpacked, err = d.compressor.Decompress(p.Compression, d.unpacked, p.Data); err != nil {
+		return fmt.Errorf("%v: %w", KindWebhookPack, err)
+	}
+	return d.each(d.unpacked, f, true)
+}
+
+// Decode reads the bytes of one WebhookEnqueue into r, whose []byte fields then point into them.
+func (r *WebhookEnqueue) Decode(raw []byte) error {
+	if len(raw) == 0 || Kind(raw[0]) != KindWebhookEnqueue {
+		return ErrMalformed
+	}
+	_, body, _, err := split(raw)
+	if err != nil {
+		return err
+	}
+	c := codec{mode: decoding, buf: body}
+	r.fields(&c)
+	return c.err
 }
 
 func (d *Decoder) decode(kind Kind, body []byte) (Record, error) {

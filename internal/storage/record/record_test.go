@@ -65,6 +65,11 @@ var format = []struct {
 	{&WebhookPurge{Jobs: []uint64{1}}, "25020101"},
 	{&WebhookPause{Hook: 7, Paused: true, Time: 1, Reason: "r"}, "26050701020172"},
 	{&WebhookRetiredHook{hook}, "2751" + hookBytes},
+	{&WebhookGroup{"c", "s", "g"}, "2906016301730167"},
+	{
+		&SetHook{Hook{Delivery: Delivery{HasHold: true, Hold: 1, Batch: 2, OlderSecrets: []Secret{{"OLD", 3}}}}},
+		"1028000000000000000000000000000000000000000000000000000000000000000102040103" + "4f4c4406",
+	},
 	{&ChannelMessage{[]byte("n"), []byte("{}")}, "3005016e027b7d"},
 }
 
@@ -97,7 +102,7 @@ func TestFormat(t *testing.T) {
 		}
 	}
 	for kind := range Kind(len(kinds)) {
-		if kind.known() && !pinned[kind] {
+		if kind.known() && !pinned[kind] && kind != KindWebhookPack { // see TestStoredPacksAreRead
 			t.Errorf("no row pins the format of %v", kind)
 		}
 	}

@@ -27,8 +27,8 @@ type WebhookEnqueue struct {
 	Time    int64
 	Account []byte // the event's owner
 	Key, ID []byte // ID is empty for an event about a whole collection
-	// Order is a digest of account, endpoint, collection and object id. Jobs that share it go
-	// out one at a time. Zero means unordered.
+	// Order is zero for a job that waits for no other. The rest go out one at a time for each
+	// account, endpoint, collection and object.
 	Order uint64
 	Body  []byte
 }
@@ -79,6 +79,12 @@ type WebhookPause struct {
 
 // WebhookRetiredHook keeps, in a snapshot, the last settings of a deleted hook that still has jobs.
 type WebhookRetiredHook struct{ Hook Hook }
+
+// WebhookGroup names the consumer group of a stream. An empty group removes it.
+type WebhookGroup struct{ Account, Stream, Group string }
+
+// Kind implements Record.
+func (*WebhookGroup) Kind() Kind { return KindWebhookGroup }
 
 // Kind implements Record.
 func (*WebhookEnqueue) Kind() Kind { return KindWebhookEnqueue }
@@ -156,3 +162,9 @@ func (r *WebhookPause) fields(c *codec) {
 }
 
 func (r *WebhookRetiredHook) fields(c *codec) { r.Hook.fields(c) }
+
+func (r *WebhookGroup) fields(c *codec) {
+	c.string("account", &r.Account)
+	c.string("stream", &r.Stream)
+	c.string("group", &r.Group)
+}

@@ -1,0 +1,79 @@
+package webhook
+
+import (
+	"sync/atomic"
+
+	"latlng/internal/storage/record"
+)
+
+// A lane that is at a limit still has a reserve for the hooks that keep up, so that one dead
+// receiver stops only the writes that raise its own jobs.
+
+// reserve returns how far the hooks that keep up may take a lane beyond one of its limits.
+func reserve(limit int) int { return max(100, limit/10) }
+
+// smallBacklog returns the most jobs that a hook which keeps up may have.
+func (l LaneLimits) smallBacklog() int {
+	limit := min(l.Depth, l.DeadLetters)
+	return min(1000, max(limit/10, min(10, limit/2)))
+}
+
+// A backlog is what a writer may learn of one hook's jobs.
+type backlog struct {
+	submitted int          // in the intake; guarded by mailbox.mu
+	stored    atomic.Int64 // with the worker, dead letters included
+	// jammed is its endpoint's. Many hooks with a few jobs each must not use up the reserve either.
+	jammed atomic.Pointer[atomic.Bool]
+}
+
+func (m *mailbox) findBacklog(hook uint64) *backlog {
+	b := m.backlogs[hook]
+	if b == nil {
+		b = &backlog{}
+		m.backlogs[hook] = b
+	}
+	return b
+}
+
+func (m *mailbox) backlogOf(hook uint64) *backlog {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.findBacklog(hook)
+}
+
+func (m *mailbox) forgetBacklog(hook uint64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.backlogs, hook)
+}
+
+// overflowing reports whether the subscriptions' intake is full. No writer waits for that one.
+func (m *mailbox) overflowing(l record.Lane) bool {
+	return l == record.LaneSubscription && m.intakes[l].bytes >= m.config.SubscriptionBuffer
+}
+
+func (m *mailbox) updateRoom() {
+	for l := range record.Lane(record.Lanes) {
+		in, limits := &m.intakes[l], m.config.limits(l)
+		room := max(0, limits.Depth-in.stored-in.jobs)
+		if m.overflowing(l) || m.stats.Lanes[l].DeadLetter >= limits.DeadLetters {
+			room = 0
+		}
+		m.room[l].Store(int64(room))
+	}
+}
+
+func (m *mailbox) inReserve(l record.Lane, hook uint64, ofHook, ofLane int) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	in, limits := &m.intakes[l], m.config.limits(l)
+	if b := m.backlogs[hook]; b != nil {
+		if jammed := b.jammed.Load(); jammed != nil && jammed.Load() {
+			return false
+		}
+		ofHook += b.submitted + int(b.stored.Load())
+	}
+	return ofHook <= limits.smallBacklog() && !m.overflowing(l) &&
+		in.stored+in.jobs+ofLane <= limits.Depth+reserve(limits.Depth) &&
+		m.stats.Lanes[l].DeadLetter < limits.DeadLetters+reserve(limits.DeadLetters)
+}
