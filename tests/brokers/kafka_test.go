@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"latlng/internal/destination"
@@ -124,6 +125,13 @@ func (k *kafka) testOwn(t *testing.T, r *rig) {
 	s.fail(message("van", 0), destination.Unavailable, "NOT_ENOUGH_REPLICAS")
 	short.Store(false)
 	s.confirm(message("van", 0))
+
+	admin := must(kgo.NewClient(kgo.SeedBrokers(r.gate.addr)))(t)
+	defer admin.Close()
+	must(admin.Request(t.Context(), &kmsg.DeleteTopicsRequest{Topics: []kmsg.DeleteTopicsRequestTopic{{Topic: new("keys")}}}))(t)
+	if s.retry(message("van", 1)); len(k.records(t, "keys")) != 1 {
+		t.Error("a topic that was made again did not get the one new record")
+	}
 }
 
 // This fake is not the suite's, because kcat cannot log in to it.

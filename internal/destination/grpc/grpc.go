@@ -15,10 +15,10 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
@@ -89,14 +89,15 @@ func (c conn) Send(f *destination.Flight) {
 	}
 	// On the wire, these two are the service's request and reply.
 	request, reply := wrapperspb.Bytes(f.Messages[0].Body), new(wrapperspb.BoolValue)
-	err := c.client.Invoke(metadata.NewOutgoingContext(c.link.Context(), headers), method, request, reply)
+	var reached peer.Peer
+	err := c.client.Invoke(metadata.NewOutgoingContext(c.link.Context(), headers), method, request, reply, grpc.Peer(&reached))
 	switch s := status.Convert(err); {
 	case err == nil && reply.GetValue():
 		f.Settle(0, destination.Result{})
 	case err == nil:
 		f.Settle(0, destination.Failure(destination.Rejected, errors.New("the service answered ok: false")))
-	case c.client.GetState() == connectivity.TransientFailure:
-		// The client would fail every call until its own backoff, of up to two minutes, was over.
+	case s.Code() == codes.Unavailable && reached.Addr == nil:
+		// It could not connect, and would fail every call until its own backoff, of up to two minutes, was over.
 		c.link.Break(destination.Failure(destination.Unreachable, errors.New(s.Message())))
 	case c.link.Context().Err() == nil:
 		f.Settle(0, destination.Failure(faultOf(s.Code()), fmt.Errorf("gRPC %v: %s", s.Code(), s.Message())))

@@ -96,10 +96,16 @@ func outcome(ctx context.Context, on *conn, r *reply, err error) destination.Res
 func (c *Client) exchange(ctx context.Context, on *conn, d *draft, deadline time.Time) (reply, error) {
 	stop := context.AfterFunc(ctx, on.close)
 	reply, reusable, err := on.roundTrip(d, deadline, c.maxReply)
-	if stop() && reusable {
+	failing := reply.status >= http.StatusInternalServerError
+	if stop() && reusable && !failing {
 		c.idle.keep(on)
 	} else {
 		on.close()
+	}
+	// A server that answers 5xx may have been replaced. Any connection that is kept leads back to it,
+	// and would cost the job another attempt.
+	if failing {
+		c.idle.drop(on.route)
 	}
 	return reply, err
 }

@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -293,6 +294,29 @@ func TestWhenAConnectionIsDropped(t *testing.T) {
 				t.Errorf("%s: %d connections, want %d", name, *dials, c.dials)
 			}
 		})
+	}
+}
+
+func TestOneFailureLeavesAReplacedServer(t *testing.T) {
+	const kept = 3
+	var dials atomic.Int32
+	var dialing, senders sync.WaitGroup
+	dialing.Add(kept)
+	c := newClient(t, destination.Config{Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
+		server, _ := scripted("", answer(204))
+		if dials.Add(1) <= kept {
+			dialing.Done()
+			dialing.Wait()
+			server, _ = scripted("", answer(204), answer(503))
+		}
+		return server.Dial(ctx, network, address)
+	}})
+	for range kept {
+		senders.Go(func() { c.post("http://receiver.test") })
+	}
+	senders.Wait()
+	if first, second := c.post("http://receiver.test"), c.post("http://receiver.test"); first.Status != 503 || second.Status != 204 {
+		t.Errorf("%+v, and then %+v", first, second)
 	}
 }
 

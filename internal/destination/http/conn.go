@@ -97,9 +97,7 @@ func (c *conn) roundTrip(d *draft, deadline time.Time, maxBody int) (r reply, re
 	}
 	rest, _ := c.in.Peek(c.in.Buffered())
 	r.followed = whole && bytes.HasPrefix(rest, []byte("HTTP/"))
-	// A server that answers 5xx may have been replaced, and a new connection would find its successor.
-	healthy := r.status >= http.StatusOK && r.status < http.StatusInternalServerError
-	return r, unsent == nil && whole && !response.Close && len(rest) == 0 && healthy, nil
+	return r, unsent == nil && whole && !response.Close && len(rest) == 0 && r.status >= http.StatusOK, nil
 }
 
 func (c *conn) write(d *draft) error {

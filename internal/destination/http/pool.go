@@ -56,6 +56,17 @@ func (p *pool) keep(c *conn) {
 	}
 }
 
+// drop closes the connections on a route.
+func (p *pool) drop(to route) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, c := range slices.Backward(p.conns) {
+		if c.route == to {
+			p.remove(i).close()
+		}
+	}
+}
+
 func (p *pool) expire() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

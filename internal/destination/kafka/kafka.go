@@ -75,7 +75,7 @@ var partition = kgo.SaramaCompatHasher(func(key []byte) uint32 {
 const retryPause = 100 * time.Millisecond
 
 func (b *broker) Connect(link *destination.Link) (destination.Conn, error) {
-	c := new(conn)
+	c := &conn{link: link}
 	options := []kgo.Opt{
 		kgo.SeedBrokers(b.address), kgo.ClientID("latlng"), kgo.WithContext(link.Context()), kgo.DisableClientMetrics(),
 		kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) {
@@ -127,6 +127,7 @@ func (b *broker) mechanism() (sasl.Mechanism, error) {
 }
 
 type conn struct {
+	link   *destination.Link
 	client *kgo.Client
 	// lastDial is how the latest dial ended. For a record whose broker it cannot reach, the client
 	// says only that it tried too often.
@@ -156,6 +157,10 @@ func (c *conn) result(err error) destination.Result {
 		return destination.Failure(destination.Unreadable, err) // a broker refuses a whole batch for one record
 	case errors.Is(err, kgo.ErrRecordRetries):
 		err = cmp.Or(*c.lastDial.Load(), err)
+	case errors.Is(err, kerr.UnknownTopicID), errors.Is(err, kerr.ClusterAuthorizationFailed):
+		// This client would fail for ever: it keeps the id of a topic that was deleted and made
+		// again, and the refusal of a producer id.
+		c.link.Fail(err)
 	}
 	return destination.Failure(destination.Unavailable, err)
 }
