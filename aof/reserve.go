@@ -19,6 +19,7 @@ var zeros [64 << 10]byte
 // find the disk full. A background goroutine, the filler, extends it in numbered attempts.
 type space struct {
 	promised int64 // reserved and not yet appended
+	refused  int64 // the last request that got ErrFull, up to ReserveStep; 0 once there has been room again
 
 	wanted, wantedUrgent int64 // the largest requests waiting for the next attempt
 	begun, ended         uint64
@@ -62,11 +63,15 @@ func (l *fileLog) Reserve(n int, urgent bool) error {
 			l.changed.Wait()
 		case left >= l.minRoom(urgent):
 			l.space.promised += size
+			if !urgent {
+				l.space.refused = 0
+			}
 			if left < l.opts.Headroom+l.opts.ReserveStep {
 				l.seekRoom()
 			}
 			return nil
 		case asked && l.space.short:
+			l.space.refused = min(max(size, 1), l.opts.ReserveStep)
 			return ErrFull
 		default:
 			if urgent {
@@ -79,6 +84,17 @@ func (l *fileLog) Reserve(n int, urgent bool) error {
 		}
 	}
 	return l.stopped()
+}
+
+// Full reports whether a request was refused, and an ordinary one of its size still would be. It never
+// waits. The filler keeps trying, so the answer changes soon after the disk has room, even with no writes.
+func (l *fileLog) Full() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.room()-l.space.refused >= l.opts.Headroom {
+		l.space.refused = 0
+	}
+	return l.space.refused > 0
 }
 
 func (l *fileLog) seekRoom() {

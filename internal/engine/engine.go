@@ -96,6 +96,7 @@ type Engine struct {
 	}
 
 	publishing atomic.Bool
+	refusedFor atomic.Int64 // the jobs of the last command that found the queue full; 0 once one has fitted
 	counters   counters
 	warnings   warnings
 

@@ -21,6 +21,20 @@ func (e queueFullError) Error() string {
 
 func (queueFullError) Unwrap() error { return ErrQueueFull }
 
+// Refusing reports whether writes are being refused for want of room: those that raise webhooks because
+// the queue is full, and all but deletes because the disk is. Each ends when there is room again, whether
+// or not a write has come since. It does not wait for the engine's lock or for the disk.
+func (e *Engine) Refusing() (queueFull, diskFull bool) {
+	if outbox := e.Outbox(); outbox != nil {
+		room, wanted := int64(outbox.Room(record.LaneGeofence)), e.refusedFor.Load()
+		if queueFull = room < max(wanted, 1); !queueFull {
+			e.refusedFor.CompareAndSwap(wanted, 0)
+		}
+	}
+	disk, onDisk := e.log.(interface{ Full() bool })
+	return queueFull, onDisk && disk.Full()
+}
+
 // room returns how many jobs the lane can take from this batch in all, short of its reserve.
 func (tx *Tx) room(lane record.Lane) int {
 	if tx.flushed {
@@ -36,7 +50,14 @@ func (tx *Tx) room(lane record.Lane) int {
 // the lane's room, each of their hooks must be one that keeps up.
 func (tx *Tx) checkRoom(m mark) error {
 	jobs := tx.jobs[record.LaneGeofence]
-	if jobs == m.jobs[record.LaneGeofence] || jobs <= tx.room(record.LaneGeofence) {
+	own := jobs - m.jobs[record.LaneGeofence]
+	if own == 0 {
+		return nil
+	}
+	if jobs <= tx.room(record.LaneGeofence) {
+		if tx.e.refusedFor.Load() != 0 {
+			tx.e.refusedFor.Store(0)
+		}
 		return nil
 	}
 	staged := map[*hooks.Hook]int{}
@@ -45,6 +66,9 @@ func (tx *Tx) checkRoom(m mark) error {
 	}
 	for _, h := range tx.jobHooks[m.jobs.sum():] {
 		if n := staged[h]; n > 0 && !tx.inReserve(h, n, jobs) {
+			if own <= tx.e.laneDepth(record.LaneGeofence) {
+				tx.e.refusedFor.Store(int64(own))
+			}
 			return queueFullError{h}
 		}
 		staged[h] = 0
