@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"latlng/internal/access"
+	"latlng/internal/destination/redact"
 	"latlng/internal/destination/router"
 	"latlng/internal/lang/args"
 	"latlng/internal/storage/record"
 )
 
 // Hidden stands in listings for a secret, a header's value or a URL's password.
-const Hidden = "xxxxx"
+const Hidden = redact.Hidden
 
 func redactURLs(urls []string) []string {
 	shown := make([]string, len(urls))
@@ -67,7 +68,7 @@ func KeepHidden(d, old *record.Delivery, user *access.User) error {
 		u, err := url.Parse(endpoint)
 		if same := slices.Index(shown, endpoint); same >= 0 {
 			d.URLs[i] = old.URLs[same]
-		} else if err == nil && u.User != nil && router.Redact(endpoint) == endpoint {
+		} else if hasHiddenCredential(endpoint) {
 			return &HiddenError{URLMember(i), "its password is hidden: give it again when the URL changes"}
 		}
 		moved = moved || err != nil || !slices.ContainsFunc(old.URLs, func(known string) bool { return sameOrigin(known, u) })
@@ -90,6 +91,12 @@ func KeepHidden(d, old *record.Delivery, user *access.User) error {
 		}
 	}
 	return nil
+}
+
+// hasHiddenCredential reports whether a URL has Hidden where a credential goes, in its user or in an option.
+func hasHiddenCredential(endpoint string) bool {
+	filled := strings.ReplaceAll(endpoint, Hidden, "secret")
+	return router.Redact(endpoint) == endpoint && router.Redact(filled) != filled
 }
 
 func findHeader(headers []record.Pair, name string) int {

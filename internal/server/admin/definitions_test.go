@@ -152,7 +152,7 @@ func TestErrorsNameTheMember(t *testing.T) {
 		{"name", "missing", []string{"name", ""}},
 		{"collection", "missing", []string{"collection", ""}},
 		{"endpoint", "missing", []string{"endpoint", ""}},
-		{"endpoint", "'kafka'", []string{"endpoint", `"kafka://broker/topic"`}},
+		{"endpoint", "'ftp'", []string{"endpoint", `"ftp://broker/topic"`}},
 		{"endpoint", "failover", []string{"endpoint", `"http://a.invalid,http://b.invalid"`}},
 		{"failover.1", "http://", []string{"failover", `["http://a.invalid","b"]`}},
 		{"Endpoint", "unknown", []string{"Endpoint", `"x"`}},
