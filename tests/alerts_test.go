@@ -67,3 +67,15 @@ func TestTheLaneAlertFiresBeforeWritesAreRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAlertFiresWhileAnEndpointIsDown(t *testing.T) {
+	t.Parallel()
+	o, s := newOperator(t, false, quickRetries...), newService(t, http.StatusServiceUnavailable, 0)
+	o.do(setHookTwin("yard", s.URL, holdADay))
+	o.report("yard", "van")
+	o.server.WaitMetric("latlng_webhook_endpoints_down", 1)
+	wantAlerts(t, o.server, "LatlngEndpointDown")
+	s.status.Store(0)
+	o.server.WaitMetric("latlng_webhook_endpoints_down", 0)
+	wantAlerts(t, o.server)
+}

@@ -39,20 +39,6 @@ func sendMany(c *harness.Client, n int, command func(i int) []any) {
 	}
 }
 
-// diskUsed returns the size of the data directory, in MB.
-func diskUsed(t *testing.T, server *harness.Server) (total float64) {
-	entries, err := os.ReadDir(server.Dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil { // a compaction may have removed it
-			total += float64(info.Size()) / 1e6
-		}
-	}
-	return total
-}
-
 func TestWhatCountsAsDelivered(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t, "--webhook-retry-count", "2", "--webhook-retry-initial-backoff-ms", "1")
@@ -158,6 +144,7 @@ func TestMemoryStorageResumesAKeptQueue(t *testing.T) {
 	receiver.Answer(harness.Hang, harness.Status(200))
 	enterYard(server.Dial(), receiver)
 	first := receiver.Next()
+	queueStatus(server) // an attempt does not wait for the file to be written, and this answer does
 	server.Kill()
 	server.Start()
 	expect(t, first.Body)(receiver.Next().Body, nil)

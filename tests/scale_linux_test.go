@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
+	"os"
 	"regexp"
 	"strconv"
 	"testing"
@@ -39,6 +40,20 @@ func liveHeap(server *harness.Server, c *harness.Client) float64 {
 	return server.Metric("go_memstats_heap_alloc_bytes") / 1e6
 }
 
+// diskUsed returns the size of the data directory, in MB.
+func diskUsed(t *testing.T, server *harness.Server) (total float64) {
+	entries, err := os.ReadDir(server.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil { // a compaction may have removed it
+			total += float64(info.Size()) / 1e6
+		}
+	}
+	return total
+}
+
 // awaitMetric waits for work that may outlast the harness's patience at full size.
 func awaitMetric(server *harness.Server, series string, want float64) {
 	for *fullSize && server.Metric(series) != want {
@@ -66,8 +81,9 @@ func TestBacklogStaysOnDisk(t *testing.T) {
 		heap, peak := liveHeap(server, c)-empty, peakResident(t, server)
 		t.Logf("%s: heap grown by %.1f MB, peak resident %.0f MB, disk %.0f MB, %.1f s of CPU so far",
 			stage, heap, peak, diskUsed(t, server), server.Metric("process_cpu_seconds_total"))
-		// A job's record alone has over 200 bytes. This allows for the objects and their visits.
-		if heap > 4+40*float64(jobs)/1e6 || peak > 300 && !harness.Race() {
+		// A job's record alone has over 200 bytes. This allows for the objects, their visits and the
+		// few thousand jobs that are next to go.
+		if heap > 9+40*float64(jobs)/1e6 || peak > 300 && !harness.Race() {
 			t.Errorf("%s: the backlog is in memory", stage)
 		}
 	}

@@ -33,9 +33,9 @@ func (o *operator) wantSignedBy(r harness.Request, secrets ...string) {
 	}
 }
 
-func TestRequestsAreSignedAndBothSecretsSignAfterAChange(t *testing.T) {
+func TestRequestsAreSignedAndReplacedSecretsSignToo(t *testing.T) {
 	t.Parallel()
-	first, second := secretOf("a"), secretOf("b")
+	first, second, third := secretOf("a"), secretOf("b"), secretOf("c")
 	onEachPort(t, func(o *operator, receiver *harness.Receiver) {
 		deliver := func() harness.Request {
 			o.report("yard", "é\"<1>")
@@ -54,7 +54,10 @@ func TestRequestsAreSignedAndBothSecretsSignAfterAChange(t *testing.T) {
 
 		o.do(setHookTwin("yard", receiver.URL, textOption("secret", second)))
 		o.do(setHookTwin("yard", receiver.URL, textOption("secret", second), noRetries)) // no change of secret
-		o.throughRestarts(func() { o.wantSignedBy(deliver(), first, second) })
+		o.wantSignedBy(deliver(), first, second)
+
+		o.do(alterTwin("yard", textOption("secret", third)))
+		o.throughRestarts(func() { o.wantSignedBy(deliver(), first, second, third) })
 	})
 }
 

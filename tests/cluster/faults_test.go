@@ -53,6 +53,7 @@ var leaderFaults = []fault{
 func (l *load) failOver(f fault) time.Duration {
 	l.t.Helper()
 	l.awaitProgress()
+	defer l.beginOutage()()
 	var old *node
 	var reader, writer redis.Conn
 	harness.Eventually(l.t, "connections to the leader", func() bool {
@@ -114,6 +115,7 @@ func (l *load) killNATSLeader(stream string) {
 func (l *load) restartEverything() {
 	l.t.Helper()
 	l.awaitProgress()
+	defer l.beginOutage()()
 	l.nats.KillAll()
 	for _, n := range l.nodes {
 		n.kill()
@@ -179,6 +181,33 @@ func TestNoQuorum(t *testing.T) {
 		c := n.Dial()
 		c.Want("v", "GET", "k", "kept")
 		c.Want(nil, "GET", "k", "refused")
+	}
+}
+
+func TestANewLeaderHasTheAlteredHookAndItsOwnDefaultHold(t *testing.T) {
+	t.Parallel()
+	r, receiver := newSmallRig(t, 2, steady...), harness.NewReceiver(t)
+	receiver.Answer(harness.Status(503))
+	leader, followers := r.whole()
+	c := leader.Dial()
+	c.Do("SETHOOK", "yard", receiver.URL+"/old", "RETRIES", 0, "WITHIN", "fleet", "DETECT", "enter,exit", "ZONES", `{"type":"FeatureCollection","features":[]}`)
+	c.Do("SETZONE", "yard", "dock", `{"type":"Polygon","coordinates":[[[0,0],[1,0],[1,1],[0,1],[0,0]]]}`)
+	c.Do("PAUSEHOOK", "yard")
+	c.Do("SET", "fleet", "van", "POINT", 0.5, 0.5)
+	c.Want(1, "ALTERHOOK", "yard", "URL", receiver.URL+"/new", "BATCH", 5)
+	followers[0].Dial().WantError("READONLY", "ALTERHOOK", "yard", "HOLD", "1h")
+	followers[0].Dial().Want("OK", "CONFIG", "SET", "webhook_hold_ms", 86_400_000)
+
+	leader.stop()
+	c = r.leader().Dial()
+	c.Do("SET", "fleet", "van", "POINT", 5, 5)
+	c.Do("RESUMEHOOK", "yard")
+	receiver.Take(3) // without a hold, there would be one attempt
+	receiver.Answer(harness.Status(200))
+	r.leader().WaitMetric("latlng_hook_success_total", 2)
+	const want = `[["enter","dock"],["exit","dock"]]`
+	if all := receiver.Requests(); !slices.ContainsFunc(all, func(r harness.Request) bool { return r.Path == "/new" && r.Get("#.[detect,zone.id]").Raw == want }) {
+		t.Errorf("the last request is %s to %s", all[len(all)-1].Body, all[len(all)-1].Path)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/anishathalye/porcupine"
 	"github.com/gomodule/redigo/redis"
+	"github.com/tidwall/gjson"
 
 	"latlng/tests/harness"
 )
@@ -21,6 +23,7 @@ import (
 const (
 	movers, registerClients, registers = 4, 4, 3
 	pipelineDepth                      = 4
+	batchRetries                       = 2
 	// pace leaves the machine to the servers, and lets the webhooks keep up.
 	pace = 25 * time.Millisecond
 )
@@ -29,17 +32,21 @@ const (
 //
 // A mover pipelines transactions that each leave a numbered crumb and move its object inside a fence.
 // So the crumbs say which writes were committed, and there must be just one event for each.
+// Half of the movers belong to a hook with a hold and batches, whose receiver is down during each fault.
 // The other clients read and write a few registers, for the check of linearizability.
 type load struct {
 	*rig
 	receiver *harness.Receiver
+	batches  *harness.Receiver
+	outage   atomic.Bool // of batches
 	began    time.Time
 	stop     func()
 	acks     atomic.Int64
 
-	notes   sync.Mutex
-	acked   map[string]bool // for each crumb that was sent
-	history []porcupine.Operation
+	notes    sync.Mutex
+	acked    map[string]bool // for each crumb that was sent
+	history  []porcupine.Operation
+	accepted []gjson.Result // by either receiver
 }
 
 // An access is a write of a value, or a read that returned it. No value is written twice.
@@ -49,11 +56,24 @@ type access struct {
 }
 
 func startLoad(r *rig) *load {
-	l := &load{rig: r, receiver: harness.NewReceiver(r.t), began: time.Now(), acked: map[string]bool{}}
-	harness.Eventually(r.t, "the hook to be set", func() bool {
-		_, err := try(r.leader().Addr, "SETHOOK", "moves", l.receiver.URL, "WITHIN", "fleet", "DETECT", "inside", "BOUNDS", 0, 0, 1, 1)
-		return err == nil
+	l := &load{rig: r, receiver: harness.NewReceiver(r.t), batches: harness.NewReceiver(r.t), began: time.Now(), acked: map[string]bool{}}
+	l.receiver.Answer(l.accept)
+	l.batches.Answer(func(w http.ResponseWriter, r harness.Request) {
+		if l.outage.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		} else {
+			l.accept(w, r)
+		}
 	})
+	for _, hook := range []redis.Args{
+		{"moves", l.receiver.URL, "WITHIN", "fleet", "MATCH", "*[02468]"},
+		{"batches", l.batches.URL, "HOLD", "24h", "BATCH", 10, "SCHEDULE", "50ms", "RETRIES", batchRetries, "WITHIN", "fleet", "MATCH", "*[13579]"},
+	} {
+		harness.Eventually(r.t, "a hook to be set", func() bool {
+			_, err := try(r.leader().Addr, "SETHOOK", hook.Add("DETECT", "inside", "BOUNDS", 0, 0, 1, 1)...)
+			return err == nil
+		})
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var clients sync.WaitGroup
 	for i := range movers + registerClients {
@@ -66,6 +86,28 @@ func startLoad(r *rig) *load {
 	l.stop = func() { cancel(); clients.Wait() }
 	r.t.Cleanup(l.stop)
 	return l
+}
+
+func (l *load) accept(_ http.ResponseWriter, r harness.Request) {
+	l.notes.Lock()
+	defer l.notes.Unlock()
+	l.accepted = append(l.accepted, r.Events()...)
+}
+
+// beginOutage takes the receiver of batches down, and returns how to bring it back. Each waits until
+// more attempts have failed than a job without a hold would survive.
+func (l *load) beginOutage() (end func()) {
+	l.t.Helper()
+	awaitFailures := func() {
+		goal := len(l.batches.Requests()) + movers*(batchRetries+1)
+		l.batches.Until(func(all []harness.Request) bool { return len(all) >= goal })
+	}
+	l.outage.Store(true)
+	awaitFailures()
+	return func() {
+		awaitFailures()
+		l.outage.Store(false)
+	}
 }
 
 func (l *load) client(ctx context.Context, id int, step func(conn redis.Conn, client, round int) error) {
@@ -178,7 +220,7 @@ func readState(addr string) (s state, err error) {
 	if err != nil {
 		return s, err
 	}
-	for _, read := range [][]any{{"SCAN", "fleet"}, {"SCAN", "registers"}, {"HOOKS", "*"}, {"OCCUPANTS", "moves"}} {
+	for _, read := range [][]any{{"SCAN", "fleet"}, {"SCAN", "registers"}, {"HOOKS", "*"}, {"OCCUPANTS", "moves"}, {"OCCUPANTS", "batches"}} {
 		reply, err := try(addr, read[0].(string), read[1:]...)
 		if err != nil {
 			return s, err
@@ -194,10 +236,12 @@ func (l *load) settledState() (want state) {
 	l.t.Helper()
 	harness.Eventually(l.t, "an empty queue and nodes that agree", func() bool {
 		leader := l.leader()
-		jobs, err := redis.Values(try(leader.Addr, "JOBS", "STATUS", "pending"))
-		if err != nil || len(jobs[1].([]any)) > 0 {
-			return false
+		for _, status := range []string{"pending", "error", "exhausted"} {
+			if jobs, err := redis.Values(try(leader.Addr, "JOBS", "STATUS", status)); err != nil || len(jobs[1].([]any)) > 0 {
+				return false
+			}
 		}
+		var err error
 		if want, err = readState(leader.Addr); err != nil {
 			return false
 		}
@@ -209,7 +253,7 @@ func (l *load) settledState() (want state) {
 	return want
 }
 
-func crumbOf(event harness.Request) (mover, n int) {
+func crumbOf(event gjson.Result) (mover, n int) {
 	return int(event.Get("id").Int()), int(event.Get("fields.n").Int())
 }
 
@@ -217,9 +261,12 @@ func crumbOf(event harness.Request) (mover, n int) {
 func (l *load) checkEvents(committed map[string]bool) (repeats int) {
 	l.t.Helper()
 	awaited, read := maps.Clone(committed), 0
-	events := l.receiver.Until(func(all []harness.Request) bool {
-		for ; read < len(all); read++ {
-			delete(awaited, crumb(crumbOf(all[read])))
+	var events []gjson.Result
+	harness.Eventually(l.t, "an event for each write", func() bool {
+		l.notes.Lock()
+		defer l.notes.Unlock()
+		for events = l.accepted; read < len(events); read++ {
+			delete(awaited, crumb(crumbOf(events[read])))
 		}
 		return len(awaited) == 0
 	})
@@ -229,9 +276,9 @@ func (l *load) checkEvents(committed map[string]bool) (repeats int) {
 		id, eventID := crumb(mover, n), event.Get("event_id").Str
 		switch body, repeated := bodies[id]; {
 		case !committed[id]:
-			l.t.Errorf("an event was invented: %s", event.Body)
-		case repeated && body != event.Body:
-			l.t.Errorf("a repeat differs:\n%s\n%s", body, event.Body)
+			l.t.Errorf("an event was invented: %s", event.Raw)
+		case repeated && body != event.Raw:
+			l.t.Errorf("a repeat differs:\n%s\n%s", body, event.Raw)
 		case repeated:
 			repeats++
 			continue
@@ -240,7 +287,7 @@ func (l *load) checkEvents(committed map[string]bool) (repeats int) {
 		case n < latest[mover]:
 			l.t.Errorf("event %s came after %d", id, latest[mover])
 		}
-		bodies[id], eventIDs[eventID], latest[mover] = event.Body, true, n
+		bodies[id], eventIDs[eventID], latest[mover] = event.Raw, true, n
 	}
 	return repeats
 }

@@ -37,6 +37,7 @@ func TestInBrowser(t *testing.T) {
 		{"drawing by pointer", drawByPointer, nil},
 		{"drawing by keyboard", drawByKeyboard, nil},
 		{"dead letter", deadLetter, nil},
+		{"endpoint down", endpointDown, []string{"--webhook-retry-max-backoff-ms", "50"}},
 		{"hostile names on a phone", hostileNames, nil},
 		{"outage", outage, nil},
 		{"follower", follower, nil},
@@ -221,6 +222,19 @@ func deadLetter(b *tab) {
 	b.sees("#hooks .badge", "active")
 	b.click(`[aria-label="Test yard"]`)
 	b.sees("#notices", "was delivered: HTTP 200")
+}
+
+func endpointDown(b *tab) {
+	receiver := harness.NewReceiver(b.t)
+	receiver.Answer(harness.Status(503))
+	b.db.Do("SETHOOK", "yard", receiver.URL, "HOLD", "24h", "NEARBY", "fleet", "DETECT", "enter", "POINT", 52, 4, 100)
+	b.db.Do("SET", "fleet", "truck", "POINT", 52, 4)
+	b.open("#queue")
+	b.sees("#hooks .badge", "endpoint down")
+	b.sees(`#endpoints [data-label="Health"]`, "downsince")
+	b.sees(`#endpoints [data-label="Health"]`, "ago: HTTP 503")
+	receiver.Answer(harness.Status(200))
+	b.sees(`#endpoints [data-label="Health"]`, "healthyrecovered")
 }
 
 func hostileNames(b *tab) {
