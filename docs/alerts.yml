@@ -55,7 +55,7 @@ groups:
         for: 5m
         labels: { severity: page }
         annotations:
-          summary: Nothing is being delivered, because the queue cannot be rebuilt. Check the disk under webhook_queue_path.
+          summary: The queue has not been loaded from the log, so deliveries may be stalled. Check the disk under webhook_queue_path.
 
       - alert: LatlngFenceErrors
         expr: increase(latlng_geofence_eval_errors_total[15m]) > 0

@@ -150,7 +150,7 @@ var sections = []section{
 		{"webhook_lease_ms", "30000", fixed, func(c *Config) value { return duration(&c.WebhookLease, ms, 1) },
 			"An attempt that holds its job for longer is cancelled and counts as failed."},
 		{"webhook_max_queue_depth", "10000000", fixed, func(c *Config) value { return count(&c.WebhookMaxQueueDepth, 1) },
-			"Unresolved geofence jobs. A write that would add one more is refused."},
+			"Unresolved geofence jobs. Past it, a write that would add to a hook with a large backlog is refused; other hooks have a reserve."},
 		{"webhook_max_dead_letters", "5000000", fixed, func(c *Config) value { return count(&c.WebhookMaxDeadLetters, 1) },
 			"Dead letters in each lane. At this number the lane is full until some are redriven or purged."},
 		{"webhook_max_response_size", "64kb", fixed, func(c *Config) value { return size(&c.WebhookMaxResponseSize, 1) },
