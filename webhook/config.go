@@ -43,6 +43,10 @@ type Config struct {
 
 	Geofence, Subscription LaneLimits
 
+	// MaxConnections, if not 0, bounds the attempts in flight and the idle HTTP connections together.
+	// The lanes' concurrency is lowered to fit.
+	MaxConnections int
+
 	// SubscriptionBuffer is how many bytes of subscription jobs may wait in memory for SQLite. At
 	// that the lane has no room.
 	SubscriptionBuffer int
@@ -105,6 +109,20 @@ func (c *Config) limits(l record.Lane) LaneLimits {
 	return c.Geofence
 }
 
+// fitConnections lowers the lanes' concurrency to two thirds of MaxConnections, and returns how many
+// connections may stay idle.
+func (c *Config) fitConnections() (idle int) {
+	wanted := c.Geofence.Concurrency + c.Subscription.Concurrency
+	if c.MaxConnections == 0 {
+		return 2 * wanted
+	}
+	if allowed := c.MaxConnections * 2 / 3; wanted > allowed {
+		c.Geofence.Concurrency = max(1, c.Geofence.Concurrency*allowed/wanted)
+		c.Subscription.Concurrency = max(1, c.Subscription.Concurrency*allowed/wanted)
+	}
+	return min(2*wanted, max(0, c.MaxConnections-c.Geofence.Concurrency-c.Subscription.Concurrency))
+}
+
 func (c *Config) check() error {
 	switch {
 	case c.Log == nil:
@@ -113,7 +131,7 @@ func (c *Config) check() error {
 		return errors.New("the timeout and the lease must be positive")
 	case c.SubscriptionBuffer <= 0:
 		return errors.New("the subscription buffer must be positive")
-	case min(c.InitialBackoff, c.MaxBackoff, c.Hold, c.KeepSuccessesFor) < 0 || min(c.Retries, c.KeepSuccesses, c.MaxReplyBytes) < 0:
+	case min(c.InitialBackoff, c.MaxBackoff, c.Hold, c.KeepSuccessesFor) < 0 || min(c.Retries, c.KeepSuccesses, c.MaxReplyBytes, c.MaxConnections) < 0:
 		return errors.New("no setting may be negative")
 	}
 	for l := range record.Lane(record.Lanes) {

@@ -36,12 +36,12 @@ func (o *outcome) attempt(i int) record.Attempt {
 
 func readable(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
-func newRouter(c *Config) *router.Router {
+func newRouter(c *Config, idle int) *router.Router {
 	return router.New(destination.Config{
 		Networks: destination.Networks{Deny: c.DenyNetworks, Allow: c.AllowNetworks},
 		RootCAs:  c.RootCAs, Proxy: c.Proxy, ClientCertificate: c.ClientCertificate,
 		MaxReply: c.MaxReplyBytes,
-		MaxIdle:  2 * (c.Geofence.Concurrency + c.Subscription.Concurrency),
+		MaxIdle:  idle,
 		Dial:     c.Dial,
 		Publish:  c.Publish,
 	})

@@ -162,3 +162,15 @@ func TestRate(t *testing.T) {
 	r.wait(time.Hour)
 	equal(t, "attempts after a long quiet", r.flyingFor(h), 1)
 }
+
+func TestAttemptsAndIdleConnectionsFitTheCap(t *testing.T) {
+	for _, limit := range []int{3, 30, 200, 400, 10_000} {
+		c := DefaultConfig()
+		c.MaxConnections = limit
+		idle := c.fitConnections()
+		inFlight := c.Geofence.Concurrency + c.Subscription.Concurrency
+		if inFlight+idle != min(limit, 576) || inFlight < min(limit/2, 192) {
+			t.Errorf("under a cap of %d: %d in flight and %d idle", limit, inFlight, idle)
+		}
+	}
+}

@@ -53,7 +53,8 @@ func prepare(c Config, s sizes) (*Outbox, *worker, error) {
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)
 	}
-	o := &Outbox{log: c.Log, mail: newMailbox(&c), router: newRouter(&c), stopped: make(chan struct{})}
+	idle := c.fitConnections()
+	o := &Outbox{log: c.Log, mail: newMailbox(&c), router: newRouter(&c, idle), stopped: make(chan struct{})}
 	w := newWorker(&c, s, o.mail, o.router)
 	if err := o.chooseStorage(w); err != nil {
 		return nil, nil, err
