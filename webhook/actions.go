@@ -200,7 +200,7 @@ func (o *Outbox) Test(ctx context.Context, scope Scope, name string) (TestResult
 		`{"test":true,"type":"test","hook":%s,"timestamp":"%s","event_id":"%s","job_id":"%s"}`,
 		gjson.AppendJSONString(nil, name), time.Now().UTC().Format(time.RFC3339Nano), id.Event(), id.Job())})
 	var result outcome
-	if c.attempt(attempt, s, &result); result.abandoned {
+	if c.attempt(attempt, s, s.timeout, &result); result.abandoned {
 		return TestResult{}, cmp.Or(ctx.Err(), errClosed)
 	}
 	return TestResult{EventID: id.Event(), JobID: id.Job(), Attempt: attemptOf(result.attempt(0))}, nil

@@ -64,7 +64,7 @@ func (c *courier) serve(leases <-chan *lease, waitSynced func(uint64) error) {
 			for _, j := range l.jobs {
 				c.add(j.Job())
 			}
-			c.attempt(l.ctx, l.settings, &l.outcome)
+			c.attempt(l.ctx, l.settings, l.timeout(), &l.outcome)
 		} else {
 			l.outcome.abandoned = true
 		}
@@ -83,9 +83,9 @@ func (c *courier) add(job record.WebhookEnqueue) {
 
 // attempt tries the URLs in turn, each with the jobs that the earlier ones did not take. Each gets an
 // equal part of the time that is left, so that one which hangs cannot keep the next from being tried.
-func (c *courier) attempt(ctx context.Context, s *settings, o *outcome) {
+func (c *courier) attempt(ctx context.Context, s *settings, timeout time.Duration, o *outcome) {
 	now, d, r := time.Now(), &s.definition.Delivery, &c.request
-	end := now.Add(s.timeout)
+	end := now.Add(timeout)
 	all := r.Messages
 	*o = outcome{began: now.UnixNano(), results: append(o.results[:0], make([]destination.Result, len(all))...)}
 	r.Headers, r.Batched, r.Restricted, r.SigningKeys = d.Headers, d.Batch > 0, d.Restricted, r.SigningKeys[:0]
@@ -118,7 +118,7 @@ func (c *courier) keepFailed(s *settings, o *outcome, failover bool) {
 	r, failed := &c.request, 0
 	for i, result := range c.results {
 		if result.Fault == destination.Timeout {
-			if o.timedOut = true; s.cutShort {
+			if o.timedOut = true; s.leaseBound {
 				result.Error = leaseExpired
 			}
 		}

@@ -4,12 +4,20 @@ import (
 	"context"
 	"time"
 
+	"latlng/internal/destination"
 	"latlng/webhook/internal/schedule"
 	"latlng/webhook/internal/slots"
 )
 
-// shortagePause is how long no attempt starts after the process has run out of descriptors.
-const shortagePause = int64(50 * time.Millisecond)
+const (
+	// shortagePause is how long no attempt starts after the process has run out of descriptors.
+	shortagePause = int64(50 * time.Millisecond)
+
+	slotTick = int64(250 * time.Millisecond)
+	// briefAttempt is the longest that an attempt in a brief slot may take. If that is too short, the
+	// job is not charged, and tries again among the endpoints that are slow.
+	briefAttempt = 500 * time.Millisecond
+)
 
 // A lease is the right to make one attempt at some jobs of one hook. It holds their lines, and a slot,
 // from its start until its result is settled, even if the jobs are purged in between.
@@ -18,13 +26,13 @@ type lease struct {
 	ctx      context.Context
 	seq      uint64 // the batch that must be synced first
 	settings *settings
+	slot     slots.Slot
 	jobs     []*schedule.Job
 	outcome  outcome
 
 	queue    *queue // if that has been replaced, the result changes nothing
 	hook     *hook
 	endpoint *endpoint
-	class    slots.Class
 	probe    bool
 	verdicts []verdict
 }
@@ -65,12 +73,34 @@ func (w *worker) dispatch() {
 				if l == nil {
 					break
 				}
-				l.class = ln.slots.Take(slot)
+				l.slot = ln.slots.Take(slot)
 				w.inFlight++
 				w.launch(l)
 			}
 		}
+		if ln.slots.WantsTicks() && w.tick.At() == 0 {
+			w.timers.Set(&w.tick, w.scheduler.Now+slotTick)
+		}
 	}
+}
+
+func (w *worker) tickSlots() {
+	for _, ln := range w.lanes {
+		ln.slots.Tick()
+	}
+}
+
+// timeout returns how long the attempt may take.
+func (l *lease) timeout() time.Duration {
+	if l.slot.Brief {
+		return min(l.settings.timeout/4, briefAttempt)
+	}
+	return l.settings.timeout
+}
+
+// cutShort reports whether a job's attempt failed only because it was brief.
+func (l *lease) cutShort(i int) bool {
+	return l.slot.Brief && l.outcome.timedOut && l.outcome.results[i].Fault != destination.None
 }
 
 // take leases an endpoint's next jobs, or returns nil if it has none that allow lets through.
@@ -98,7 +128,7 @@ func (w *worker) take(e *endpoint, allow func(hook uint64) bool) *lease {
 func (w *worker) release(l *lease) {
 	e := l.endpoint
 	if e.stream == nil {
-		e.lane.slots.Give(e.slot, l.class)
+		e.lane.slots.Give(e.slot, l.slot)
 		w.inFlight--
 	}
 	e.attempts--

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 	"time"
@@ -171,6 +172,39 @@ func TestAttemptsAndIdleConnectionsFitTheCap(t *testing.T) {
 		inFlight := c.Geofence.Concurrency + c.Subscription.Concurrency
 		if inFlight+idle != min(limit, 576) || inFlight < min(limit/2, 192) {
 			t.Errorf("under a cap of %d: %d in flight and %d idle", limit, inFlight, idle)
+		}
+	}
+}
+
+func TestAHealthyURLDoesNotWaitForAllThatHangOnItsHost(t *testing.T) {
+	const hanging, timeout = 640, 5 * time.Second
+	for place, patience := range map[int]time.Duration{0: 0, hanging / 4: 2 * timeout, hanging / 2: 2 * timeout, hanging: time.Second} {
+		r := newRig(t)
+		var healthy uint64
+		for i := range hanging + 1 {
+			if job := r.enqueue(r.hook(fmt.Sprint(i), fmt.Sprint("http://host.test/", i), retries(0)), "t1"); i == place {
+				healthy = job
+			}
+		}
+		began, ends, cutShort := r.now, map[uint64]int64{}, 0
+		for r.run(); r.report(accepted, func(l *lease) bool { return l.jobs[0].Number == healthy }) == 0; r.wait(50 * time.Millisecond) {
+			r.report(timedOut, func(l *lease) bool {
+				job := l.jobs[0].Number
+				if ends[job] = cmp.Or(ends[job], r.now+int64(l.timeout())); r.now < ends[job] {
+					return false
+				}
+				if delete(ends, job); l.slot.Brief {
+					cutShort++
+				}
+				return true
+			})
+		}
+		if waited := time.Duration(r.now - began); waited > patience {
+			t.Errorf("in place %d it waited %v", place, waited)
+		}
+		r.run()
+		if dead := r.counts().DeadLetter; dead > 128 {
+			t.Errorf("%d jobs died, with %d attempts cut short", dead, cutShort)
 		}
 	}
 }

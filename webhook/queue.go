@@ -44,6 +44,7 @@ type queue struct {
 	attempts  context.Context // theirs
 	cancel    context.CancelFunc
 	shortage  timer.Timer // running while no attempt may start
+	tick      timer.Timer
 	diskCheck timer.Timer
 }
 
@@ -79,7 +80,7 @@ func (w *worker) reset() {
 	q.scheduler = schedule.New(q.store, &q.timers, w.sizes.schedule)
 	q.scheduler.Now = now
 	q.attempts, q.cancel = context.WithCancel(w.aborted)
-	q.shortage.Fire, q.diskCheck.Fire = func() {}, w.checkDisk
+	q.shortage.Fire, q.tick.Fire, q.diskCheck.Fire = func() {}, w.tickSlots, w.checkDisk
 	if w.queue = q; w.storage.inMemory {
 		q.timers.Set(&q.diskCheck, now+diskCheckInterval)
 	}

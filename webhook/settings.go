@@ -33,7 +33,7 @@ type settings struct {
 	urls       string // without credentials
 	keys       []signingKey
 	timeout    time.Duration
-	cutShort   bool // the timeout is the lease, which is shorter than the hook asked for
+	leaseBound bool // the timeout is the lease, which is shorter than the hook asked for
 	retry      policy.Retry
 	err        error // why no attempt can be made
 }
@@ -64,7 +64,7 @@ func newSettings(h record.Hook, server *defaults) *settings {
 	default:
 		s.timeout = cmp.Or(d.Timeout, server.timeout)
 	}
-	s.timeout, s.cutShort = min(s.timeout, server.lease), server.lease < s.timeout
+	s.timeout, s.leaseBound = min(s.timeout, server.lease), server.lease < s.timeout
 	return s
 }
 

@@ -106,7 +106,7 @@ func (l *lease) judgeFailure(i int, random float64) verdict {
 	j, r, p, health := l.jobs[i], &l.outcome.results[i], &l.hook.retry, &l.endpoint.health
 	v := verdict{fate: retried, state: j.State, together: j.Together}
 	switch {
-	case r.Fault == destination.Shortage:
+	case r.Fault == destination.Shortage || l.cutShort(i):
 		return verdict{together: j.Together}
 	case r.Fault == destination.Unreadable && len(l.jobs) > 1:
 		return verdict{together: len(l.jobs) / 2}
@@ -196,6 +196,8 @@ func (w *worker) judgeEndpoint(l *lease) {
 			e.applyHealth() // so that another takes its place
 		}
 		return
+	case l.cutShort(0):
+		result = slots.TimedOut
 	default:
 		if o.timedOut {
 			result = slots.TimedOut

@@ -6,6 +6,8 @@
 //   - The last few slots are reserved for endpoints that hold none.
 //   - Stalled endpoints get a quarter of the slots between them. Untried ones, which may turn out
 //     to be stalled, get half on any one host.
+//   - If those hang, the host's other untried endpoints get a few more slots for brief attempts,
+//     newest first. A healthy one among hundreds that hang then need not wait for all their timeouts.
 //
 // It does no I/O and reads no clock.
 package slots
@@ -29,11 +31,11 @@ const (
 	TimedOut
 )
 
-// A Class is how far an endpoint is trusted to give its slots back soon.
-type Class byte
+// A class is how far an endpoint is trusted to give its slots back soon.
+type class byte
 
 const (
-	responsive Class = iota
+	responsive class = iota
 	untried
 	stalled
 
@@ -57,7 +59,7 @@ func (e *Endpoint[T]) Last() Result { return e.last }
 // Share returns the attempts that it may have in flight.
 func (e *Endpoint[T]) Share() int { return e.share }
 
-func (e *Endpoint[T]) class() Class {
+func (e *Endpoint[T]) class() class {
 	switch e.last {
 	case Untried:
 		return untried
@@ -72,6 +74,18 @@ type host struct {
 	address   string
 	endpoints int
 	counts
+	hung int // the calls of Tick since its untried slots were last free, or gave an answer
+}
+
+// hangs reports whether the host's untried slots have been held for a whole tick.
+func (h *host) hangs() bool { return h.hung >= 2 }
+
+// A Slot is the right to one attempt in flight.
+type Slot struct {
+	// Brief says that the attempt is only to tell whether the endpoint answers at once.
+	Brief bool
+
+	class class
 }
 
 // counts has the attempts in flight, by the class that their endpoint had when they began.
@@ -84,12 +98,15 @@ type Pool[T any] struct {
 	limit   int
 	taken   counts
 	hosts   map[string]*host
+	full    map[*host]struct{} // those whose untried endpoints have had to wait for each other
 	waiting [classes]ring.Ring[*Endpoint[T]]
-	turn    Class
+	turn    class
 }
 
 // New returns a pool of some slots.
-func New[T any](limit int) *Pool[T] { return &Pool[T]{limit: limit, hosts: map[string]*host{}} }
+func New[T any](limit int) *Pool[T] {
+	return &Pool[T]{limit: limit, hosts: map[string]*host{}, full: map[*host]struct{}{}}
+}
 
 // InFlight returns the number of slots that are taken.
 func (p *Pool[T]) InFlight() int { return p.taken.total() }
@@ -128,6 +145,11 @@ func (p *Pool[T]) Next() (*Endpoint[T], int) {
 		if !p.open(p.turn, free) {
 			continue
 		}
+		if queue := &p.waiting[p.turn]; p.turn == untried && queue.Len() > 0 {
+			if e := queue.Back(); e.host.hangs() && p.allowance(e, free) > 0 {
+				return e, 1
+			}
+		}
 		for range p.waiting[p.turn].Len() {
 			e := p.waiting[p.turn].Rotate()
 			if n := p.allowance(e, free); n > 0 {
@@ -145,7 +167,7 @@ func (p *Pool[T]) part(divisor int) int { return max(1, p.limit/divisor) }
 
 // open reports whether any endpoint of a class may start an attempt. Each class can always hold one
 // slot, so that busy neighbours cannot keep an endpoint from ever proving itself.
-func (p *Pool[T]) open(c Class, free int) bool {
+func (p *Pool[T]) open(c class, free int) bool {
 	switch {
 	case c == responsive || p.taken[c] == 0:
 		return free > 0
@@ -162,7 +184,14 @@ func (p *Pool[T]) allowance(e *Endpoint[T], free int) int {
 	case stalled:
 		n = min(n, p.part(4)-p.taken[stalled])
 	case untried:
+		if e.host.hangs() {
+			if e.inFlight > 0 || e.host.counts[untried] >= p.part(2)+p.part(8) {
+				return 0
+			}
+			return 1
+		}
 		if e.host.counts[untried] >= p.part(2) {
+			p.full[e.host] = struct{}{}
 			return 0
 		}
 		n = min(n, p.part(2)-p.taken[untried])
@@ -178,19 +207,35 @@ func (p *Pool[T]) allowance(e *Endpoint[T], free int) int {
 }
 
 // Take charges a slot to an endpoint.
-func (p *Pool[T]) Take(e *Endpoint[T]) Class {
+func (p *Pool[T]) Take(e *Endpoint[T]) Slot {
 	c := e.class()
 	p.taken[c]++
 	e.host.counts[c]++
 	e.inFlight++
-	return c
+	return Slot{c == untried && e.host.hangs(), c}
 }
 
-// Give returns a slot that Take charged under a class.
-func (p *Pool[T]) Give(e *Endpoint[T], c Class) {
-	p.taken[c]--
-	e.host.counts[c]--
+// Give returns a slot, after Judge has had the attempt's result.
+func (p *Pool[T]) Give(e *Endpoint[T], s Slot) {
+	p.taken[s.class]--
+	e.host.counts[s.class]--
 	e.inFlight--
+	if s.class == untried && !s.Brief && e.last != TimedOut {
+		e.host.hung = 0
+	}
+}
+
+// WantsTicks reports whether Tick has anything to watch.
+func (p *Pool[T]) WantsTicks() bool { return len(p.full) > 0 }
+
+// Tick is the pool's sense of time. Call it a few times a second while it is wanted.
+func (p *Pool[T]) Tick() {
+	for h := range p.full {
+		if h.hung++; h.counts[untried] == 0 {
+			h.hung = 0
+			delete(p.full, h)
+		}
+	}
 }
 
 // Judge adjusts an endpoint's share after an attempt.
