@@ -78,7 +78,7 @@ func TestADrainedBacklogLeavesTheDisk(t *testing.T) {
 	t.Parallel()
 	const jobs = 60_000
 	o, receiver := newOperator(t, false, "--compaction-min-size", "64kb"), harness.NewReceiver(t)
-	o.do(setHookTwin("yard", receiver.URL, batchOption(1000), deliveryOption{words: "RATE 25"})) // the need to compact is judged once a second
+	o.do(setHookTwin("yard", receiver.URL, batchOption(1000)))
 	o.data.Do("PAUSEHOOK", "yard")
 	o.drive(100, jobs/100)
 	compactions := o.server.Metric("latlng_compactions_total")

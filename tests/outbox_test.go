@@ -144,7 +144,6 @@ func TestMemoryStorageResumesAKeptQueue(t *testing.T) {
 	receiver.Answer(harness.Hang, harness.Status(200))
 	enterYard(server.Dial(), receiver)
 	first := receiver.Next()
-	queueStatus(server) // an attempt does not wait for the file to be written, and this answer does
 	server.Kill()
 	server.Start()
 	expect(t, first.Body)(receiver.Next().Body, nil)

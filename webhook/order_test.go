@@ -173,7 +173,7 @@ func TestAHookKeepsItsOrderAcrossAChangeOfURL(t *testing.T) {
 		}
 		r.finishAll(nil, refused)
 		var arrived [][]uint64
-		r.serve(time.Minute, func(l *lease) destination.Result {
+		r.serve(time.Second, func(l *lease) destination.Result { // less than their backoff
 			if l.settings.urls != testURL {
 				return refused
 			}

@@ -246,3 +246,12 @@ func TestADrainedBacklogLeavesTheFile(t *testing.T) {
 		})
 	}
 }
+
+func TestAStoredBodyThatIsNotUTF8IsRepaired(t *testing.T) {
+	r := newRig(t)
+	job := r.newJob(r.hook("a", testURL), "t1")
+	job.Body = []byte("{\"city\":\"M\xfcnchen\"}")
+	r.write(job)
+	r.restart()
+	equal(t, "body", string(r.job(job.Job).Body), "{\"city\":\"M\uFFFDnchen\"}")
+}

@@ -138,7 +138,7 @@ func (w *worker) serve() {
 func (w *worker) pass(now int64) (next int64) {
 	w.takeMail(now)
 	w.timers.Run(now, 4*stepSize)
-	retry := w.settle()
+	retry := timer.Earliest(w.settle(), w.saveJournal(now))
 	w.dispatch()
 
 	// The attempts that could start are on their way. What follows may take milliseconds.
@@ -147,7 +147,8 @@ func (w *worker) pass(now int64) (next int64) {
 	retry = timer.Earliest(retry, w.settle()) // consumers acknowledge by requests
 	w.scheduler.Step()
 	w.dispatch()
-	retry = timer.Earliest(retry, w.commit(now))
+	w.commit(now)
+	retry = timer.Earliest(retry, w.saveJournal(now))
 	if w.store.Err() == nil {
 		w.mailbox.publish(w.stats())
 	}
@@ -182,8 +183,7 @@ func (w *worker) answer(requests []*request) {
 	}
 }
 
-// commit returns when to try again, if the journal could not be written.
-func (w *worker) commit(now int64) (retry int64) {
+func (w *worker) commit(now int64) {
 	switch {
 	case w.commitDue != 0 && now >= w.commitDue:
 		w.store.Commit()
@@ -191,6 +191,11 @@ func (w *worker) commit(now int64) (retry int64) {
 	case w.store.Dirty():
 		w.commitDue = cmp.Or(w.commitDue, now+commitInterval)
 	}
+}
+
+// saveJournal comes before a job is sent or a request answered. It returns when to try again, if the
+// file could not be written.
+func (w *worker) saveJournal(now int64) (retry int64) {
 	if w.journal != nil && w.journal.Save(w.stats().jobs()) != nil {
 		return now + commitInterval
 	}

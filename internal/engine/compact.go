@@ -20,7 +20,7 @@ const (
 )
 
 func (e *Engine) compactionLoop() {
-	peak := e.backlogBytes() // since the last compaction began
+	e.backlogPeak.Store(e.backlogBytes())
 	for wait := compactionCheck; ; {
 		select {
 		case <-e.closing.Done():
@@ -31,14 +31,9 @@ func (e *Engine) compactionLoop() {
 		}
 		wait = compactionCheck
 		full, backlog := e.diskFull.Swap(false), e.backlogBytes()
-		if peak = max(peak, backlog); !e.needsCompaction(full, backlog, peak) {
-			continue
-		}
-		err := e.Compact()
-		if err == nil {
-			peak = backlog
-		}
-		if err != nil || full {
+		peak := max(e.backlogPeak.Load(), backlog)
+		e.backlogPeak.Store(peak)
+		if e.needsCompaction(full, backlog, peak) && (e.Compact() != nil || full) {
 			wait = compactionRetry
 		}
 	}
@@ -119,13 +114,16 @@ func (e *Engine) compact() error {
 	}
 	defer compaction.Abort()
 	e.mu.Lock()
-	snap := e.freeze(compaction.Seal())
+	snap, backlog := e.freeze(compaction.Seal()), e.backlogBytes()
 	e.mu.Unlock()
 	defer snap.release()
 	if err := snap.write(e.closing, compaction.Write); err != nil {
 		return err
 	}
-	return compaction.Commit()
+	if err = compaction.Commit(); err == nil {
+		e.backlogPeak.Store(backlog)
+	}
+	return err
 }
 
 // Backup writes the whole database as of now, unresolved jobs included, in the format of a

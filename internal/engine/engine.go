@@ -100,12 +100,13 @@ type Engine struct {
 	counters   counters
 	warnings   warnings
 
-	compacting sync.Mutex    // held for the whole of a compaction
-	diskFull   atomic.Bool   // a write was refused since the last compaction
-	wakeTimers chan struct{} // holds at most one signal
-	closing    context.Context
-	stop       context.CancelFunc
-	loops      sync.WaitGroup
+	compacting  sync.Mutex    // held for the whole of a compaction
+	diskFull    atomic.Bool   // a write was refused since the last compaction
+	backlogPeak atomic.Int64  // the most that backlogBytes has been since the last compaction began
+	wakeTimers  chan struct{} // holds at most one signal
+	closing     context.Context
+	stop        context.CancelFunc
+	loops       sync.WaitGroup
 }
 
 // Open replays the log and starts the outbox and the timers.

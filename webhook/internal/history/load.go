@@ -1,7 +1,11 @@
 package history
 
 import (
+	"slices"
+	"unicode/utf8"
+
 	"latlng/internal/storage/record"
+	"latlng/internal/validutf8"
 	"latlng/webhook/internal/store"
 )
 
@@ -14,6 +18,12 @@ type Job struct {
 }
 
 func (s *Survey) describe(r *record.WebhookEnqueue, raw []byte) Job {
+	if !utf8.Valid(r.Body) { // as the first release could store one
+		var repaired record.Batch
+		r.Body = validutf8.From(slices.Clone(r.Body), 0)
+		repaired.Add(r)
+		raw = repaired.Bytes()
+	}
 	j := Job{Entry: store.Entry{Number: r.Job, Hook: r.Hook, Record: raw}, Lane: r.Lane}
 	if t := s.troubles.get(r.Job); t != (trouble{}) {
 		when := s.timings.get(r.Job)

@@ -241,6 +241,7 @@ func (m *member) moveOut(e *store.Entry) {
 	if h := m.hook; m.stale() {
 		h.scheduler.moves++
 		h.lastMove = h.scheduler.moves
+		e.Due, e.Tried = 0, 0 // its failures were at the old endpoint
 	}
 	m.hook.member(m.queue.redriven).addToSpool(e)
 }
