@@ -43,6 +43,8 @@ func TestMembers(t *testing.T) {
 		"nobody leads a stream that lost messages":       shortStream,
 		"a full store is an error, until it has room":    fullStore,
 		"a store that would drop data is refused":        unfitStore,
+		"a store that would refuse requests is refused":  restrictedStore,
+		"a server that is too old is refused":            oldServer,
 		"a snapshot outlasts an interrupted upload":      interruptedUpload,
 		"a snapshot is read with no consumer":            noConsumer,
 		"a snapshot's pieces are ordinary objects":       ordinaryObjects,
@@ -280,9 +282,7 @@ func unfitStore(t *testing.T, _ *natstest.Servers, config Config) {
 	for _, name := range []string{first.streamName(), first.leaseStreamName(), first.objectStreamName()} {
 		reconfigure(t, first, name, func(c *jetstream.StreamConfig) { c.MaxAge = time.Hour })
 		n := join(t, config)
-		n.await("the reason", func() bool {
-			return strings.Contains(n.Writable().Error(), name+" is unfit: it would discard old messages")
-		})
+		n.awaitReason(name + " is unfit: it would discard old messages")
 		must(t, n.Close())
 		reconfigure(t, first, name, func(c *jetstream.StreamConfig) { c.MaxAge = 0 })
 	}

@@ -30,6 +30,9 @@ func (c *Cluster) objectStreamName() string { return "OBJ_" + c.bucketName() }
 func (c *Cluster) provision(ctx context.Context) (*store, error) {
 	c.provisioning.Lock()
 	defer c.provisioning.Unlock()
+	if err := c.retry(ctx, attemptTimeout, c.checkServer); err != nil {
+		return nil, err
+	}
 	if c.store != nil {
 		return c.store, nil
 	}
@@ -41,6 +44,21 @@ func (c *Cluster) provision(ctx context.Context) (*store, error) {
 	}
 	c.store = s
 	return s, nil
+}
+
+// The oldest NATS with batched direct gets. An older one accepts writes that no node can read back.
+const oldestMajor, oldestMinor = 2, 11
+
+func (c *Cluster) checkServer(context.Context) error {
+	version := c.conn.ConnectedServerVersion()
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil {
+		return fmt.Errorf("NATS gives its version as %q", version)
+	}
+	if major < oldestMajor || major == oldestMajor && minor < oldestMinor {
+		return fmt.Errorf("NATS %s at %s is too old: latlng needs %d.%d or later", version, c.conn.ConnectedAddr(), oldestMajor, oldestMinor)
+	}
+	return nil
 }
 
 func (s *store) openStream(ctx context.Context) (err error) {
@@ -91,7 +109,7 @@ const (
 	keepsLatest keeping = false
 )
 
-// check refuses a stream that could lose what it has acknowledged.
+// check refuses a stream that could lose what it has acknowledged, or would refuse what nodes ask of it.
 func (s *store) check(stream jetstream.Stream, k keeping) error {
 	found := stream.CachedInfo().Config
 	if fault := unfit(found, k); fault != "" {
@@ -113,6 +131,10 @@ func unfit(c jetstream.StreamConfig, k keeping) string {
 		return "it would discard old messages"
 	case !c.AllowDirect:
 		return "it does not allow direct gets"
+	case c.MaxMsgSize > 0:
+		return "it has a max_msg_size"
+	case k == keepsAll && c.DenyPurge:
+		return "it has deny_purge, so it could never be trimmed"
 	}
 	return ""
 }
