@@ -89,7 +89,7 @@ func TestWhatGuardsEachPort(t *testing.T) {
 		{Credentials{}, false, false},
 		{Credentials{Password: "p"}, true, true},
 		{Credentials{AdminToken: "t"}, false, true},
-		{Credentials{Logins: []Login{{*reader, "p"}}}, true, true},
+		{Credentials{Logins: []Login{{*reader, "p", ""}}}, true, true},
 	} {
 		p := policy(t, c.credentials)
 		for port, want := range map[Port]bool{RESP: c.resp, HTTP: c.http} {
@@ -101,7 +101,7 @@ func TestWhatGuardsEachPort(t *testing.T) {
 }
 
 func TestSigningIn(t *testing.T) {
-	p := policy(t, Credentials{Password: "pass", AdminToken: "token", Logins: []Login{{*reader, "r"}, {*tenant, "t"}}})
+	p := policy(t, Credentials{Password: "pass", AdminToken: "token", Logins: []Login{{*reader, "r", ""}, {*tenant, "t", ""}}})
 	open := policy(t, Credentials{})
 	who := func(u *User, err error) string {
 		if u == nil && errors.Is(err, ErrInvalidPassword) {
@@ -132,17 +132,66 @@ func TestSigningIn(t *testing.T) {
 
 func TestBadLogins(t *testing.T) {
 	for want, login := range map[string]Login{
-		"name is missing":     {User{Role: Read}, "p"},
-		"kept for":            {User{Name: DefaultUser, Role: Read}, "p"},
-		"colon":               {User{Name: "a:b", Role: Read}, "p"},
-		"twice":               {*reader, "p"},
-		"password is missing": {*tenant, ""},
-		"role is missing":     {User{Name: "a"}, "p"},
-		"pattern is empty":    {User{Name: "a", Role: Read, Collections: []string{""}}, "p"},
+		"name is missing":     {User{Role: Read}, "p", ""},
+		"kept for":            {User{Name: DefaultUser, Role: Read}, "p", ""},
+		"colon":               {User{Name: "a:b", Role: Read}, "p", ""},
+		"twice":               {*reader, "p", ""},
+		"password is missing": {*tenant, "", ""},
+		"role is missing":     {User{Name: "a"}, "p", ""},
+		"pattern is empty":    {User{Name: "a", Role: Read, Collections: []string{""}}, "p", ""},
 	} {
-		_, err := NewPolicy(Credentials{Logins: []Login{{*reader, "r"}, login}})
+		_, err := NewPolicy(Credentials{Logins: []Login{{*reader, "r", ""}, login}})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q", login, err, want)
 		}
+	}
+}
+
+func TestBothPasswordsWorkDuringARotation(t *testing.T) {
+	p := policy(t, Credentials{
+		Password: "p2", PreviousPassword: "p1", AdminToken: "t2", PreviousAdminToken: "t1",
+		Logins: []Login{{User: *reader, Password: "r2", PreviousPassword: "r1"}, {User: *tenant, Password: "t"}},
+	})
+	for i, c := range []struct {
+		name, password string
+		right          bool
+	}{{"", "p1", true}, {"", "p2", true}, {"reader", "r1", true}, {"reader", "r2", true}, {"", "t1", false}, {"tenant", "r1", false}, {"tenant", "", false}} {
+		if _, err := p.Login(c.name, c.password); (err == nil) != c.right {
+			t.Errorf("case %d: %v", i, err)
+		}
+	}
+	for _, token := range []string{"t1", "t2", "p1"} {
+		if _, err := p.Bearer(token); err != nil {
+			t.Errorf("%s: %v", token, err)
+		}
+	}
+}
+
+func TestOnlyAUserWhoKeepsEveryRightIsRenewed(t *testing.T) {
+	old := &User{Name: "u", Role: Write, Collections: []string{"a", "b"}, Account: "acme"}
+	for _, c := range []struct {
+		now  User
+		kept bool
+	}{
+		{*old, true},
+		{User{"u", Admin, nil, ""}, true},
+		{User{"u", Write, []string{"c", "b", "a"}, "acme"}, true},
+		{User{"v", Admin, nil, ""}, false},
+		{User{"u", Read, nil, ""}, false},
+		{User{"u", Write, []string{"a"}, "acme"}, false},
+		{User{"u", Write, nil, "other"}, false},
+	} {
+		got := policy(t, Credentials{Logins: []Login{{User: c.now, Password: "p"}}}).Renew(RESP, old)
+		if (got != nil) != c.kept || c.kept && got.Role != c.now.Role {
+			t.Errorf("as %+v: got %+v", c.now, got)
+		}
+	}
+	confined := policy(t, Credentials{AdminToken: "t", Logins: []Login{{User: *old, Password: "p"}}})
+	root := policy(t, Credentials{}).Anonymous(RESP)
+	if confined.Renew(RESP, &User{Name: "u", Role: Read, Account: "acme"}) != nil {
+		t.Error("a user of all collections was renewed with some")
+	}
+	if confined.Renew(RESP, root) != nil || confined.Renew(HTTP, root) == nil || policy(t, Credentials{Password: "new"}).Renew(RESP, root) == nil {
+		t.Error("the default user should last exactly as long as the port has a way to be it")
 	}
 }

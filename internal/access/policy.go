@@ -21,25 +21,30 @@ const (
 // DefaultUser names whoever gives the server's password or token, and everyone on an unguarded port.
 const DefaultUser = "default"
 
-// A Login is a named user and its password.
+// A Login is a named user and its passwords.
 type Login struct {
 	User
-	Password string
+	Password         string
+	PreviousPassword string // also accepted, during a rotation
 }
 
 // Credentials are the secrets that a server accepts. An empty one is not set.
 type Credentials struct {
 	Password   string // guards both ports
 	AdminToken string // guards the HTTP port, and opens only that
-	Logins     []Login
+	// These are accepted beside the two above, during a rotation.
+	PreviousPassword, PreviousAdminToken string
+
+	Logins []Login
 }
 
 // A Policy checks credentials.
 type Policy struct {
 	root     *User
-	password []secret // zero or one
-	token    []secret // zero or one
+	password []secret
+	token    []secret
 	named    []secret
+	byName   map[string]*User
 }
 
 // A secret holds digests, so that comparing one takes the same time whatever its length.
@@ -50,19 +55,16 @@ type secret struct {
 
 // NewPolicy checks the logins. Its errors never quote a secret.
 func NewPolicy(c Credentials) (*Policy, error) {
-	p := &Policy{root: &User{Name: DefaultUser, Role: Admin}}
-	if c.Password != "" {
-		p.password = []secret{newSecret(p.root, c.Password)}
-	}
-	if c.AdminToken != "" {
-		p.token = []secret{newSecret(p.root, c.AdminToken)}
-	}
+	p := &Policy{root: &User{Name: DefaultUser, Role: Admin}, byName: map[string]*User{}}
+	p.password = secretsOf(p.root, c.Password, c.PreviousPassword)
+	p.token = secretsOf(p.root, c.AdminToken, c.PreviousAdminToken)
 	for i, login := range c.Logins {
 		if err := login.check(c.Logins[:i]); err != nil {
 			return nil, fmt.Errorf("user %d (%q): %w", i+1, login.Name, err)
 		}
 		user := login.User
-		p.named = append(p.named, newSecret(&user, login.Password))
+		p.named = append(p.named, secretsOf(&user, login.Password, login.PreviousPassword)...)
+		p.byName[user.Name] = &user
 	}
 	return p, nil
 }
@@ -85,6 +87,15 @@ func (l Login) check(earlier []Login) error {
 		return errors.New("a collection pattern is empty")
 	}
 	return nil
+}
+
+func secretsOf(u *User, passwords ...string) (secrets []secret) {
+	for _, password := range passwords {
+		if password != "" {
+			secrets = append(secrets, newSecret(u, password))
+		}
+	}
+	return secrets
 }
 
 func newSecret(u *User, password string) secret {
@@ -116,6 +127,19 @@ func (p *Policy) Login(name, password string) (*User, error) {
 // Bearer checks an HTTP bearer token: the admin token or the server's password.
 func (p *Policy) Bearer(token string) (*User, error) {
 	return find(DefaultUser, token, p.token, p.password)
+}
+
+// Renew returns what has become of a user who signed in at a port under an earlier policy. It is nil
+// if the user is gone or has lost any right, for an open stream may rest on that right.
+func (p *Policy) Renew(port Port, old *User) *User {
+	current := p.byName[old.Name]
+	if old.Name == DefaultUser && (!p.Guards(port) || len(p.password) > 0 || port == HTTP && len(p.token) > 0) {
+		current = p.root
+	}
+	if current == nil || !current.covers(old) {
+		return nil
+	}
+	return current
 }
 
 // find compares with every secret, so that its time does not tell which names exist.

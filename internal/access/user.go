@@ -3,7 +3,7 @@
 // A [Policy] turns credentials into a [User]. Both ports, scripts, transactions
 // and listings then ask that User the same three questions: has it the role,
 // is the collection one of its own, and is the hook or job of its account.
-// Policies and users are immutable, so they need no lock.
+// Policies and users are immutable, so they need no lock. A [Throttle] slows the guessing of passwords.
 package access
 
 import (
@@ -96,6 +96,13 @@ func (u *User) AllowAll(role Role) error {
 // Confined reports whether any collection or account is hidden from the user.
 func (u *User) Confined() bool {
 	return u == nil || len(u.Collections) > 0 || u.Account != ""
+}
+
+// covers reports whether the user has every right of another. It compares patterns as text.
+func (u *User) covers(other *User) bool {
+	lacks := func(pattern string) bool { return !slices.Contains(u.Collections, pattern) }
+	return u.Role >= other.Role && (u.Account == "" || u.Account == other.Account) &&
+		(len(u.Collections) == 0 || len(other.Collections) > 0 && !slices.ContainsFunc(other.Collections, lacks))
 }
 
 // IsAdmin reports whether the user has the admin role.
