@@ -3,14 +3,18 @@ package resp
 import (
 	"crypto/tls"
 	"errors"
-	"io"
+	"log/slog"
 	"net"
 	"sync/atomic"
 	"time"
+
+	"latlng/internal/budget"
+	"latlng/internal/hangup"
 )
 
 // A Handler gives one connection's requests their meaning. Its methods are
-// called by the connection's goroutine.
+// called by the connection's goroutine. If it is also a [slog.LogValuer], which any
+// goroutine may call, that describes a client which the server cuts off.
 type Handler interface {
 	// Handle answers the first n requests, at least one, through the
 	// connection's Writer. It is called again with the rest. The requests are
@@ -22,12 +26,8 @@ type Handler interface {
 	Close()
 }
 
-const (
-	// Replies that add up to this much are sent while their pipeline still runs.
-	sendSize = 256 << 10
-	// How long a client that is being refused is given to read the reason.
-	lingerTime = time.Second
-)
+// Replies that add up to this much are sent while their pipeline still runs.
+const sendSize = 256 << 10
 
 // A Conn is a client's connection. ID, the addresses, Handler, Subscriptions,
 // Push, PushStatus and Close are safe for concurrent use. The other methods are
@@ -38,6 +38,7 @@ type Conn struct {
 	socket  net.Conn
 	raw     *rawSocket // nil unless the socket is plain TCP
 	handler Handler
+	account *budget.Account
 
 	// These belong to the connection's goroutine.
 	in        *inbox
@@ -48,6 +49,8 @@ type Conn struct {
 	quitting  bool
 	holding   bool                   // out.held is set
 	topics    [2]map[string]struct{} // by Match
+	topicSize int                    // of all topics, in memory
+	memory    struct{ input, building, topics, retained budget.Meter }
 
 	subscriptions [2]atomic.Int64 // the sizes of topics
 	out           outputQueue
@@ -89,6 +92,10 @@ func (c *Conn) DependOn(seq uint64) { c.seq = max(c.seq, seq) }
 // Seq returns the highest number given to DependOn.
 func (c *Conn) Seq() uint64 { return c.seq }
 
+// Retain says how much memory the handler keeps between requests, such as for a
+// transaction. It counts against [Config.Budget] until the next call.
+func (c *Conn) Retain(bytes int) { c.memory.retained.Set(bytes) }
+
 // Quit closes the connection once the replies so far have been sent.
 func (c *Conn) Quit() { c.quitting = true }
 
@@ -97,6 +104,28 @@ func (c *Conn) Close() {
 	c.out.mu.Lock()
 	defer c.out.mu.Unlock()
 	c.closeLocked()
+}
+
+// logCutOff says which client the server has closed, and why.
+func (c *Conn) logCutOff(reason string, bytes int64) {
+	attrs := []any{"reason", reason, "bytes", bytes, "id", c.id, "addr", c.RemoteAddr().String()}
+	if who, ok := c.handler.(slog.LogValuer); ok {
+		attrs = append(attrs, slog.Any("", who))
+	}
+	c.server.config.Logger.Warn("closed a connection", attrs...)
+}
+
+// openAccount gives the connection its place in the budget.
+func (c *Conn) openAccount() {
+	c.account = c.server.config.Budget.Open(func(held int64) {
+		c.Close()
+		c.logCutOff(budget.Reason, held)
+	})
+	m := &c.memory
+	for _, meter := range []*budget.Meter{&m.input, &m.building, &m.topics, &m.retained, &c.out.memory} {
+		meter.Account = c.account
+	}
+	c.replies.memory = &m.building
 }
 
 func (c *Conn) serve() {
@@ -111,9 +140,13 @@ func (c *Conn) serve() {
 			idle = c.out.unsent() == 0
 			break
 		}
+		c.meterInput()
 		refusal = c.runPipeline()
 		// After a full buffer more is on its way, and need not wait for the gate.
-		c.send(!c.in.filled())
+		awaited := !c.in.filled()
+		c.in.trim()
+		c.meterInput()
+		c.send(awaited)
 	}
 	c.UnsubscribeAll()
 	c.handler.Close()
@@ -126,10 +159,11 @@ func (c *Conn) serve() {
 		}
 	}
 	if c.awaitBacklog(0) && !idle {
-		linger(c.socket)
+		hangup.Linger(c.socket)
 	}
 	c.Close()
 	c.out.senders.Wait()
+	c.account.Close()
 }
 
 // handshake completes TLS, if the connection has it. A failure comes back from the first read.
@@ -147,7 +181,7 @@ func (c *Conn) endProbation() {
 }
 
 func (c *Conn) active() bool {
-	return !c.quitting && !c.out.closed.Load() && !c.server.stopping.Load()
+	return !c.quitting && !c.out.closed.Load() && !c.account.Evicted() && !c.server.stopping.Load()
 }
 
 func (c *Conn) read() error {
@@ -157,12 +191,23 @@ func (c *Conn) read() error {
 	if c.in == nil {
 		c.in = newInbox(recordSize)
 	}
-	n, err := c.socket.Read(c.in.room(recordSize))
+	n, err := c.socket.Read(c.in.room())
 	c.in.received(n)
 	if n > 0 {
 		return nil // the next read fails again
 	}
 	return err
+}
+
+// meterInput counts a buffer that has grown for a large request. One of the usual size is
+// held only while there is input, or by TLS, and the limit on connections bounds those.
+func (c *Conn) meterInput() {
+	size := 0
+	if cap(c.in.data) > readSize {
+		size = cap(c.in.data)
+		c.account.Progress()
+	}
+	c.memory.input.Set(size)
 }
 
 // runPipeline runs the requests that have arrived, up to a malformed one.
@@ -193,14 +238,4 @@ func (c *Conn) limits() requestLimits {
 		return requestLimits{bytes: l.RequestBytes, arguments: l.Arguments, inline: maxInline}
 	}
 	return requestLimits{min(l.RequestBytes, strangerRequestBytes), min(l.Arguments, strangerArguments), maxInline, true}
-}
-
-// linger ends the output and reads what the client is still sending. Closing a
-// socket with unread input resets it, which can cost the client its last replies.
-func linger(socket net.Conn) {
-	half, ok := socket.(interface{ CloseWrite() error })
-	if !ok || socket.SetDeadline(time.Now().Add(lingerTime)) != nil || half.CloseWrite() != nil {
-		return
-	}
-	_, _ = io.Copy(io.Discard, socket)
 }

@@ -17,4 +17,10 @@
 // once is left to a second goroutine, which lives only until the output is
 // drained. That goroutine also carries pushes, so a publisher only ever appends
 // to a buffer. Buffers come from a pool, and an idle TCP connection holds none.
+//
+// # Memory
+//
+// [Limits] bound each connection. What it holds in large requests, in replies that are
+// being built or wait to be sent, in pushes and in subscriptions also counts against
+// [Config.Budget], which bounds the sum.
 package resp

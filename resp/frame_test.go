@@ -14,7 +14,7 @@ func frames(data []byte, piece int) string {
 	var out strings.Builder
 	in := newInbox(16)
 	for len(data) > 0 {
-		n := copy(in.room(16), data[:min(piece, len(data))])
+		n := copy(in.room(), data[:min(piece, len(data))])
 		in.received(n)
 		data = data[n:]
 		for {

@@ -15,6 +15,7 @@ const (
 type inbox struct {
 	data     []byte // data[start:] is unparsed
 	start    int
+	usual    int // the capacity of data, but for a large request
 	framer   framer
 	words    [][]byte // the backing of requests
 	requests []Request
@@ -22,7 +23,7 @@ type inbox struct {
 
 var inboxes = sync.Pool{New: func() any { return newInbox(readSize) }}
 
-func newInbox(size int) *inbox { return &inbox{data: make([]byte, 0, size)} }
+func newInbox(size int) *inbox { return &inbox{data: make([]byte, 0, size), usual: size} }
 
 func (in *inbox) empty() bool { return in.start == len(in.data) }
 
@@ -31,20 +32,25 @@ func (in *inbox) filled() bool { return len(in.data) == cap(in.data) }
 
 // room returns space to read into, and invalidates the last requests. The
 // buffer grows with what has arrived, never by what a header announces.
-func (in *inbox) room(usual int) []byte {
+func (in *inbox) room() []byte {
 	rest := in.data[in.start:]
 	switch {
 	case len(rest) == cap(in.data):
 		in.data = append(make([]byte, 0, 2*len(rest)), rest...)
 	case in.start == 0:
-	case cap(in.data) > usual && len(rest) < usual:
-		// The words of a large request would keep its buffer alive.
-		in.data, in.words, in.requests = append(make([]byte, 0, usual), rest...), nil, nil
 	default:
 		in.data = append(in.data[:0], rest...)
 	}
 	in.start = 0
 	return in.data[len(in.data):cap(in.data)]
+}
+
+// trim gives up the buffer of a large request that has run, and invalidates the last requests.
+func (in *inbox) trim() {
+	if rest := in.data[in.start:]; cap(in.data) > in.usual && len(rest) < in.usual {
+		// The request's words would keep its buffer alive.
+		in.data, in.start, in.words, in.requests = append(make([]byte, 0, in.usual), rest...), 0, nil, nil
+	}
 }
 
 func (in *inbox) received(n int) { in.data = in.data[:len(in.data)+n] }

@@ -31,3 +31,17 @@ func moveRight(buf []byte, start, end, by int) {
 	}
 	copy(buf[start+by:], buf[start:end])
 }
+
+// meterStep is how much a reply grows between reports to the budget.
+const meterStep = 64 << 10
+
+// meter reports a reply that is still being built, since many clients may ask for large ones
+// at once. If that costs the client its connection, every reply is full from then on.
+func (w *Writer) meter() {
+	if w.metered = len(w.buf); w.memory == nil {
+		return
+	}
+	if w.memory.Set(footprint(w.buf)); w.memory.Account.Evicted() {
+		w.limit = -1
+	}
+}

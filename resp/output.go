@@ -1,11 +1,12 @@
 package resp
 
 import (
-	"crypto/tls"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"latlng/internal/budget"
+	"latlng/internal/hangup"
 )
 
 const (
@@ -24,12 +25,14 @@ type buffer struct {
 	data   []byte
 	seq    uint64
 	pushed int // how many of its bytes are pushes
+	size   int // its part of the size of its queue
 }
 
 var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
 func (b *buffer) release() {
-	if cap(b.data) <= maxPooled {
+	// After a partial write, data is only the end of its array.
+	if max(cap(b.data), b.size) <= maxPooled {
 		*b = buffer{data: b.data[:0]}
 		buffers.Put(b)
 	}
@@ -42,12 +45,33 @@ type outputQueue struct {
 	senders  sync.WaitGroup // added to under mu, and never once closed
 
 	mu      sync.Mutex
-	format  Format    // of pushes
-	queue   []*buffer // small additions join the last, so it is seldom longer than one
-	held    *buffer   // takes the pushes, between HoldPushes and the end of Handle
-	sending bool      // one goroutine at a time empties queue
-	backlog int       // bytes queued or being written
-	pushed  int       // the part of backlog that is pushes
+	format  Format       // of pushes
+	queue   []*buffer    // small additions join the last, so it is seldom longer than one
+	held    *buffer      // takes the pushes, between HoldPushes and the end of Handle
+	sending bool         // one goroutine at a time empties queue
+	backlog int          // bytes queued or being written
+	pushed  int          // the part of backlog that is pushes
+	size    int          // of all its buffers. Unlike backlog, it falls only when a whole buffer is freed
+	memory  budget.Meter // reports size
+}
+
+// footprint is the memory that some output is to blame for. A buffer from the pool may be far
+// larger than what it now holds.
+func footprint(data []byte) int { return min(cap(data), 2*len(data)) }
+
+// grew accounts for a buffer that has been added, or added to. The lock is held.
+func (o *outputQueue) grew(b *buffer) {
+	if size := footprint(b.data); size > b.size {
+		o.size, b.size = o.size+size-b.size, size
+		o.memory.Set(o.size)
+	}
+}
+
+// free releases a buffer that has left the queue. The lock is held.
+func (o *outputQueue) free(b *buffer) {
+	o.pushed, o.size = o.pushed-b.pushed, o.size-b.size
+	o.memory.Set(o.size)
+	b.release()
 }
 
 // acquireBuffer gives the Writer memory, unless it has some.
@@ -65,7 +89,8 @@ func (c *Conn) enqueueReplies() {
 		return
 	}
 	b.data, b.seq = c.replies.buf, c.seq
-	c.building, c.replies.buf = nil, nil
+	c.building, c.replies.buf, c.replies.metered = nil, nil, 0
+	c.memory.building.Set(0)
 	if len(b.data) == 0 || o.closed.Load() {
 		b.release()
 		return
@@ -74,9 +99,11 @@ func (c *Conn) enqueueReplies() {
 	if last := o.last(len(b.data)); last != nil {
 		last.data, last.seq = append(last.data, b.data...), max(last.seq, b.seq)
 		b.release()
+		b = last
 	} else {
 		o.queue = append(o.queue, b)
 	}
+	o.grew(b)
 }
 
 // last returns the last buffer in the queue, if n more bytes should join it.
@@ -130,8 +157,7 @@ func (c *Conn) sendDirectly() {
 		o.queue = append([]*buffer{b}, o.queue...)
 		return
 	}
-	o.pushed -= b.pushed
-	b.release()
+	o.free(b)
 }
 
 func (o *outputQueue) take() *buffer {
@@ -161,15 +187,14 @@ func (c *Conn) drain() {
 		if err != nil {
 			c.closeLocked()
 		}
-		o.pushed -= b.pushed
-		b.release()
+		o.free(b)
 	}
 	o.sending = false
 }
 
 func (c *Conn) write(b *buffer) error {
 	if err := c.server.config.Gate(b.seq); err != nil {
-		_ = c.socket.SetWriteDeadline(time.Now().Add(lingerTime))
+		_ = c.socket.SetWriteDeadline(time.Now().Add(hangup.LingerTime))
 		_, _ = c.socket.Write(appendError(nil, "the outcome of every unanswered command is unknown: "+err.Error()))
 		return err
 	}
@@ -183,6 +208,9 @@ func (c *Conn) write(b *buffer) error {
 		c.out.backlog -= n
 		c.out.mu.Unlock()
 		c.out.signal()
+		if len(data) > 0 {
+			c.account.Progress()
+		}
 	}
 	return nil
 }
@@ -213,6 +241,7 @@ func (c *Conn) awaitBacklog(limit int) bool {
 		case <-o.progress:
 		case <-time.After(c.server.stallTime):
 			c.server.slowClients.Add(1)
+			c.logCutOff("it has stopped reading its replies", int64(o.unsent()))
 			c.Close()
 		}
 	}
@@ -221,17 +250,13 @@ func (c *Conn) awaitBacklog(limit int) bool {
 
 func (c *Conn) closeLocked() {
 	if o := &c.out; !o.closed.Swap(true) {
+		for _, b := range o.queue {
+			o.size -= b.size
+		}
 		o.queue = nil
+		o.memory.Set(o.size)
 		o.signal()
 		// Closing waits for calls in progress, which a publisher must not.
-		o.senders.Go(func() { _ = transport(c.socket).Close() })
+		o.senders.Go(func() { _ = hangup.Transport(c.socket).Close() })
 	}
-}
-
-// transport returns the connection beneath TLS.
-func transport(socket net.Conn) net.Conn {
-	if secure, ok := socket.(*tls.Conn); ok {
-		return secure.NetConn()
-	}
-	return socket
 }

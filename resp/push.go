@@ -32,7 +32,7 @@ func (c *Conn) releasePushes() {
 	if len(o.held.data) > 0 && !o.closed.Load() {
 		o.queue = append(o.queue, o.held)
 	} else {
-		o.held.release()
+		o.free(o.held)
 	}
 	c.holding, o.held = false, nil
 }
@@ -41,12 +41,15 @@ func (c *Conn) push(seq uint64, size int, render func([]byte, Format) []byte) {
 	o := &c.out
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.closed.Load() {
+	if o.closed.Load() || c.account.Evicted() {
 		return
 	}
 	// One message always fits, so a large one is not mistaken for a slow client.
 	if o.pushed > 0 && o.pushed+size > c.server.config.Limits.SubscriberBytes {
 		c.server.slowSubscribers.Add(1)
+		// The publisher may hold a lock that all writers need, and the log may be slow.
+		behind := int64(o.pushed)
+		o.senders.Go(func() { c.logCutOff("it is a subscriber that has fallen too far behind", behind) })
 		c.closeLocked()
 		return
 	}
@@ -64,5 +67,6 @@ func (c *Conn) push(seq uint64, size int, render func([]byte, Format) []byte) {
 	b.pushed += size
 	o.pushed += size
 	o.backlog += size
+	o.grew(b)
 	c.startSender()
 }

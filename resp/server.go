@@ -11,9 +11,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"latlng/internal/budget"
+	"latlng/internal/hangup"
 )
 
-// Config describes a Server. Every field is required.
+// Config describes a Server. Every field but Budget is required.
 type Config struct {
 	// Open returns the handler of a new connection.
 	Open func(*Conn) Handler
@@ -23,6 +26,8 @@ type Config struct {
 	Hub    *Hub
 	Limits Limits
 	Logger *slog.Logger
+	// Budget, if set, bounds the buffers of all connections together, with those of other servers that share it.
+	Budget *budget.Pool
 }
 
 // Limits bound what clients can make a Server hold.
@@ -56,7 +61,7 @@ type Server struct {
 	stallTime time.Duration // tests shorten it
 	stopping  atomic.Bool   // written under mu
 	serving   sync.WaitGroup
-	refusing  chan struct{} // a slot for each connection that is being told of the limit
+	refuser   *hangup.Refuser
 
 	accepted, refused, protocolErrors, slowClients, slowSubscribers atomic.Int64
 
@@ -66,14 +71,13 @@ type Server struct {
 	conns     map[*Conn]struct{}
 }
 
-const (
-	maxRefusing = 64
-	acceptPause = 50 * time.Millisecond
-)
+const acceptPause = 50 * time.Millisecond
 
 // NewServer returns a server that is not yet listening.
 func NewServer(config Config) *Server {
-	return &Server{config: config, stallTime: stallTime, conns: map[*Conn]struct{}{}, refusing: make(chan struct{}, maxRefusing)}
+	config.Budget = cmp.Or(config.Budget, new(budget.Pool))
+	refuser := hangup.NewRefuser(config.Limits.Connections, appendError(nil, "max number of clients reached"))
+	return &Server{config: config, stallTime: stallTime, conns: map[*Conn]struct{}{}, refuser: refuser}
 }
 
 // Serve accepts connections until the listener is closed, as Shutdown does.
@@ -106,16 +110,18 @@ func (s *Server) admit(socket net.Conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.stopping.Load() {
-		_ = transport(socket).Close()
+		_ = hangup.Transport(socket).Close()
 		return
 	}
 	if len(s.conns) >= s.config.Limits.Connections {
-		s.refuse(socket)
+		s.refused.Add(1)
+		s.refuser.Refuse(socket)
 		return
 	}
 	c := &Conn{id: s.accepted.Add(1), server: s, socket: socket, raw: newRawSocket(socket)}
 	c.replies.limit = s.config.Limits.ReplyBytes
 	c.out.progress = make(chan struct{}, 1)
+	c.openAccount()
 	c.handler = s.config.Open(c)
 	setKeepAlive(socket, s.keepAlive)
 	s.conns[c] = struct{}{}
@@ -125,24 +131,6 @@ func (s *Server) admit(socket net.Conn) {
 		defer s.mu.Unlock()
 		delete(s.conns, c)
 	})
-}
-
-// refuse says why a connection is closed, unless a flood of them is under way.
-func (s *Server) refuse(socket net.Conn) {
-	s.refused.Add(1)
-	select {
-	case s.refusing <- struct{}{}:
-		s.serving.Go(func() {
-			_ = socket.SetDeadline(time.Now().Add(lingerTime))
-			if _, err := socket.Write(appendError(nil, "max number of clients reached")); err == nil {
-				linger(socket)
-			}
-			_ = transport(socket).Close()
-			<-s.refusing
-		})
-	default:
-		_ = transport(socket).Close()
-	}
 }
 
 // SetKeepAlive sets how long a connection, open or future, is silent before
@@ -157,7 +145,7 @@ func (s *Server) SetKeepAlive(idle time.Duration) {
 }
 
 func setKeepAlive(socket net.Conn, idle time.Duration) {
-	if tcp, ok := transport(socket).(*net.TCPConn); ok {
+	if tcp, ok := hangup.Transport(socket).(*net.TCPConn); ok {
 		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: idle > 0, Idle: idle})
 	}
 }
@@ -203,6 +191,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	drained := make(chan struct{})
 	go func() {
 		s.serving.Wait()
+		s.refuser.Wait()
 		close(drained)
 	}()
 	select {

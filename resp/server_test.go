@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+
+	"latlng/internal/budget"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -44,8 +46,9 @@ type testHandler struct {
 	stranger bool
 }
 
-func (h *testHandler) Authenticated() bool { return !h.stranger }
-func (h *testHandler) Close()              {}
+func (h *testHandler) Authenticated() bool  { return !h.stranger }
+func (h *testHandler) Close()               {}
+func (h *testHandler) LogValue() slog.Value { return slog.GroupValue(slog.String("user", "tester")) }
 
 func (h *testHandler) Handle(requests []Request) int {
 	c, w, rest := h.conn, h.conn.Writer(), requests[0][1:]
@@ -74,6 +77,16 @@ func (h *testHandler) Handle(requests []Request) int {
 	case "live":
 		c.HoldPushes()
 		c.Push([]byte("early"), 0)
+	case "many":
+		n, _ := strconv.Atoi(string(rest[0]))
+		w.Array()
+		for ; n > 0 && !w.Full(); n-- {
+			w.String(kilobyte)
+		}
+		w.End()
+	case "retain":
+		n, _ := strconv.Atoi(string(rest[0]))
+		c.Retain(n)
 	case "quit":
 		c.Quit()
 	}
@@ -82,10 +95,12 @@ func (h *testHandler) Handle(requests []Request) int {
 
 type testServer struct {
 	*Server
-	t    *testing.T
-	hub  Hub
-	gate testGate
-	addr string
+	t      *testing.T
+	hub    Hub
+	gate   testGate
+	addr   string
+	budget budget.Pool
+	log    testLog
 }
 
 // A wrappedListener hides that its connections are TCP, as TLS does.
@@ -119,7 +134,7 @@ func eachTransport(t *testing.T, change func(*Limits), test func(*testing.T, *te
 			s := &testServer{t: t, addr: listener.Addr().String(), gate: testGate{asked: make(chan uint64, 100), open: make(chan struct{})}}
 			s.Server = NewServer(Config{
 				Open: func(c *Conn) Handler { return &testHandler{conn: c} },
-				Gate: s.gate.wait, Hub: &s.hub, Limits: limits, Logger: slog.New(slog.DiscardHandler),
+				Gate: s.gate.wait, Hub: &s.hub, Limits: limits, Logger: slog.New(slog.NewTextHandler(&s.log, nil)), Budget: &s.budget,
 			})
 			var serving sync.WaitGroup
 			serving.Go(func() { s.Serve(listener) })
@@ -128,6 +143,9 @@ func eachTransport(t *testing.T, change func(*Limits), test func(*testing.T, *te
 					t.Error(err)
 				}
 				serving.Wait()
+				if held := s.budget.Stats().Held; held != 0 {
+					t.Errorf("%d bytes are still counted", held)
+				}
 			})
 			test(t, s)
 		})

@@ -52,7 +52,7 @@ func (s *rawSocket) readOnce(fd uintptr) (done bool) {
 		*s.in = inboxes.Get().(*inbox)
 	}
 	in := *s.in
-	n, err := syscall.Read(int(fd), in.room(readSize))
+	n, err := syscall.Read(int(fd), in.room())
 	switch {
 	case err == nil && n == 0:
 		s.readErr = io.EOF

@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// topicOverhead is about what a subscription takes beyond its name, in the connection and the Hub.
+const topicOverhead = 256
+
 // Subscriptions returns how many subscriptions of one kind the connection has.
 func (c *Conn) Subscriptions(match Match) int { return int(c.subscriptions[match].Load()) }
 
@@ -70,6 +73,10 @@ func (c *Conn) join(match Match, topic string) {
 	if c.topics[match] == nil {
 		c.topics[match] = map[string]struct{}{}
 	}
+	if _, ok := c.topics[match][topic]; !ok {
+		c.topicSize += len(topic) + topicOverhead
+		c.memory.topics.Set(c.topicSize)
+	}
 	c.topics[match][topic] = struct{}{}
 	c.subscriptions[match].Store(int64(len(c.topics[match])))
 	c.server.config.Hub.add(match, topic, c)
@@ -78,6 +85,8 @@ func (c *Conn) join(match Match, topic string) {
 func (c *Conn) leave(match Match, topic string) {
 	if _, ok := c.topics[match][topic]; ok {
 		delete(c.topics[match], topic)
+		c.topicSize -= len(topic) + topicOverhead
+		c.memory.topics.Set(c.topicSize)
 		c.subscriptions[match].Store(int64(len(c.topics[match])))
 		c.server.config.Hub.remove(match, topic, c)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/redcon"
 
+	"latlng/internal/budget"
 	"latlng/internal/validutf8"
 )
 
@@ -40,6 +41,9 @@ type Writer struct {
 	open   []container // innermost last; open[0] is a reply
 	name   string      // of the next value
 	extra  bool        // the next value is for JSON alone
+
+	memory  *budget.Meter // nil unless the Writer is a connection's
+	metered int           // the length of buf when memory was last told
 }
 
 type kind uint8
@@ -275,7 +279,9 @@ func (w *Writer) value() bool {
 	if top.hidden || w.Full() {
 		return false
 	}
-	w.buf = withRoom(w.buf)
+	if w.buf = withRoom(w.buf); len(w.buf)-w.metered >= meterStep {
+		w.meter()
+	}
 	if !w.format.JSON {
 		if !extra {
 			top.values++
