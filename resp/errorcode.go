@@ -10,7 +10,8 @@ import (
 // errorCodes are listed, because clients take an error's first word for its code, and many a
 // message begins with a keyword in capitals that is none.
 var errorCodes = []string{
-	"CLUSTERDOWN", "ERR", "EXECABORT", "LOADING", "MASTERDOWN", "NOAUTH", "NOPERM", "NOPROTO", "NOSCRIPT", "OOM", "READONLY",
+	"BUSYGROUP", "CLUSTERDOWN", "ERR", "EXECABORT", "LOADING", "MASTERDOWN",
+	"NOAUTH", "NOGROUP", "NOPERM", "NOPROTO", "NOSCRIPT", "OOM", "READONLY",
 }
 
 func appendError(dst []byte, message string) []byte {

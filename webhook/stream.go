@@ -3,12 +3,15 @@ package webhook
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/btree"
 
 	"latlng/internal/destination"
+	"latlng/internal/destination/router"
 	"latlng/internal/storage/record"
 	"latlng/webhook/internal/history"
 	"latlng/webhook/internal/timer"
@@ -27,6 +30,7 @@ type stream struct {
 
 	held      *btree.BTreeG[*holding] // by id
 	heldBytes int
+	lastID    StreamID
 	lastLane  record.Lane
 	changed   chan struct{} // closed when there may be something to read; nil if nobody waits
 }
@@ -48,16 +52,56 @@ type holding struct {
 	lease      *lease
 	offer      *offer
 	expiry     timer.Timer
+	renewed    bool // a claim has started its lease again
+}
+
+// visible reports whether a caller may list and claim the holding. A job that was purged keeps its
+// lease, but must not be delivered again.
+func (h *holding) visible(scope Scope) bool {
+	return scope.allows(h.definition) && (h.lease == nil || !h.lease.jobs[0].Removed())
 }
 
 func (w *worker) streamNamed(name history.Stream) *stream {
 	s := w.streams[name]
 	if s == nil {
-		byID := func(a, b *holding) bool { return a.ID.Compare(b.ID) < 0 }
+		byID := func(a, b *holding) bool { return a.ID.compare(b.ID) < 0 }
 		s = &stream{name: name, held: btree.NewBTreeGOptions(byID, btree.Options{NoLocks: true})}
 		w.streams[name] = s
 	}
 	return s
+}
+
+// feeders yields the hooks that name a stream, alone or in a failover list.
+func (w *worker) feeders(name history.Stream) iter.Seq[*hook] {
+	named := func(t *router.Endpoint) bool { return t.Stream == name.Name }
+	return func(yield func(*hook) bool) {
+		for _, l := range w.lanes {
+			for _, e := range l.endpoints {
+				if !strings.Contains(e.urls, "stream://") || !strings.Contains(e.urls, name.Name) {
+					continue
+				}
+				for h := range e.hooks {
+					if h.definition.Account == name.Account && slices.ContainsFunc(h.targets, named) && !yield(h) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func (s *stream) length(scope Scope) (n int) {
+	for _, e := range s.endpoints {
+		if e == nil {
+			continue
+		}
+		for h := range e.hooks {
+			if scope.allows(&h.definition) {
+				n += h.unresolved()
+			}
+		}
+	}
+	return n
 }
 
 func (s *stream) fed() bool { return s.endpoints != [record.Lanes]*endpoint{} || len(s.offers) > 0 }
@@ -88,54 +132,104 @@ func (s *stream) announce(ready bool) {
 	}
 }
 
-// read leases up to count events, and returns the batch that must be synced before they leave.
-func (w *worker) read(s *stream, scope Scope, consumer string, count int) (entries []StreamEntry, seq uint64) {
-	now := w.scheduler.Now
-	hold := func(h *holding, number uint64) {
-		s.hold(h, number, consumer, now)
-		entries = append(entries, h.StreamEntry)
+func (s *stream) nextChange() <-chan struct{} {
+	if s.changed == nil {
+		s.changed = make(chan struct{})
 	}
+	return s.changed
+}
+
+// read leases the offers, and then the jobs of the two lanes in turn.
+func (w *worker) read(s *stream, scope Scope, r *StreamRequest) []StreamEntry {
+	var taken []*holding
+	bytes := 0
+	hasRoom := func() bool { return len(taken) < r.Count && bytes < r.Bytes && s.heldBytes+bytes < maxHeldBytes }
 	for _, o := range s.offers {
-		if o.holding == nil && len(entries) < count && scope.allows(o.definition) {
-			o.holding = &holding{StreamEntry: StreamEntry{Event: o.body, Deliveries: 1}, definition: o.definition, offer: o}
-			hold(o.holding, o.number)
+		if o.holding == nil && hasRoom() && scope.allows(o.definition) {
+			o.holding = &holding{StreamEntry: StreamEntry{ID: StreamID{Job: o.number}, Event: o.body, Deliveries: 1}, definition: o.definition, offer: o}
+			taken, bytes = append(taken, o.holding), bytes+len(o.body)
 		}
 	}
-	allow := func(hook uint64) bool { return scope.allows(&w.hooks[hook].definition) }
-	for dry := 0; len(entries) < count && dry < record.Lanes && s.heldBytes < maxHeldBytes && !w.shouldStop(); dry++ {
+	var allow func(hook uint64) bool
+	if scope != nil {
+		allow = func(hook uint64) bool { return scope(&w.hooks[hook].definition) }
+	}
+	for dry, stop := 0, w.shouldStop(); !stop && dry < record.Lanes && hasRoom(); dry++ {
 		s.lastLane = (s.lastLane + 1) % record.Lanes
-		e := s.endpoints[s.lastLane]
-		if e == nil {
-			continue
-		}
-		if l := w.take(e, allow); l != nil {
-			j := l.jobs[0]
-			h := &holding{StreamEntry: StreamEntry{Event: j.Job().Body, Deliveries: j.Attempts + 1}, definition: &l.settings.definition, lease: l}
-			h.expiry.Fire = func() { w.end(s, h, destination.Result{Fault: destination.Timeout, Error: notAcknowledged}) }
-			w.timers.Set(&h.expiry, now+int64(l.settings.timeout))
-			hold(h, j.Number)
-			l.outcome.began, seq, dry = now, max(seq, l.seq), -1
+		if e := s.endpoints[s.lastLane]; e != nil {
+			if l := w.take(e, allow); l != nil {
+				h := w.holdingOf(s, l)
+				taken, bytes, dry = append(taken, h), bytes+len(h.Event), -1
+			}
 		}
 	}
-	return entries, seq
+
+	// In the order of their numbers, the entries can share one millisecond and still have rising ids.
+	slices.SortFunc(taken, func(a, b *holding) int { return cmp.Compare(a.ID.Job, b.ID.Job) })
+	entries := make([]StreamEntry, len(taken))
+	for i, h := range taken {
+		s.hold(h, r.Consumer, w.scheduler.Now)
+		entries[i] = h.StreamEntry
+	}
+	return entries
 }
 
 const notAcknowledged = "timeout: no consumer acknowledged it"
 
-// hold gives an event to a consumer, under an id that it has not had before. A late acknowledgement
-// by an earlier holder then names nothing.
-func (s *stream) hold(h *holding, number uint64, consumer string, now int64) {
-	ms := max(now/int64(time.Millisecond), int64(h.ID.MS)+1)
-	if h.lease != nil {
-		j := h.lease.jobs[0]
-		ms = max(ms, j.Tried/int64(time.Millisecond)+1)
+// holdingOf starts the clock of a lease.
+func (w *worker) holdingOf(s *stream, l *lease) *holding {
+	j := l.jobs[0]
+	h := &holding{
+		StreamEntry: StreamEntry{ID: StreamID{Job: j.Number}, Event: j.Job().Body, Deliveries: j.Attempts + 1},
+		definition:  &l.settings.definition, lease: l,
 	}
-	h.ID, h.Consumer, h.ReadAt = StreamID{uint64(ms), number}, consumer, moment(now)
-	for _, taken := s.held.Get(h); taken; _, taken = s.held.Get(h) { // tests all have the number 0
+	h.expiry.Fire = func() { w.end(s, h, destination.Result{Fault: destination.Timeout, Error: notAcknowledged}) }
+	l.outcome.began = w.scheduler.Now
+	w.timers.Set(&h.expiry, l.outcome.began+int64(l.settings.timeout))
+	return h
+}
+
+// hold gives an event to a consumer, under a new id. A late acknowledgement by an earlier holder then names nothing.
+func (s *stream) hold(h *holding, consumer string, now int64) {
+	if h.ID.MS = max(uint64(now/int64(time.Millisecond)), s.lastID.MS); h.ID.compare(s.lastID) <= 0 {
 		h.ID.MS++
 	}
-	s.held.Set(h)
+	s.lastID, h.Consumer, h.ReadAt = h.ID, consumer, moment(now)
+	s.held.Load(h)
 	s.heldBytes += len(h.Event)
+}
+
+// withIDs yields the holdings that the ids name. The caller may end them meanwhile.
+func (s *stream) withIDs(ids []StreamID) iter.Seq[*holding] {
+	return func(yield func(*holding) bool) {
+		var probe holding
+		for _, probe.ID = range ids {
+			if h, ok := s.held.Get(&probe); ok && !yield(h) {
+				return
+			}
+		}
+	}
+}
+
+// pick returns the holdings that a request asks for, and the id of the first that did not fit.
+func (s *stream) pick(scope Scope, r *StreamRequest, now time.Time) (picked []*holding, next StreamID) {
+	candidates := s.withIDs(slices.Compact(slices.SortedFunc(slices.Values(r.IDs), StreamID.compare)))
+	if r.IDs == nil {
+		candidates = func(yield func(*holding) bool) {
+			s.held.Ascend(&holding{StreamEntry: StreamEntry{ID: r.From}}, func(h *holding) bool { return h.ID.compare(r.To) <= 0 && yield(h) })
+		}
+	}
+	bytes := 0
+	for h := range candidates {
+		if r.Holder != "" && r.Holder != h.Consumer || r.MinIdle > 0 && now.Sub(h.ReadAt) < r.MinIdle || !h.visible(scope) {
+			continue
+		}
+		if len(picked) >= r.Count || bytes >= r.Bytes && !r.JustIDs {
+			return picked, h.ID
+		}
+		picked, bytes = append(picked, h), bytes+len(h.Event)
+	}
+	return picked, StreamID{}
 }
 
 func (s *stream) letGo(h *holding) {
@@ -157,12 +251,23 @@ func (w *worker) end(s *stream, h *holding, result destination.Result) {
 	w.mail.results = append(w.mail.results, h.lease)
 }
 
-// claim passes a holding to another consumer, with a whole lease.
-func (w *worker) claim(s *stream, h *holding, consumer string) {
-	s.letGo(h)
-	s.hold(h, h.ID.Number, consumer, w.scheduler.Now)
-	if h.Deliveries++; h.lease != nil {
-		w.timers.Set(&h.expiry, w.scheduler.Now+int64(h.lease.settings.timeout))
+// claim passes a holding to a consumer, which may be the one that has it.
+//
+// Consumers claim again and again an event that they cannot handle. If each claim started the lease
+// again, no attempt would ever fail, and the object would be stuck. So only the first does, and any by
+// which the holder just asks for more time.
+func (w *worker) claim(s *stream, h *holding, r *StreamRequest) {
+	now, own := w.scheduler.Now, h.Consumer == r.Consumer
+	if h.ReadAt = moment(now); !own {
+		s.letGo(h)
+		s.hold(h, r.Consumer, now)
+	}
+	if !r.JustIDs {
+		h.Deliveries++
+	}
+	if moreTime := own && r.JustIDs; h.lease != nil && (moreTime || !h.renewed) {
+		h.renewed = h.renewed || !moreTime
+		w.timers.Set(&h.expiry, now+int64(h.lease.settings.timeout))
 	}
 }
 

@@ -54,6 +54,11 @@ func routes() []route {
 		{"DELETE", queuePath + "/jobs/{job}", access.Write, purge, nil},
 		{"POST", queuePath + "/jobs/{job}/redrive", access.Write, redrive, nil},
 
+		{"GET", "/streams/{name}", access.Read, getStream, []string{"account"}},
+		{"POST", groupPath + "/read", access.Write, readStream, []string{"account", "consumer", "count", "wait_ms"}},
+		{"POST", groupPath + "/ack", access.Write, ackStream, []string{"account"}},
+		{"DELETE", groupPath, access.Write, destroyGroup, []string{"account"}},
+
 		{"GET", "/collections", access.Read, listCollections, []string{"match", "include"}},
 		{"GET", "/collections/{key}/objects", access.Read, listObjects, []string{"bbox", "match", "where", "sparse", "cursor", "limit"}},
 		{"GET", "/collections/{key}/objects/{id}", access.Read, getObject, nil},
