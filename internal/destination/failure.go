@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"strings"
 )
@@ -22,6 +23,9 @@ func Failure(fault Fault, err error) Result {
 		fault = Unreachable
 	}
 	text := cmp.Or(err.Error(), "failed")
+	if text == io.EOF.Error() {
+		text = "the connection was closed"
+	}
 	return Result{Fault: fault, Error: strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "\uFFFD")}
 }
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
+	"io"
 	"net"
 	"sync"
 )
@@ -78,7 +78,7 @@ func (l *Link) Open(ctx context.Context, address string, t *TLS) (net.Conn, erro
 
 // Fail breaks the link because of an error on its connection, which may be nil.
 func (l *Link) Fail(err error) {
-	l.Break(Failure(Unavailable, cmp.Or(err, errors.New("the connection was closed"))))
+	l.Break(Failure(Unavailable, cmp.Or(err, io.EOF)))
 }
 
 // Leave says that nothing is in flight, or will be. From then on a socket's last bytes are still

@@ -76,7 +76,7 @@ func (s *rabbitMQ) testOwn(t *testing.T, r *rig) {
 			t.Errorf("got %+v, want %s", d, want)
 		}
 	}
-	plain.fail(large("van", 70_000), destination.Unreadable, "PRECONDITION_FAILED")
+	plain.fail(large(70_000), destination.Unreadable, "PRECONDITION_FAILED")
 	plain.confirm(m)
 	must(ch.QueueDelete("plain", false, false, false))(t)
 	if plain.retry(m); len(s.take(t, "plain")) != 1 {

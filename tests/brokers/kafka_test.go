@@ -107,7 +107,7 @@ func (k *kafka) testOwn(t *testing.T, r *rig) {
 		}
 	}
 
-	s.fail(large("van", 2<<20), destination.Unreadable, "MESSAGE_TOO_LARGE")
+	s.fail(large(2<<20), destination.Unreadable, "MESSAGE_TOO_LARGE")
 	var short atomic.Bool
 	short.Store(true)
 	k.cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {

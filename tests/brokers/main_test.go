@@ -95,6 +95,7 @@ func TestSchemes(t *testing.T) {
 				t.Run("own", func(t *testing.T) { own.testOwn(t, r) })
 			}
 			t.Run("restart", r.testRestart)
+			t.Run("server", r.testServer)
 		})
 	}
 }

@@ -55,7 +55,7 @@ func (s coreNATS) testOwn(t *testing.T, r *rig) {
 	dial(t, r.urlOf("forbidden")).fail(message("van", 0), destination.Unavailable, "Permissions Violation")
 
 	read := s.open(t, "large")
-	got := dial(t, r.urlOf("large")).try(harness.Patience, message("van", 1), large("van", 70_000), message("van", 3))
+	got := dial(t, r.urlOf("large")).try(harness.Patience, message("van", 1), large(70_000), message("van", 3))
 	if got[0].Fault != destination.None || got[1].Fault != destination.Unreadable || got[2].Fault != destination.Unreadable {
 		t.Errorf("around a message that is too large: %+v", got)
 	}
@@ -106,7 +106,7 @@ func (s jetStream) testOwn(t *testing.T, r *rig) {
 	if stored := must(stream.Info(t.Context()))(t).State.Msgs; stored != 1 {
 		t.Errorf("one job was stored %d times", stored)
 	}
-	small.fail(large("van", 2000), destination.Unreadable, "size")
+	small.fail(large(2000), destination.Unreadable, "size")
 	small.confirm(message("van", 1))
 	small.fail(message("van", 2), destination.Unavailable, "maximum messages")
 }

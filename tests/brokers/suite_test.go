@@ -48,13 +48,13 @@ var jobs atomic.Uint64
 // message returns an object's nth event, whose body also has its ids.
 func message(id string, n int) destination.Message {
 	job := serial.ID{Start: 7, Number: jobs.Add(1)}
-	body := fmt.Appendf(nil, `{"id":%q,"n":%d,"job":%q,"event_id":%q,"city":"München"}`, id, n, job.Job(), job.Event())
+	body := fmt.Appendf(nil, `{"id":%q,"fields":{"n":%d},"job":%q,"event_id":%q,"city":"München"}`, id, n, job.Job(), job.Event())
 	return destination.Message{Job: job, Event: job, Key: []byte("fleet"), ID: []byte(id), Ordered: true, Body: body}
 }
 
-func large(id string, size int) destination.Message {
-	m := message(id, 0)
-	m.Body = fmt.Appendf(nil, `{"id":%q,"pad":"%s"}`, id, strings.Repeat("x", size))
+func large(size int) destination.Message {
+	m := message("van", 0)
+	m.Body = fmt.Appendf(nil, `{"id":"van","pad":"%s"}`, strings.Repeat("x", size))
 	return m
 }
 
@@ -109,7 +109,7 @@ func numbers(deliveries []delivery) map[string][]int {
 	byObject := map[string][]int{}
 	for _, d := range deliveries {
 		id := gjson.Get(d.body, "id").Str
-		byObject[id] = append(byObject[id], int(gjson.Get(d.body, "n").Int()))
+		byObject[id] = append(byObject[id], int(gjson.Get(d.body, "fields.n").Int()))
 	}
 	return byObject
 }
@@ -252,41 +252,4 @@ func (r *rig) testRestart(t *testing.T) {
 	s.retry(m)
 	s.confirm(message("van", 1))
 	wantNumbers(t, read(), 0, 1)
-}
-
-// BenchmarkSend keeps eight full requests of 330-byte events in flight. It includes the work of the
-// service, and of the gate.
-func BenchmarkSend(b *testing.B) {
-	for _, scheme := range schemes {
-		b.Run(scheme.name, func(b *testing.B) {
-			r := scheme.rig(b)
-			if !r.volatile || r.name == "sqs" { // the others' consumers would fill up
-				r.open(b, "bench")
-			}
-			s := dial(b, r.urlOf("bench"))
-			size := max(s.endpoint.Limits.Messages, 1)
-			s.confirm(message("van", 0))
-			var senders sync.WaitGroup
-			var sent atomic.Int64
-			b.ResetTimer()
-			for lane := range 8 {
-				senders.Go(func() {
-					messages := make([]destination.Message, size)
-					for i := range messages {
-						messages[i] = large(fmt.Sprint(lane, "-", i), 310)
-					}
-					for sent.Load() < int64(b.N) {
-						for i := range messages {
-							messages[i].Job.Number = jobs.Add(1)
-						}
-						s.confirm(messages...)
-						sent.Add(int64(size))
-					}
-				})
-			}
-			senders.Wait()
-			b.StopTimer()
-			b.ReportMetric(float64(sent.Load())/b.Elapsed().Seconds(), "events/s")
-		})
-	}
 }
