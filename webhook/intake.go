@@ -25,16 +25,9 @@ func (w *worker) admit(e entry) {
 		w.loader.definitions = append(w.loader.definitions, e)
 		return
 	}
+	w.decoder.Job = func(raw []byte) { w.admitJob(raw, e.seq) }
 	w.store.Fail(w.decoder.Each(e.data, func(r record.Record) error {
 		switch r := r.(type) {
-		case *record.WebhookEnqueue:
-			job := store.Entry{Number: r.Job, Hook: r.Hook, Seq: e.seq, Record: w.decoder.Raw()}
-			if w.stage() >= knowsNew {
-				w.enqueue(&job)
-			} else {
-				w.loader.newJobs.Add(&job)
-				w.loader.left[e.lane].Unresolved++
-			}
 		case *record.SetHook:
 			w.define(r.Hook, e.seq)
 		case *record.DeleteHook:
@@ -47,6 +40,17 @@ func (w *worker) admit(e entry) {
 		}
 		return nil
 	}))
+}
+
+func (w *worker) admitJob(raw []byte, seq uint64) {
+	head := record.PeekJob(raw)
+	job := store.Entry{Number: head.Job, Hook: head.Hook, Seq: seq, Record: raw}
+	if w.stage() >= knowsNew {
+		w.enqueue(&job)
+		return
+	}
+	w.loader.newJobs.Add(&job)
+	w.loader.left[head.Lane].Unresolved++
 }
 
 // enqueue hands a job that is not dead to the scheduler.

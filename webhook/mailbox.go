@@ -100,23 +100,24 @@ type mailbox struct {
 	wake   chan struct{}
 	room   [record.Lanes]atomic.Int64 // written under mu
 
-	mu       sync.Mutex
-	drained  sync.Cond // an intake has shrunk, or refusal has changed
-	intakes  [record.Lanes]intake
-	backlogs map[uint64]*backlog // by hook
-	flushed  uint64              // the sequence of a Flush that the worker has not collected
-	floor    uint64              // batches up to here reach the worker through the log's history instead
-	refusal  error               // while set, requests fail with it and nobody is throttled
-	results  []*lease
-	requests []*request
-	stats    Stats
-	decoder  record.Decoder
+	mu         sync.Mutex
+	drained    sync.Cond // an intake has shrunk, or refusal has changed
+	intakes    [record.Lanes]intake
+	backlogs   map[uint64]*backlog // by hook
+	flushed    uint64              // the sequence of a Flush that the worker has not collected
+	floor      uint64              // batches up to here reach the worker through the log's history instead
+	refusal    error               // while set, requests fail with it and nobody is throttled
+	results    []*lease
+	requests   []*request
+	stats      Stats
+	decoder    record.Decoder
+	submitting uint64 // the batch that it is reading
 }
 
 func newMailbox(c *Config) *mailbox {
 	m := &mailbox{config: c, wake: make(chan struct{}, 1), backlogs: map[uint64]*backlog{}}
 	m.drained.L = &m.mu
-	m.decoder.Only = record.Kind.AboutOutbox
+	m.decoder.Only, m.decoder.Job = record.Kind.AboutOutbox, m.addJob
 	m.updateRoom()
 	return m
 }
@@ -132,14 +133,9 @@ func (m *mailbox) submit(seq uint64, batch []byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var deletes [][]byte
+	m.submitting = seq
 	err := m.decoder.Each(batch, func(r record.Record) error {
 		switch r := r.(type) {
-		case *record.WebhookEnqueue:
-			in, b := &m.intakes[r.Lane], m.findBacklog(r.Hook)
-			b.submitted++
-			if in.run, in.owners = append(in.run, m.decoder.Raw()...), append(in.owners, b); len(in.owners) == stepSize {
-				in.endRun(seq, r.Lane)
-			}
 		case *record.SetHook:
 			if l := r.Hook.Lane(); r.Hook.Kind != record.Channel {
 				var definition record.Batch
@@ -169,6 +165,15 @@ func (m *mailbox) submit(seq uint64, batch []byte) {
 	}
 	m.updateRoom()
 	m.signal()
+}
+
+func (m *mailbox) addJob(raw []byte) {
+	job := record.PeekJob(raw)
+	in, b := &m.intakes[job.Lane], m.findBacklog(job.Hook)
+	b.submitted++
+	if in.run, in.owners = append(in.run, raw...), append(in.owners, b); len(in.owners) == stepSize {
+		in.endRun(m.submitting, job.Lane)
+	}
 }
 
 func (m *mailbox) flush(seq uint64) {

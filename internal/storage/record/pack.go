@@ -101,7 +101,6 @@ type Packer struct {
 	jobs       []byte // the records of the open pack
 	count      int
 	last       uint64
-	decoder    Decoder
 	compressor Compressor
 }
 
@@ -110,13 +109,13 @@ type Packer struct {
 func (p *Packer) Pack(batch []byte) []byte {
 	p.out.Truncate(0)
 	for rest := batch; len(rest) > 0; {
-		kind, body, after, err := split(rest)
+		kind, _, after, err := split(rest)
 		if err != nil {
 			return batch // whoever reads it will say so
 		}
 		whole := rest[:len(rest)-len(after)]
 		if rest = after; kind == KindWebhookEnqueue && len(whole) < packBytes {
-			p.add(whole, body)
+			p.add(whole)
 			continue
 		}
 		if kind.AboutOutbox() {
@@ -128,9 +127,8 @@ func (p *Packer) Pack(batch []byte) []byte {
 	return p.out.Bytes()
 }
 
-func (p *Packer) add(whole, body []byte) {
-	r, _ := p.decoder.decode(KindWebhookEnqueue, body) // the caller has just encoded it
-	job := r.(*WebhookEnqueue)
+func (p *Packer) add(whole []byte) {
+	job := PeekJob(whole)
 	if job.Job < p.last || len(p.jobs) >= packBytes {
 		p.close()
 	}

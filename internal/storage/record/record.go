@@ -165,6 +165,8 @@ type Decoder struct {
 	// Open, if set, is shown each pack, and says whether to read the jobs in it. No pack is
 	// passed on as a record: a reader sees its jobs instead.
 	Open func(*WebhookPack) bool
+	// Job, if set, is given the bytes of each job, which is then neither decoded nor shown.
+	Job func(raw []byte)
 
 	c          codec
 	scratch    [len(kinds)]Record
@@ -206,6 +208,10 @@ func (d *Decoder) each(batch []byte, f func(Record) error, inPack bool) error {
 			shown = KindWebhookEnqueue
 		}
 		if d.Only != nil && !d.Only(shown) {
+			continue
+		}
+		if d.Job != nil && kind == KindWebhookEnqueue {
+			d.Job(d.raw)
 			continue
 		}
 		r, err := d.decode(kind, body)

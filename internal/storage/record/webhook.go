@@ -1,6 +1,9 @@
 package record
 
-import "time"
+import (
+	"encoding/binary"
+	"time"
+)
 
 // A Lane is a part of the queue with its own limits.
 type Lane byte
@@ -31,6 +34,25 @@ type WebhookEnqueue struct {
 	// account, endpoint, collection and object.
 	Order uint64
 	Body  []byte
+}
+
+// A JobHead is the fields of a WebhookEnqueue that say where it goes.
+type JobHead struct {
+	Job, Hook uint64
+	Lane      Lane
+}
+
+// PeekJob reads them from the bytes of one that is known to be sound, in a fifth of the time that
+// decoding it takes.
+func PeekJob(raw []byte) JobHead {
+	var fields [6]uint64 // its length, job, event, start, hook and lane
+	raw = raw[1:]
+	for i := range fields {
+		var n int
+		fields[i], n = binary.Uvarint(raw)
+		raw = raw[n:]
+	}
+	return JobHead{fields[1], fields[4], Lane(fields[5])}
 }
 
 // An Attempt is the outcome of one failed try at a job.

@@ -19,6 +19,7 @@ type Spool struct {
 	chunks   int
 	tail     []byte  // encoded entries, all beyond stored
 	tailLast Entry   // without its record
+	busy     bool    // it has filled a tail, so the next is not worth growing by steps
 	late     []Entry // added out of order, and not yet in their chunks
 
 	tailLink, lateLink ring.Link[*Spool]
@@ -54,12 +55,16 @@ func (p *Spool) Add(e *Entry) {
 func (p *Spool) extend(e *Entry) {
 	s := p.store
 	s.tailBytes -= cap(p.tail)
+	if p.busy {
+		p.tail, p.busy = make([]byte, 0, s.limits.ChunkBytes+len(e.Record)), false
+	}
 	p.tail = e.append(p.tail, &p.tailLast)
 	p.tailLast = Entry{Number: e.Number, Seq: e.Seq}
 	s.tailBytes += cap(p.tail)
 	s.tails.Join(&p.tailLink)
 	if len(p.tail) >= s.limits.ChunkBytes {
 		p.finishTail()
+		p.busy = true
 	}
 	for s.tailBytes > s.limits.TailBytes {
 		s.tails.Front().finishTail()
