@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/tls"
 	"net"
 	"os"
@@ -20,10 +21,11 @@ import (
 // A Server is a latlng-server process on a data directory that outlives its restarts.
 type Server struct {
 	// These may be changed before any start.
-	Dir  string
-	Args []string    // after the harness's own --dir, --listen and --admin-listen, so they win
-	Env  []string    // NAME=value
-	TLS  *tls.Config // how Dial and HTTP connect; nil for plain TCP
+	Program string // the server to run; empty for this checkout's
+	Dir     string
+	Args    []string    // after the harness's own --dir, --listen and --admin-listen, so they win
+	Env     []string    // NAME=value
+	TLS     *tls.Config // how Dial and HTTP connect; nil for plain TCP
 
 	// The addresses of the latest start. They change with each.
 	Addr, AdminAddr string
@@ -75,7 +77,7 @@ func (s *Server) Refused() string {
 func (s *Server) Launch() {
 	s.t.Helper()
 	own := []string{"--dir", s.Dir, "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"}
-	cmd := exec.Command(Binary(s.t, "latlng-server"), append(own, s.Args...)...)
+	cmd := exec.Command(cmp.Or(s.Program, Binary(s.t, "latlng-server")), append(own, s.Args...)...)
 	log, exited := &transcript{grew: make(chan struct{}, 1)}, make(chan struct{})
 	cmd.Dir = filepath.Dir(s.Dir)
 	cmd.Env = slices.Concat(Environ(), []string{"GORACE=atexit_sleep_ms=0"}, s.Env)
