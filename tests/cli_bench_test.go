@@ -37,7 +37,9 @@ func TestBenchRunsEveryWorkloadAndLeavesNothing(t *testing.T) {
 	server, unchanged := startInUse(t, "--enable-api-event-queue")
 	var names []string
 	for _, w := range bench.Workloads() {
-		names = append(names, w.Name)
+		if w.Broker == "" {
+			names = append(names, w.Name)
+		}
 	}
 	out := server.Tool(append([]string{"bench", "--scale", "0.001", "--rounds", "1", "--json"}, names...)...).Succeeds()
 	var measured []string
@@ -69,6 +71,20 @@ func TestBenchComparesTwoServers(t *testing.T) {
 			t.Errorf("%s is not %v in %s", ratio, want, got.Raw)
 		}
 	}
+}
+
+func TestBenchDrainsToABrokerAgainstTheSecondServersHTTP(t *testing.T) {
+	t.Parallel()
+	first, second, broker := harness.Start(t), harness.Start(t), harness.Start(t) // latlng takes PUBLISH as Redis does
+	run := first.Tool("bench", "drain-kafka", "drain-redis", "--scale", "0.001", "--rounds", "1", "--against", second.Addr,
+		"--redis", "redis://"+broker.Addr+"/events")
+	if out := run.Succeeds("drain-redis"); strings.Contains(out, "drain-kafka") || !strings.Contains(run.Output(), "drain-kafka is skipped") {
+		t.Errorf("without --kafka:\n%s", run.Output())
+	}
+	if published := broker.Metric(`latlng_commands_total{command="publish"}`); published != 200 {
+		t.Errorf("the broker got %v events, want the first server's 200", published)
+	}
+	first.Tool("bench", "drain-nats", "--nats", "http://"+broker.AdminAddr).Fails("--nats takes a nats:// URL")
 }
 
 func TestBenchCleansUpWhenStopped(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -25,7 +26,7 @@ type benchOptions struct {
 }
 
 func newBenchCommand() *cobra.Command {
-	var o benchOptions
+	o := benchOptions{Options: bench.Options{Brokers: map[string]string{}}}
 	cmd := &cobra.Command{
 		Use:   "bench [WORKLOAD...]",
 		Short: "Measure a running latlng or Tile38, or compare two",
@@ -34,18 +35,25 @@ func newBenchCommand() *cobra.Command {
 			"A restart cannot be measured from outside.\n\n" + describeWorkloads(),
 		Example: "  latlng bench --scale 0.1 --rounds 1\n" +
 			"  latlng bench move nearby --addr db1:9851 --against tile38:9851\n" +
-			"  latlng bench stall-idle stall-compaction --json",
+			"  latlng bench stall-idle stall-compaction --json\n" +
+			"  latlng bench drain-pull drain-kafka --kafka kafka://127.0.0.1:9092/bench",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			ctx, stop := interruptible(cmd)
 			defer stop()
-			return printable(o.run(ctx, cmd.OutOrStdout(), names))
+			return printable(o.run(ctx, cmd.OutOrStdout(), cmd.ErrOrStderr(), names))
 		},
 	}
+	flags := cmd.Flags()
 	for _, w := range bench.Workloads() {
 		cmd.ValidArgs = append(cmd.ValidArgs, cobra.CompletionWithDesc(w.Name, w.Summary))
+		if w.Broker != "" {
+			flags.Func(w.Broker, "run "+w.Name+" into this `URL`, where its events stay", func(url string) error {
+				o.Brokers[w.Broker] = url
+				return nil
+			})
+		}
 	}
 	o.first = addConnectionFlags(cmd)
-	flags := cmd.Flags()
 	flags.Float64Var(&o.Scale, "scale", 1, "multiply the data by this; below 1, the operations too")
 	flags.IntVar(&o.Rounds, "rounds", 3, "run each workload this often")
 	flags.Uint64Var(&o.Seed, "seed", 1, "generate the data from this number")
@@ -64,9 +72,14 @@ func describeWorkloads() string {
 	return "Workloads:" + lists[false] + "\n\nOnly when named:" + lists[true]
 }
 
-func (o *benchOptions) run(ctx context.Context, out io.Writer, names []string) error {
+func (o *benchOptions) run(ctx context.Context, out, log io.Writer, names []string) error {
 	if inRange := o.Scale > 0 && o.Scale <= maxScale; !inRange || o.Rounds < 1 {
 		return fmt.Errorf("--scale is above 0 and at most %d, and --rounds is at least 1", maxScale)
+	}
+	for scheme, url := range o.Brokers { // here, since a flag's own error would repeat any password
+		if !strings.HasPrefix(url, scheme) {
+			return fmt.Errorf("--%s takes a %[1]s:// URL", scheme)
+		}
 	}
 	workloads, err := bench.Choose(names)
 	if err != nil {
@@ -83,6 +96,10 @@ func (o *benchOptions) run(ctx context.Context, out io.Writer, names []string) e
 	printBenchHeading(table, servers)
 	var all []bench.Result
 	for _, w := range workloads {
+		if w.Broker != "" && o.Brokers[w.Broker] == "" {
+			fmt.Fprintf(log, "%s is skipped: give the broker's URL with --%s\n", w.Name, w.Broker)
+			continue
+		}
 		results, err := w.Measure(ctx, servers, o.Options)
 		if err != nil {
 			return err

@@ -20,6 +20,8 @@ type Options struct {
 	// ReceiverHost is the name by which servers reach this machine. If it is empty, webhooks
 	// come to the local address of the connection to the server.
 	ReceiverHost string
+	// Brokers has, by scheme, the endpoints that backlogs drain into.
+	Brokers map[string]string
 }
 
 // A Unit says what a figure counts.
@@ -46,11 +48,13 @@ func (u Unit) ratio(a, b float64) float64 {
 type Workload struct {
 	Name, Summary string
 	Unit          Unit
-	OnRequest     bool // it runs only when it is named
+	OnRequest     bool   // it runs only when it is named
+	Broker        string // if set, the scheme whose URL it needs in Options.Brokers
 
 	parts      []string // the names of its figures, if it has several
 	latlngOnly bool
 	run        func(*trial) (outcome, error)
+	baseline   func(*trial) (outcome, error) // if set, the second server runs this instead
 }
 
 // An outcome is what one trial found.
@@ -97,7 +101,11 @@ func (w Workload) Measure(ctx context.Context, servers []*Server, o Options) ([]
 			if w.latlngOnly && server.Product != productLatlng {
 				continue
 			}
-			found, err := runTrial(ctx, server, o, w.run)
+			run := w.run
+			if i > 0 && w.baseline != nil {
+				run = w.baseline
+			}
+			found, err := runTrial(ctx, server, o, run)
 			if err != nil {
 				return nil, fmt.Errorf("%s on %s: %w", w.Name, server.Addr, err)
 			}

@@ -27,6 +27,16 @@ func (c crossing) command(key string) []string {
 	return []string{"SET", key, vehicleID(c.vehicle), "FIELD", "n", strconv.Itoa(c.n), "POINT", lat, "-112.5"}
 }
 
+// crossingOf returns the crossing that raised an event.
+func crossingOf(event []byte) (crossing, error) {
+	id := gjson.GetBytes(event, "id")
+	if !id.Exists() {
+		id = gjson.GetBytes(event, "data.id")
+	}
+	vehicle, err := strconv.Atoi(strings.TrimPrefix(id.Str, vehiclePrefix))
+	return crossing{vehicle, int(gjson.GetBytes(event, "fields.n").Int())}, err
+}
+
 // crossings scripts a number of writes for each vehicle.
 func crossings(key string, vehicles, each int) *script {
 	s := newScript(16, 16)
@@ -72,16 +82,11 @@ func (r *receiver) close() { r.server.Close() }
 
 func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	body, _ := io.ReadAll(io.LimitReader(request.Body, 64<<10)) // a body cut short is refused below
-	id := gjson.GetBytes(body, "id")
-	if !id.Exists() {
-		id = gjson.GetBytes(body, "data.id")
-	}
-	vehicle, err := strconv.Atoi(strings.TrimPrefix(id.Str, vehiclePrefix))
+	c, err := crossingOf(body)
 	if err != nil {
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	}
-	c := crossing{vehicle, int(gjson.GetBytes(body, "fields.n").Int())}
 	time.Sleep(r.delay)
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"fmt"
 	"strconv"
 	"time"
 
@@ -106,14 +105,8 @@ func backlog(t *trial, _ *city) (func() error, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := t.conn.Do("PAUSEHOOK", r.sender); err != nil {
-		return nil, fmt.Errorf("pause the hook: %w", err)
-	}
 	jobs := t.size(1_000_000)
-	err = t.stream(jobs, func(s *script, i int) {
-		c := crossing{i / 4, i % 4}
-		s.add(c.vehicle, c.command(r.key)...)
-	})
+	err = t.queueBacklog(r.key, r.sender, jobs)
 	return func() error {
 		if _, err := t.conn.Do("RESUMEHOOK", r.sender); err != nil {
 			return err

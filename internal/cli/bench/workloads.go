@@ -35,6 +35,12 @@ func Workloads() []Workload {
 		Name: "memory-fields", Unit: bytesPerObject, run: memory(true), OnRequest: true,
 		Summary: "the same, with two numeric fields and a TTL each",
 	}, {
+		Name: "drain-http", Unit: eventsPerSecond, run: drainToHTTP, OnRequest: true, latlngOnly: true,
+		Summary: "a backlog of 200,000 events drains to a webhook, one in each request",
+	}, {
+		Name: "drain-pull", Unit: eventsPerSecond, run: drainByPulling, baseline: drainToHTTP, OnRequest: true, latlngOnly: true,
+		Summary: "the same, to 4 consumers that read 500 at a time; the second server runs drain-http",
+	}, brokerWorkload("kafka"), brokerWorkload("nats"), brokerWorkload("redis"), {
 		Name: "stall-idle", Unit: msAtWorst, run: stall(idleness), OnRequest: true,
 		Summary: "a write's longest wait among 5,000,000 points, with nothing else to do",
 	}, {
@@ -56,4 +62,12 @@ func Workloads() []Workload {
 		Name: "flood-hooks", Unit: msAtP99, run: flood(subscriptionLane, hookLane), OnRequest: true, latlngOnly: true,
 		Summary: "latency of writes and of a subscription, beside a flooded hook", parts: floodParts,
 	}}
+}
+
+func brokerWorkload(scheme string) Workload {
+	return Workload{
+		Name: "drain-" + scheme, Unit: eventsPerSecond, OnRequest: true, Broker: scheme,
+		run: drainToBroker(scheme), baseline: drainToHTTP, latlngOnly: true,
+		Summary: "the same, to the URL of --" + scheme + "; the second server runs drain-http",
+	}
 }
