@@ -90,16 +90,30 @@ func runClient(t *testing.T, interpreter, script string) {
 	server.Dial().Want([]string{"45", "45"}, "GET", "fleet", "truck", "POINT")
 }
 
-func TestRedisPy(t *testing.T) {
-	t.Parallel()
+func pythonWithRedis(t *testing.T) string {
+	t.Helper()
 	// Debian's package is for Debian's Python, which another on the PATH may hide.
 	for _, python := range []string{"/usr/bin/python3", "python3"} {
 		if program(t, python, "-c", "import redis").Run() == nil {
-			runClient(t, python, "clients/python/redis_py.py")
-			return
+			return python
 		}
 	}
 	harness.Missing(t, "redis-py", "install the package python3-redis")
+	return ""
+}
+
+func nodeWithClients(t *testing.T) string {
+	t.Helper()
+	_, noNode := exec.LookPath("node")
+	if _, err := os.Stat("clients/node/node_modules"); err != nil || noNode != nil {
+		harness.Missing(t, "Node.js with its Redis clients", "install Node.js, and run npm ci in tests/clients/node")
+	}
+	return "node"
+}
+
+func TestRedisPy(t *testing.T) {
+	t.Parallel()
+	runClient(t, pythonWithRedis(t), "clients/python/redis_py.py")
 }
 
 func TestNodeClients(t *testing.T) {
@@ -107,11 +121,7 @@ func TestNodeClients(t *testing.T) {
 	for _, name := range []string{"node-redis", "ioredis", "tile38-ts", "tile38"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			_, noNode := exec.LookPath("node")
-			if _, err := os.Stat("clients/node/node_modules"); err != nil || noNode != nil {
-				harness.Missing(t, name, "install Node.js, and run npm ci in tests/clients/node")
-			}
-			runClient(t, "node", "clients/node/"+name+".js")
+			runClient(t, nodeWithClients(t), "clients/node/"+name+".js")
 		})
 	}
 }
