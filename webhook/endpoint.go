@@ -34,10 +34,10 @@ type endpoint struct {
 	stream *stream // set if consumers pull from it, and then it takes no slots
 	health policy.Health
 
-	hooks    map[*hook]struct{}
-	attempts int // in flight; it is forgotten once it has neither these nor hooks
-	jobs     int
-	jammed   atomic.Bool // it is down, and its hooks have a large backlog between them
+	hooks           map[*hook]struct{}
+	attempts        int // in flight; it is forgotten once it has neither these nor hooks
+	jobs            int
+	downWithBacklog atomic.Bool // it is down, and its hooks have a large backlog between them
 
 	warned, advised int64 // when a failure, and the advice to set a hold, were last logged
 	toldDown        int64 // the start of the last outage that was logged
@@ -67,7 +67,7 @@ func (w *worker) endpointOf(h *hook) *endpoint {
 
 func (e *endpoint) attach(h *hook) {
 	h.endpoint, e.hooks[h] = e, struct{}{}
-	h.backlog.jammed.Store(&e.jammed)
+	h.backlog.downWithBacklog.Store(&e.downWithBacklog)
 	e.count(h.total())
 }
 
@@ -95,8 +95,8 @@ func (w *worker) forgetIfUnused(e *endpoint) {
 
 func (e *endpoint) count(jobs int) {
 	e.jobs += jobs
-	if jammed := e.health.Down() && e.jobs >= e.lane.limits.smallBacklog(); jammed != e.jammed.Load() {
-		e.jammed.Store(jammed)
+	if downWithBacklog := e.health.Down() && e.jobs >= e.lane.limits.smallBacklog(); downWithBacklog != e.downWithBacklog.Load() {
+		e.downWithBacklog.Store(downWithBacklog)
 	}
 }
 

@@ -23,14 +23,14 @@ const (
 )
 
 // A loader fills a new queue from the log. Its goroutine reads and decompresses, and the worker
-// takes one parcel in each pass.
+// takes one portion in each pass.
 type loader struct {
-	stage   stage
-	parcels chan *parcel
-	cancel  context.CancelFunc
-	left    [record.Lanes]history.Counts // that no hook has counted yet
+	stage    stage
+	portions chan *portion
+	cancel   context.CancelFunc
+	left     [record.Lanes]history.Counts // that no hook has counted yet
 
-	// Until the older jobs are loaded, the engine's wait here. So do its definitions, until the older ones are.
+	// New jobs and definitions from the engine wait here, so that they come after those in the log.
 	newJobs     *store.Spool
 	definitions []entry
 	chunk       store.Chunk
@@ -39,8 +39,8 @@ type loader struct {
 	latest   map[*hook]loadedAttempt // the job and the time of each hook's last error
 }
 
-// A parcel is one step of loading.
-type parcel struct {
+// A portion is one step of loading.
+type portion struct {
 	survey   *history.Survey
 	jobs     []history.Job
 	records  []byte
@@ -66,10 +66,10 @@ func (w *worker) beginLoading(h aof.History) error {
 	ctx, cancel := context.WithCancel(w.draining)
 	w.hasHistory = true
 	w.loader = &loader{
-		parcels: make(chan *parcel, 2), cancel: cancel, newJobs: w.store.NewSpool(),
+		portions: make(chan *portion, 2), cancel: cancel, newJobs: w.store.NewSpool(),
 		resolved: map[uint64]bool{}, latest: map[*hook]loadedAttempt{},
 	}
-	r := reader{ctx: ctx, parcels: w.loader.parcels, signal: w.mailbox.signal, step: w.sizes.schedule.Step}
+	r := reader{ctx: ctx, portions: w.loader.portions, signal: w.mailbox.signal, step: w.sizes.schedule.Step}
 	var s *history.Survey
 	var err error
 	if !w.config.CountLater {
@@ -85,7 +85,7 @@ func (w *worker) beginLoading(h aof.History) error {
 // stop ends the goroutine.
 func (l *loader) stop() {
 	l.cancel()
-	for range l.parcels { //nolint:revive // only waits for the channel to close
+	for range l.portions { //nolint:revive // only waits for the channel to close
 	}
 }
 
@@ -123,7 +123,7 @@ func (w *worker) load() (more bool) {
 		return true
 	}
 	select {
-	case p := <-l.parcels:
+	case p := <-l.portions:
 		if p == nil {
 			return false // the outbox is closing
 		}
@@ -134,7 +134,7 @@ func (w *worker) load() (more bool) {
 	}
 }
 
-func (w *worker) unpack(p *parcel) {
+func (w *worker) unpack(p *portion) {
 	l := w.loader
 	if w.store.Fail(p.err); p.survey != nil {
 		w.adopt(p.survey)
@@ -209,26 +209,26 @@ func (w *worker) forgetAttempts(jobs []uint64) {
 
 // A reader is the loader's goroutine.
 type reader struct {
-	ctx     context.Context
-	parcels chan<- *parcel
-	signal  func()
-	step    int
-	parcel  *parcel // being filled
-	work    int
+	ctx      context.Context
+	portions chan<- *portion
+	signal   func()
+	step     int
+	portion  *portion // being filled
+	work     int
 }
 
 // A pending job runs no SQL, and so costs this part of one that does.
 const pendingPerStep = 8
 
 func (r *reader) run(h aof.History, s *history.Survey, log aof.Log) {
-	defer close(r.parcels)
+	defer close(r.portions)
 	defer h.Close()
-	r.parcel = &parcel{}
+	r.portion = &portion{}
 	// Loaded jobs carry no sequence for their attempts to wait for.
 	err := log.WaitSynced(h.Seq())
 	if s == nil && err == nil {
 		if s, err = history.ToLoad(r.ctx, h); err == nil {
-			r.parcel.survey = s
+			r.portion.survey = s
 			r.send()
 		}
 	}
@@ -236,21 +236,21 @@ func (r *reader) run(h aof.History, s *history.Survey, log aof.Log) {
 		err = s.Pending(func(j *history.Job) { r.add(j, 1) })
 	}
 	if err == nil {
-		r.parcel.reached = knowsPending
+		r.portion.reached = knowsPending
 		r.send()
 		err = s.Failed(func(j *history.Job) { r.add(j, pendingPerStep) }, func(job uint64, a *record.Attempt) {
-			r.parcel.attempts = append(r.parcel.attempts, loadedAttempt{job, *a})
+			r.portion.attempts = append(r.portion.attempts, loadedAttempt{job, *a})
 			r.spend(pendingPerStep)
 		})
 	}
-	if r.parcel.err = err; err == nil {
-		r.parcel.reached = knowsAll
+	if r.portion.err = err; err == nil {
+		r.portion.reached = knowsAll
 	}
 	r.send()
 }
 
 func (r *reader) add(j *history.Job, work int) {
-	p := r.parcel
+	p := r.portion
 	if len(j.Record) > cap(p.records)-len(p.records) {
 		p.records = make([]byte, 0, max(len(j.Record), 64<<10))
 	}
@@ -268,9 +268,9 @@ func (r *reader) spend(work int) {
 
 func (r *reader) send() {
 	select {
-	case r.parcels <- r.parcel:
+	case r.portions <- r.portion:
 		r.signal()
 	case <-r.ctx.Done():
 	}
-	r.parcel, r.work = &parcel{jobs: make([]history.Job, 0, len(r.parcel.jobs))}, 0
+	r.portion, r.work = &portion{jobs: make([]history.Job, 0, len(r.portion.jobs))}, 0
 }

@@ -223,3 +223,25 @@ func TestPurgeOfALeasedJobHoldsItsLineUntilTheAttemptEnds(t *testing.T) {
 	r.wantFlying(second)
 	equal(t, "retries logged", len(r.fake.records(record.KindWebhookRetryScheduled)), 0)
 }
+
+func TestResumingManyHooksDoesNotReadTheirBacklogOnceForEach(t *testing.T) {
+	r := newRig(t)
+	var hooks []*record.Hook
+	for i := range 100 {
+		hooks = append(hooks, r.hook(fmt.Sprint(i), testURL))
+		r.pause(fmt.Sprint(i))
+	}
+	jobs := map[uint64]string{}
+	for i := range 30_000 {
+		jobs[r.enqueue(hooks[i%100], fmt.Sprint("van", i%1000))] = fmt.Sprint("van", i%1000)
+	}
+	for _, h := range hooks {
+		r.resume(h.Name)
+		r.now += int64(time.Millisecond)
+	}
+	inOrder(t, r.serve(time.Minute, always(accepted)), jobs)
+	var changes int
+	if r.worker.store.One("SELECT total_changes()", nil, &changes); changes > 500 {
+		t.Errorf("%d rows were written", changes)
+	}
+}

@@ -68,13 +68,13 @@ func TestCloseSavesTheIntakeOfAKeptFile(t *testing.T) {
 	equal(t, "jobs", counts.Pending+counts.Leased, 3*intakeStep)
 }
 
-func TestADamagedKeptFileIsSetAside(t *testing.T) {
+func TestADamagedKeptFileIsRenamed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "queue.sqlite")
 	equal(t, "error", os.WriteFile(path, []byte("these are not the pages of a database"), 0o600), nil)
 	r := newRig(t, keptAt(path))
 	r.wantFlying(r.enqueue(r.hook("a", testURL), "t1"))
-	aside, _ := os.ReadFile(path + ".damaged")
-	equal(t, "the copy", string(aside), "these are not the pages of a database")
+	renamed, _ := os.ReadFile(path + ".damaged")
+	equal(t, "the copy", string(renamed), "these are not the pages of a database")
 }
 
 func TestAnotherDatabaseIsLeftAlone(t *testing.T) {

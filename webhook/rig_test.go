@@ -161,8 +161,8 @@ func (r *rig) restart() {
 
 func (r *rig) pass() {
 	r.t.Helper()
-	// Waiting for the loader's next parcel makes each pass do the same in every run.
-	for l := r.worker.loader; l != nil && l.stage != knowsPending && len(l.parcels) == 0; {
+	// Waiting for the loader's next portion makes each pass do the same in every run.
+	for l := r.worker.loader; l != nil && l.stage != knowsPending && len(l.portions) == 0; {
 		runtime.Gosched()
 	}
 	if r.next = r.worker.pass(r.now); r.worker.store.Err() != nil {

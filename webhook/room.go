@@ -22,8 +22,9 @@ func (l LaneLimits) smallBacklog() int {
 type backlog struct {
 	submitted int          // in the intake; guarded by mailbox.mu
 	stored    atomic.Int64 // with the worker, dead letters included
-	// jammed is its endpoint's. Many hooks with a few jobs each must not use up the reserve either.
-	jammed atomic.Pointer[atomic.Bool]
+	// This points to its endpoint's flag, which keeps many small hooks on one dead endpoint from
+	// using up the reserve.
+	downWithBacklog atomic.Pointer[atomic.Bool]
 }
 
 func (m *mailbox) findBacklog(hook uint64) *backlog {
@@ -68,7 +69,7 @@ func (m *mailbox) inReserve(l record.Lane, hook uint64, ofHook, ofLane int) bool
 	defer m.mu.Unlock()
 	in, limits := &m.intakes[l], m.config.limits(l)
 	if b := m.backlogs[hook]; b != nil {
-		if jammed := b.jammed.Load(); jammed != nil && jammed.Load() {
+		if downWithBacklog := b.downWithBacklog.Load(); downWithBacklog != nil && downWithBacklog.Load() {
 			return false
 		}
 		ofHook += b.submitted + int(b.stored.Load())

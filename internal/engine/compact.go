@@ -21,7 +21,7 @@ const (
 
 func (e *Engine) compactionLoop() {
 	e.backlogPeak.Store(e.backlogBytes())
-	for wait := compactionCheck; ; {
+	for wait, before := compactionCheck, int64(0); ; {
 		select {
 		case <-e.closing.Done():
 			return
@@ -33,7 +33,9 @@ func (e *Engine) compactionLoop() {
 		full, backlog := e.diskFull.Swap(false), e.backlogBytes()
 		peak := max(e.backlogPeak.Load(), backlog)
 		e.backlogPeak.Store(peak)
-		if e.needsCompaction(full, backlog, peak) && (e.Compact() != nil || full) {
+		// A compaction would copy jobs that are about to go, and slow them. Soon it will cost almost nothing.
+		draining := backlog > 0 && backlog < before-before/100 && !full
+		if before = backlog; !draining && e.needsCompaction(full, backlog, peak) && (e.Compact() != nil || full) {
 			wait = compactionRetry
 		}
 	}

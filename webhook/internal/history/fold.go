@@ -90,7 +90,8 @@ func (s *Survey) keep(r record.Record) bool {
 	case *record.WebhookRetryScheduled:
 		return s.countDown(r.Job)
 	case *record.WebhookDeadLetter:
-		// However old it is, one must stay to say that the job is in a line of redriven jobs.
+		// Old attempts are dropped, but a job's first dead letter stays: it tells the loader to order
+		// the job among those that were redriven.
 		recent, t := s.countDown(r.Job), s.troubles.get(r.Job)
 		first := t.bits&hasDied != 0 && t.bits&deathShown == 0
 		if first {

@@ -123,7 +123,7 @@ func (e *Endpoint) sendProbe() {
 	m := l.jobs[0].member
 	l.probe = true
 	m.queue.file(l)
-	// The result will say when the next is due. Should there be none, as after a purge, this does.
+	// A probe's result schedules the next. If its job is purged first there is no result, so set a time for that case.
 	next := s.Now + 2*int64(m.hook.options.Timeout)
 	e.outage.Untried, e.outage.Tried = next, next
 }

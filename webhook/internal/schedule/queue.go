@@ -21,6 +21,11 @@ const (
 	batchRoom = 32 << 10
 
 	trimInterval = int64(time.Second)
+
+	// See gatherOpenings. A long spool takes this many steps to read.
+	longSpool        = 32
+	openingsGap      = int64(200 * time.Millisecond)
+	longestGathering = int64(time.Second)
 )
 
 var errMissing = errors.New("the spool lacks a job that it should have")
@@ -53,6 +58,9 @@ type queue struct {
 	hasClosed bool // the window may have jobs of a closed hook
 	tidyLink  ring.Link[*queue]
 
+	gathering        timer.Timer // running while the spool is not to be read
+	opened, lastRead int64       // when a hook last opened, and when one last did with no wait after it
+
 	overflow overflow
 	fillLink ring.Link[*queue]
 
@@ -66,7 +74,7 @@ func (s *Scheduler) newQueue(e *Endpoint, redriven bool) *queue {
 		spool: s.store.NewSpool(), cursor: caughtUp, lines: map[int64]*line{},
 	}
 	q.fillLink.Owner, q.moveLink.Owner, q.tidyLink.Owner = q, q, q
-	q.overflow.timer.Fire = q.wake
+	q.overflow.timer.Fire, q.gathering.Fire = q.wake, q.wake
 	s.queues[q] = struct{}{}
 	return q
 }
@@ -77,6 +85,7 @@ func (q *queue) close() {
 	q.moveLink.Leave()
 	q.tidyLink.Leave()
 	q.timers.Set(&q.overflow.timer, 0)
+	q.timers.Set(&q.gathering, 0)
 	delete(q.queues, q)
 	q.endpoint.queues[index(q.redriven)] = nil
 }
@@ -113,6 +122,9 @@ func (q *queue) setOpen(m *member, open bool) {
 	}
 	if m.open = open; open {
 		q.want(m.spooled, 1)
+		if m.spooled > 0 {
+			q.gatherOpenings()
+		}
 		return
 	}
 	q.want(-m.spooled, 0)
@@ -123,6 +135,18 @@ func (q *queue) setOpen(m *member, open bool) {
 		q.hasClosed = true
 		q.untidy.Join(&q.tidyLink)
 	}
+}
+
+// gatherOpenings puts off reading a long spool while hooks open one after another. Each opening sends
+// the cursor back, so reading after each would go through the spool once for every hook.
+func (q *queue) gatherOpenings() {
+	if q.spool.Len() > longSpool*q.limits.Step && q.Now-q.opened < openingsGap && q.Now-q.lastRead < longestGathering {
+		q.timers.Set(&q.gathering, q.Now+openingsGap/4)
+	} else {
+		q.timers.Set(&q.gathering, 0)
+		q.lastRead = q.Now
+	}
+	q.opened = q.Now
 }
 
 // check notes a job in the window that does not belong there, for tidy to find.
@@ -168,10 +192,10 @@ func (q *queue) putBack(jobs []*Job) {
 // there is nothing more to do until the queue is woken.
 func (q *queue) fill() (work int) {
 	q.tidy()
-	// Until the cursor has passed the rows, a line that came back from them could not start.
+	// No job starts while the spool may have an older one, so rows are read only once the cursor has passed them.
 	fromRows := q.cursor >= q.lastRow && (q.due.Len() > 0 || q.wantsHeldRows())
 	switch {
-	case q.wanted == 0 && !fromRows || q.store.Err() != nil:
+	case q.wanted == 0 && !fromRows || q.gathering.At() != 0 || q.store.Err() != nil:
 		q.overflow.spilling = false
 		return 0
 	case q.overflow.spilling || q.bytes >= q.limit():
@@ -203,7 +227,10 @@ func (q *queue) readSpool() (work int) {
 			kept = append(kept, e)
 		}
 	}
-	work, c.Entries, q.taken = 1+len(c.Entries)/8, kept, taken
+	if work = 1 + len(c.Entries)/8; len(taken) > 0 {
+		work += len(kept) / 2 // they are compressed again
+	}
+	c.Entries, q.taken = kept, taken
 	q.spool.Write(c)
 	rows := q.rows
 	for i := range taken {

@@ -145,8 +145,8 @@ func (q *queue) wantsHeldRows() bool { return q.heldRows && (q.recalled || !q.en
 func (q *queue) readRows() (work int) {
 	id, room := q.spool.ID(), q.limit()-q.bytes
 	if q.wantsHeldRows() {
-		// They become ordinary marks first. Otherwise a line that is still held could go back to rows
-		// and be read again without end.
+		// These rows were waiting for the endpoint. They are marked as due rather than read here, or a
+		// line that is still held could be written out and read back without end.
 		held := q.store.Held(id, q.limits.Step, math.MaxInt)
 		for _, r := range held {
 			q.store.SetMark(r.Number, store.Mark{Wake: 1})

@@ -153,7 +153,8 @@ func (p *Pool[T]) Next() (*Endpoint[T], int) {
 		for range p.waiting[p.turn].Len() {
 			e := p.waiting[p.turn].Rotate()
 			if n := p.allowance(e, free); n > 0 {
-				// Up to an equal part at once, and beyond that in bites that leave some for its rivals.
+				// It may reach an equal share at once. Beyond that it gets half its part of the free slots,
+				// so that the others find some.
 				return e, max(1, min(n, max(p.limit/rivals-e.inFlight, free/rivals/2)))
 			}
 		}
