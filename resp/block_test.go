@@ -84,8 +84,9 @@ func TestBlockEndsAtShutdown(t *testing.T) {
 
 func TestBlockEndsWhenTooMuchArrives(t *testing.T) {
 	whileBlocked(t, "", func(_ *testServer, c *testClient, _ *blockingHandler) {
-		n := blockedInput/len("echo c\n") + 1
-		go io.WriteString(c, strings.Repeat("echo c\n", n)) //nolint:errcheck // the replies show it
-		c.expect("*-1\r\n" + strings.Repeat("$1\r\nc\r\n", n))
+		word := strings.Repeat("c", 1000)
+		n := blockedInput/len(word) + 1
+		go io.WriteString(c, strings.Repeat("echo "+word+"\n", n)) //nolint:errcheck // the replies show it
+		c.expect("*-1\r\n" + strings.Repeat("$1000\r\n"+word+"\r\n", n))
 	})
 }

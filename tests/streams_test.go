@@ -218,6 +218,22 @@ func TestBlockedReadEndsWithItsClientOrTheServer(t *testing.T) {
 	}
 }
 
+// Each wait ends by interrupting a read of the socket, which TLS must survive.
+func TestBlockedReadsOverTLS(t *testing.T) {
+	t.Parallel()
+	cert := harness.NewCertificate(t)
+	server := harness.Start(t, "--tls-cert-file", cert.CertFile, "--tls-key-file", cert.KeyFile)
+	server.TLS = cert.Config.Clone()
+	server.TLS.ServerName = "127.0.0.1"
+	c := server.Dial()
+	pullHook(c, "stream://jobs")
+	waiting := block(server, "ann")
+	c.Do(cross("van", 0)...)
+	waiting.Want(1, "XACK", "jobs", "g", pulledIn(waiting.Receive())[0].id)
+	waiting.Want(nil, readGroup("ann", "BLOCK 1")...)
+	waiting.Want(0, "XLEN", "jobs")
+}
+
 func TestStreamTakesTestsAndFailovers(t *testing.T) {
 	t.Parallel()
 	server, receiver := harness.Start(t, patientAttempts...), harness.NewReceiver(t)
