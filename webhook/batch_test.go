@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -54,9 +55,7 @@ func TestOneBadEventOfABatchDiesAlone(t *testing.T) {
 				r.pause("a")
 				jobs := r.crossings(10, 7, h)
 				bad := r.enqueue(h, "van3")
-				for job, object := range r.crossings(10, 7, h) {
-					jobs[job] = object
-				}
+				maps.Copy(jobs, r.crossings(10, 7, h))
 				r.resume("a")
 				var arrived [][]uint64
 				for range 120 {

@@ -85,7 +85,7 @@ func (w *worker) beginLoading(h aof.History) error {
 // stop ends the goroutine.
 func (l *loader) stop() {
 	l.cancel()
-	for range l.portions { //nolint:revive // only waits for the channel to close
+	for range l.portions { // it only waits for the channel to close
 	}
 }
 

@@ -54,7 +54,8 @@ type storage struct {
 	inMemory bool // in spite of the path, because the disk is full
 }
 
-func (q *queue) close() {
+// discard ends all that the queue has running.
+func (q *queue) discard() {
 	q.cancel()
 	if q.loader != nil {
 		q.loader.stop()
@@ -71,7 +72,7 @@ func (w *worker) reset() {
 	if w.queue != nil {
 		now = w.scheduler.Now
 		w.orphans += w.inFlight
-		w.queue.close()
+		w.discard()
 	}
 	q := &queue{
 		store: w.createStore(), hooks: map[uint64]*hook{}, named: map[string][]*hook{},

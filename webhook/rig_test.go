@@ -147,7 +147,7 @@ func (r *rig) start() {
 // kill stops the worker without letting it tidy up.
 func (r *rig) kill() {
 	r.outbox.abort()
-	r.worker.queue.close()
+	r.worker.discard()
 	if j := r.worker.journal; j != nil {
 		_ = j.Close() // it may be closed already
 	}

@@ -248,7 +248,7 @@ func (w *worker) shutDown() error {
 		close(l.leases)
 	}
 	w.router.Close()
-	w.queue.close()
+	w.discard()
 	if w.journal != nil {
 		return w.journal.Close()
 	}

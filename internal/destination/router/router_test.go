@@ -23,7 +23,7 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// A network has a Redis at every address. Its answers wait while the gate is shut, and the host
+// A network has a Redis at every address. Its answers wait while the release is shut, and the host
 // "dead" never lets a connection open.
 type network struct {
 	t      *testing.T
@@ -33,7 +33,7 @@ type network struct {
 	limit  int32 // of open connections, if not 0
 
 	mu        sync.Mutex
-	gate      chan struct{}
+	release      chan struct{}
 	published []string
 }
 
@@ -48,8 +48,8 @@ func (c counted) Close() error {
 }
 
 func newNetwork(t *testing.T) *network {
-	n := &network{t: t, gate: make(chan struct{})}
-	close(n.gate)
+	n := &network{t: t, release: make(chan struct{})}
+	close(n.release)
 	n.router = New(destination.Config{MaxIdle: 1, Dial: n.dial})
 	t.Cleanup(n.router.Close)
 	return n
@@ -77,14 +77,14 @@ func (n *network) dial(ctx context.Context, _, address string) (net.Conn, error)
 			}
 			n.mu.Lock()
 			n.published = append(n.published, string(command.Args[len(command.Args)-1]))
-			answers <- n.gate
+			answers <- n.release
 			n.mu.Unlock()
 		}
 	}()
 	go func() {
-		for gate := range answers {
+		for release := range answers {
 			select {
-			case <-gate:
+			case <-release:
 				_, _ = io.WriteString(server, ":0\r\n")
 			case <-gone:
 			}
@@ -96,9 +96,9 @@ func (n *network) dial(ctx context.Context, _, address string) (net.Conn, error)
 func (n *network) shut() (open func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	gate := make(chan struct{})
-	n.gate = gate
-	return func() { close(gate) }
+	release := make(chan struct{})
+	n.release = release
+	return func() { close(release) }
 }
 
 // send gives each message a second. A message's object is its first letter.
