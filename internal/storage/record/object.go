@@ -39,6 +39,18 @@ type SetDeadline struct {
 // DeleteObject removes an object and ends its visits.
 type DeleteObject struct{ Key, ID []byte }
 
+// BeginDelete commits to deleting the objects whose ids match a glob, over several batches. Their
+// DeleteObjects and events follow. If the log ends before EndDelete, whoever next writes to it goes on.
+// A collection has one such delete at a time, and Flush ends them all.
+type BeginDelete struct {
+	Key, Pattern string
+	Time         int64  // of its events
+	Actor        string // the account of the user who asked for it
+}
+
+// EndDelete says that no object is left of the collection's BeginDelete.
+type EndDelete struct{ Key string }
+
 // DropCollection removes a collection and ends the visits of its objects.
 type DropCollection struct{ Key []byte }
 
@@ -74,6 +86,12 @@ func (*Flush) Kind() Kind { return KindFlush }
 
 // Kind implements Record.
 func (*Sequence) Kind() Kind { return KindSequence }
+
+// Kind implements Record.
+func (*BeginDelete) Kind() Kind { return KindBeginDelete }
+
+// Kind implements Record.
+func (*EndDelete) Kind() Kind { return KindEndDelete }
 
 func (r *SetObject) fields(c *codec) {
 	if c.mode == decoding {
@@ -113,6 +131,15 @@ func (r *DeleteObject) fields(c *codec) {
 	c.bytes("key", &r.Key)
 	c.bytes("id", &r.ID)
 }
+
+func (r *BeginDelete) fields(c *codec) {
+	c.string("key", &r.Key)
+	c.string("pattern", &r.Pattern)
+	c.time("time", &r.Time)
+	c.string("actor", &r.Actor)
+}
+
+func (r *EndDelete) fields(c *codec) { c.string("key", &r.Key) }
 
 func (r *DropCollection) fields(c *codec) { c.bytes("key", &r.Key) }
 

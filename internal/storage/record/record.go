@@ -37,6 +37,8 @@ const (
 	KindRenameCollection Kind = 6
 	KindFlush            Kind = 7
 	KindSequence         Kind = 8
+	KindBeginDelete      Kind = 9
+	KindEndDelete        Kind = 10
 
 	KindSetHook    Kind = 16
 	KindDeleteHook Kind = 17
@@ -80,6 +82,8 @@ var kinds = [...]kindInfo{
 	KindRenameCollection:      describe[RenameCollection]("RenameCollection"),
 	KindFlush:                 describe[Flush]("Flush"),
 	KindSequence:              describe[Sequence]("Sequence"),
+	KindBeginDelete:           describe[BeginDelete]("BeginDelete"),
+	KindEndDelete:             describe[EndDelete]("EndDelete"),
 	KindSetHook:               describe[SetHook]("SetHook"),
 	KindDeleteHook:            describe[DeleteHook]("DeleteHook"),
 	KindSetZone:               describe[SetZone]("SetZone"),

@@ -48,6 +48,8 @@ var format = []struct {
 	{&RenameCollection{key, id}, "0604016b0161"},
 	{&Flush{}, "0700"},
 	{&Sequence{300}, "0802ac02"},
+	{&BeginDelete{"k", "*", 1, "c"}, "0907016b012a020163"},
+	{&EndDelete{"k"}, "0a02016b"},
 	{&SetHook{hook}, "1051" + hookBytes},
 	{&DeleteHook{7}, "110107"},
 	{&SetZone{7, key, []byte("{}")}, "120607016b027b7d"},
