@@ -86,6 +86,32 @@ func (l *fileLog) Reserve(n int, urgent bool) error {
 	return l.stopped()
 }
 
+// Ready reports whether Reserve could answer for n bytes, and a few more, without waiting for the disk.
+func (l *fileLog) Ready(n int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.stopped() != nil || l.pending.Len() < bufferLimit && (l.space.short || l.hasRoom(n))
+}
+
+func (l *fileLog) hasRoom(n int) bool {
+	return l.room()-int64(n)-l.opts.ReserveStep/4 >= l.opts.Headroom
+}
+
+// AwaitReady does the waiting that Reserve would, and promises nothing. A writer calls it before it
+// takes a lock that others need.
+func (l *fileLog) AwaitReady(n int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.hasRoom(n) && !l.space.short {
+		l.space.wanted = max(l.space.wanted, int64(n)+l.opts.ReserveStep/4)
+		l.awaitAttempt()
+	}
+	for l.pending.Len() >= bufferLimit && l.stopped() == nil {
+		l.flusher.Reset(0)
+		l.changed.Wait()
+	}
+}
+
 // Full reports whether a request was refused, and an ordinary one of its size still would be. It never
 // waits. The filler keeps trying, so the answer changes soon after the disk has room, even with no writes.
 func (l *fileLog) Full() bool {
