@@ -1,6 +1,9 @@
 package geo
 
-import "unsafe"
+import (
+	"sync/atomic"
+	"unsafe"
+)
 
 // Geometry is an immutable GeoJSON object. A bare point allocates nothing, and
 // the zero value has no position.
@@ -20,6 +23,8 @@ type shape struct {
 	// circleIndex is the indexOf their bounds.
 	circleIndex *figure
 	bounds      Rect // nowhere if it has no position
+
+	text atomic.Pointer[[]byte] // see KeepJSON
 }
 
 type kind uint8

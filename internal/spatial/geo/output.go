@@ -15,6 +15,9 @@ func AppendNumber(dst []byte, x float64) []byte { return strconv.AppendFloat(dst
 func (g Geometry) AppendJSON(dst []byte) []byte {
 	switch {
 	case g.shape != nil:
+		if text := g.shape.text.Load(); text != nil {
+			return append(dst, *text...)
+		}
 		return g.shape.root.appendJSON(dst)
 	case !g.bare:
 		return (&node{kind: kindGeometryCollection}).appendJSON(dst)
