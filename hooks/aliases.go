@@ -36,6 +36,9 @@ type (
 	// A Geometry is an immutable GeoJSON object.
 	Geometry = geo.Geometry
 
+	// A Comparison asks whether a Geometry is in an area.
+	Comparison = geo.Comparison
+
 	// A Point is a longitude and a latitude, in degrees.
 	Point = geo.Point
 

@@ -75,6 +75,8 @@ func (c catalog) remove(h *Hook) {
 	})
 }
 
+func (c catalog) clear() { must(c.db.Update((*buntdb.Tx).DeleteAll)) }
+
 func (c catalog) update(h *Hook, change func(*buntdb.Tx, string) error) {
 	must(c.db.Update(func(tx *buntdb.Tx) error {
 		for _, key := range keysOf(h) {

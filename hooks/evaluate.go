@@ -51,6 +51,8 @@ type evaluation struct {
 	// The object's visits. Most writes are near no fence, and never look them up.
 	visits       *visit
 	visitsLoaded bool
+
+	gathered int // bytes that roaming has produced
 }
 
 func (ev *evaluation) visitTo(z *zone) *visit { return ev.allVisits().in(z) }
@@ -74,7 +76,9 @@ func (ev *evaluation) considerFences() {
 	}
 	if k.stateful > 0 {
 		for v := ev.allVisits(); v != nil; v = v.next {
-			handles = append(handles, v.zone.handle)
+			if !v.zone.dead {
+				handles = append(handles, v.zone.handle)
+			}
 		}
 	}
 	for _, box := range ev.boxes() {

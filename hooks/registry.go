@@ -22,7 +22,10 @@ type Registry struct {
 	subs    subscriptions
 	timers  *btree.BTreeG[*entry] // each entry whose due is set, soonest first
 
-	groups groupSource
+	groups   groupSource
+	lastZone uint64 // the last serial given to one
+	sweeps   []*sweep
+	host     Host
 }
 
 // An entry is a definition's place in the registry. It outlasts replacements of the definition.
@@ -35,6 +38,7 @@ type entry struct {
 	zones   btree.Map[string, drawnZone] // a fence without ZONES has one, named ""
 	visits  visitSet
 	waiting *btree.BTreeG[*visit] // the visits whose dwell event is still to come, oldest first
+	sweeps  int                   // how many have yet to put waiting right; its timers are off until then
 }
 
 // NewRegistry returns an empty registry. The seed must differ at each start, to keep groups unique.
@@ -51,6 +55,7 @@ func NewRegistry(seed uint64, collections func(key string) *collection.View) (*R
 		catalog:     catalog,
 		timers:      newTree(dueBefore),
 		groups:      groupSource{seed: seed},
+		host:        alone{},
 	}, nil
 }
 
@@ -109,7 +114,7 @@ func (r *Registry) Put(h *Hook) {
 	if h.Query != nil && !h.Zoned() && h.Query.Fence.Roam == nil {
 		r.draw(e, "", h.Query.Area, geo.Geometry{})
 	}
-	e.requeueDwells()
+	r.trackDwells(e)
 	r.reschedule(e)
 }
 
@@ -137,11 +142,21 @@ func (r *Registry) Remove(id uint64) {
 
 // Flush deletes every definition and visit. Live fences stay, since their connections do.
 func (r *Registry) Flush() {
-	for id, e := range r.byID {
-		if e.hook.live {
-			r.endVisits(e)
-		} else {
-			r.Remove(id)
+	old := r.byID
+	r.byID, r.byName, r.byKey = map[uint64]*entry{}, map[string]*entry{}, map[string]*keyFences{}
+	r.counts, r.subs, r.sweeps = [3]int{}, subscriptions{}, nil
+	r.timers.Clear()
+	r.catalog.clear()
+	for _, e := range old {
+		if !e.hook.live {
+			continue
+		}
+		r.Put(e.hook)
+		if e.hook.Zoned() {
+			e.zones.Scan(func(name string, drawn drawnZone) bool {
+				r.draw(r.byID[e.hook.ID], name, drawn.zone.area, drawn.feature)
+				return true
+			})
 		}
 	}
 }
@@ -190,8 +205,10 @@ func (r *Registry) unlist(e *entry) {
 
 // erase removes e's zones, and with them its visits.
 func (r *Registry) erase(e *entry) {
-	r.endVisits(e)
+	r.sweepFence(e)
+	r.clearVisits(e)
 	e.zones.Scan(func(_ string, drawn drawnZone) bool {
+		drawn.zone.dead = true
 		e.key.unindex(drawn.zone)
 		return true
 	})

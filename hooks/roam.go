@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 
@@ -51,7 +52,12 @@ func (ev *evaluation) roam(h *Hook) error {
 
 	report := func(member string, neighbours []neighbour) {
 		for _, n := range neighbours {
-			ev.out.add(Event{Hook: h, group: derivedGroup(h, c.New.ID), roam: n.json(member, h, others)})
+			if !ev.fits(0) {
+				return
+			}
+			text := ev.neighbourJSON(n, member, h, others)
+			ev.gathered += cap(text) + int(unsafe.Sizeof(Event{}))
+			ev.out.add(Event{Hook: h, group: derivedGroup(h, c.New.ID), roam: text})
 		}
 	}
 	report("nearby", met)
@@ -59,14 +65,18 @@ func (ev *evaluation) roam(h *Hook) error {
 	return nil
 }
 
+// fits reports whether the write has room for what roaming has produced, and for more. Any other kind
+// of fence adds only a few small events to an outcome.
+func (ev *evaluation) fits(more int) bool { return ev.host.Fits(ev.gathered + more) }
+
 func (ev *evaluation) neighbours(roam *query.Roam, others *collection.View, around, here geo.Point) (found []neighbour) {
 	sameKey := roam.Key == string(ev.change.Key)
 	others.Nearest(around, roam.Meters, func(o *collection.Object) bool {
 		self := sameKey && bytes.Equal(o.ID, ev.change.New.ID)
-		if !self && glob.Match(roam.Pattern, o.ID) {
+		if !self && glob.Match(roam.Pattern, o.ID) && !ev.host.Deleted(roam.Key, o.ID) {
 			found = append(found, neighbour{bytes.Clone(o.ID), o.Geometry, geo.Distance(here, o.Geometry)})
 		}
-		return true
+		return ev.fits(len(found) * int(unsafe.Sizeof(neighbour{})))
 	})
 	return found
 }
@@ -80,8 +90,8 @@ func without(all, some []neighbour) []neighbour {
 	return slices.DeleteFunc(slices.Clone(all), func(n neighbour) bool { return ids[string(n.id)] })
 }
 
-// json returns the event's nearby or faraway member.
-func (n neighbour) json(member string, h *Hook, others *collection.View) []byte {
+// neighbourJSON returns the event's nearby or faraway member.
+func (ev *evaluation) neighbourJSON(n neighbour, member string, h *Hook, others *collection.View) []byte {
 	roam := h.Query.Fence.Roam
 	b := gjson.AppendJSONString([]byte(`,"`+member+`":{"key":`), roam.Key)
 	b = appendString(b, `,"id":`, n.id)
@@ -90,25 +100,25 @@ func (n neighbour) json(member string, h *Hook, others *collection.View) []byte 
 	}
 	b = strconv.AppendFloat(append(b, `,"meters":`...), math.Floor(n.meters*1000)/1000, 'f', -1, 64)
 	if roam.Scan != "" && !h.Thin() {
-		b = n.appendScan(b, roam.Scan, others)
+		b = ev.appendScan(b, n, roam, others)
 	}
 	return append(b, '}')
 }
 
-// appendScan lists the neighbour, and the objects whose ids are its own followed by a match of suffix.
-func (n neighbour) appendScan(b []byte, suffix string, others *collection.View) []byte {
+// appendScan lists the neighbour, and the objects whose ids are its own followed by a match of the SCAN.
+func (ev *evaluation) appendScan(b []byte, n neighbour, roam *query.Roam, others *collection.View) []byte {
 	b = appendString(b, `,"scan":[{"id":`, n.id)
 	b = append(n.geometry.AppendValidJSON(append(b, `,"self":true,"object":`...)), '}')
-	from := append(slices.Clip(n.id), glob.Prefix(suffix)...)
+	from := append(slices.Clip(n.id), glob.Prefix(roam.Scan)...)
 	others.Scan(collection.Range{From: from}, func(o *collection.Object) bool {
 		if !bytes.HasPrefix(o.ID, from) {
 			return false
 		}
-		if len(o.ID) > len(n.id) && glob.Match(suffix, o.ID[len(n.id):]) {
+		if len(o.ID) > len(n.id) && glob.Match(roam.Scan, o.ID[len(n.id):]) && !ev.host.Deleted(roam.Key, o.ID) {
 			b = append(appendString(b, `,{"id":`, o.ID), ',')
 			b = append(query.AppendObjectJSON(b, o, query.Output{}), '}')
 		}
-		return true
+		return ev.fits(len(b))
 	})
 	return append(b, ']')
 }

@@ -62,6 +62,12 @@ func (s *Snapshot) Each(emit func(record.Record) error) error {
 
 func (e frozenEntry) emitVisits(scratch *record.SetVisit, emit func(record.Record) error) (err error) {
 	e.visits.all(func(v *visit) bool {
+		// A zone may have died since, so only the frozen zones can say which visits counted.
+		if e.zones != nil {
+			if drawn, _ := e.zones.Get(v.zone.name); drawn.zone != v.zone {
+				return true
+			}
+		}
 		v.record(e.hook.ID, scratch)
 		err = emit(scratch)
 		return err == nil

@@ -9,17 +9,14 @@ func dueBefore(a, b *entry) bool {
 	return a.hook.ID < b.hook.ID
 }
 
-// requeueDwells rebuilds the list of visits whose dwell event is still to come, after the definition changed.
-func (e *entry) requeueDwells() {
-	e.waiting = nil
+// trackDwells makes or drops the list of visits whose dwell event is still to come, after the definition
+// changed. The list is in order of entry, so it serves any DWELL time.
+func (r *Registry) trackDwells(e *entry) {
 	if !e.hook.detects(query.Dwell) {
-		return
-	}
-	e.waiting = newTree(byEntry)
-	for v := range e.visits.all {
-		if !v.dwelled {
-			e.waiting.Set(v)
-		}
+		e.waiting = nil
+	} else if e.waiting == nil {
+		e.waiting = newTree(byEntry)
+		r.sweepIntoWaiting(e)
 	}
 }
 
@@ -36,7 +33,9 @@ func (e *entry) nextDwell() *visit {
 }
 
 func (r *Registry) reschedule(e *entry) {
-	if v := e.nextDwell(); v != nil {
+	if e.sweeps > 0 {
+		r.setDue(e, 0)
+	} else if v := e.nextDwell(); v != nil {
 		r.setDue(e, v.dwellDue())
 	} else {
 		r.setDue(e, e.hook.Deadline)
@@ -77,13 +76,14 @@ func (r *Registry) NextTimer() (Timer, bool) {
 }
 
 // DueDwells yields each dwell timer of a collection's fences that is due. Yield fires it, or returns false.
+// It passes over a fence that waits for a Sweep.
 func (r *Registry) DueDwells(key []byte, now int64, yield func(Timer) bool) {
 	k := r.byKey[string(key)]
 	if k == nil {
 		return
 	}
 	for e := range k.all {
-		for v := e.nextDwell(); v != nil && v.dwellDue() <= now; v = e.nextDwell() {
+		for v := e.nextDwell(); e.sweeps == 0 && v != nil && v.dwellDue() <= now; v = e.nextDwell() {
 			if !yield(Timer{Due: v.dwellDue(), Hook: e.hook, Dwell: true, ID: v.id}) {
 				return
 			}

@@ -65,7 +65,7 @@ func (ev *evaluation) written(z *zone) error {
 	if v == nil && (!matches || !placed(c.Old) && !placed(c.New)) {
 		return nil
 	}
-	was, is, err := z.sides(c, v)
+	was, is, err := ev.sides(z, v)
 	if err != nil {
 		return err
 	}
@@ -90,22 +90,23 @@ func (ev *evaluation) written(z *zone) error {
 // sides reports whether the object was in before the change, and whether it is after. For a stateful
 // fence it was in if it has an open visit, v. An FSET gives no new position, so it neither enters nor
 // leaves such a fence.
-func (z *zone) sides(c *Change, v *visit) (was, is bool, err error) {
+func (ev *evaluation) sides(z *zone, v *visit) (was, is bool, err error) {
+	c := ev.change
 	switch {
 	case z.stateful && c.Command == FSet:
 		return v != nil, v != nil, nil
 	case z.stateful:
 		was = v != nil
-		is = z.meets(z.area, c.New) || was && z.withinMargin(c.New)
+		is = ev.meets(z, c.New, 0) || was && ev.withinMargin(z, c.New)
 	case c.Command == FSet:
-		was, is = true, z.meets(z.area, c.New) // an FSET never enters
+		was, is = true, ev.meets(z, c.New, 0) // an FSET never enters
 	default:
-		if z.meets(z.area, c.Old) {
+		if ev.meets(z, c.Old, 0) {
 			if was, err = z.passes(c.Old); err != nil {
 				return false, false, err
 			}
 		}
-		is = z.meets(z.area, c.New)
+		is = ev.meets(z, c.New, 0)
 	}
 	if is {
 		is, err = z.passes(c.New)
@@ -113,14 +114,20 @@ func (z *zone) sides(c *Change, v *visit) (was, is bool, err error) {
 	return was, is, err
 }
 
-func (z *zone) meets(area geo.Area, o *collection.Object) bool {
-	if !placed(o) {
+func (ev *evaluation) meets(z *zone, o *collection.Object, margin float64) bool {
+	switch {
+	case !placed(o):
 		return false
+	case margin > 0 || !o.Geometry.Small():
+		c := geo.Comparison{Area: z.area, Margin: margin, Geometry: o.Geometry, Within: z.within}
+		if c.Cost() == 0 {
+			return c.Holds()
+		}
+		return ev.host.Compare(c)
+	case z.within:
+		return z.area.Covers(o.Geometry)
 	}
-	if z.within {
-		return area.Covers(o.Geometry)
-	}
-	return area.Intersects(o.Geometry)
+	return z.area.Intersects(o.Geometry)
 }
 
 func (z *zone) passes(o *collection.Object) (bool, error) {
@@ -130,7 +137,7 @@ func (z *zone) passes(o *collection.Object) (bool, error) {
 	return z.owner.hook.Query.Filter.Where(o.ID, o.Geometry, o.Fields)
 }
 
-func (z *zone) withinMargin(o *collection.Object) bool {
+func (ev *evaluation) withinMargin(z *zone, o *collection.Object) bool {
 	fence := z.owner.hook.Query.Fence
 	margin := fence.Margin
 	if fence.MarginField != "" {
@@ -138,7 +145,7 @@ func (z *zone) withinMargin(o *collection.Object) bool {
 		margin, _ = value.Number()
 	}
 	// An accuracy that is missing, negative or not a finite number gives no margin.
-	return margin > 0 && !math.IsInf(margin, 1) && z.meets(geo.Buffer(z.area, margin), o)
+	return margin > 0 && !math.IsInf(margin, 1) && ev.meets(z, o, margin)
 }
 
 func (ev *evaluation) cameIn(z *zone, v *visit, was bool) {

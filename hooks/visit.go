@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"encoding/binary"
 	"strings"
 	"time"
@@ -24,8 +25,10 @@ type visit struct {
 }
 
 func compareVisits(a, b *visit) int {
-	if a.zone != b.zone && a.zone.name != b.zone.name {
-		return strings.Compare(a.zone.name, b.zone.name)
+	if a.zone != b.zone {
+		if order := cmp.Or(strings.Compare(a.zone.name, b.zone.name), cmp.Compare(a.zone.serial, b.zone.serial)); order != 0 {
+			return order
+		}
 	}
 	return strings.Compare(a.id, b.id)
 }
@@ -99,14 +102,17 @@ func (r *Registry) closeVisit(v *visit) {
 	}
 }
 
+// unlink takes v out of its object's visits. That of a dead zone may be gone already.
 func (k *keyFences) unlink(v *visit) {
 	first := k.visitors[v.id]
 	switch {
 	case first != v:
-		for first.next != v {
+		for first != nil && first.next != v {
 			first = first.next
 		}
-		first.next = v.next
+		if first != nil {
+			first.next = v.next
+		}
 	case v.next != nil:
 		k.visitors[v.id] = v.next
 	case len(k.visitors) > 1:
@@ -116,13 +122,10 @@ func (k *keyFences) unlink(v *visit) {
 	}
 }
 
-// endVisits closes all the visits of one fence.
-func (r *Registry) endVisits(e *entry) {
-	for v := range e.visits.all {
-		e.key.unlink(v)
-	}
-	e.visits = visitSet{}
-	e.requeueDwells()
+// clearVisits empties a fence's own lists of visits. The objects' lists are the caller's to deal with.
+func (r *Registry) clearVisits(e *entry) {
+	e.visits, e.waiting = visitSet{}, nil
+	r.trackDwells(e)
 	r.reschedule(e)
 }
 
@@ -133,15 +136,18 @@ func (r *Registry) ForgetObject(key, id []byte) {
 		return
 	}
 	for v := k.visitors[string(id)]; v != nil; v = v.next {
-		r.closeVisit(v)
+		if !v.zone.dead {
+			r.closeVisit(v)
+		}
 	}
 }
 
 // ForgetCollection closes the visits of a collection that was dropped or renamed.
 func (r *Registry) ForgetCollection(key []byte) {
 	if k := r.byKey[string(key)]; k != nil {
+		k.visitors = nil
 		for e := range k.all {
-			r.endVisits(e)
+			r.clearVisits(e)
 		}
 	}
 }
@@ -155,9 +161,22 @@ type Occupant struct {
 
 // Occupants yields a fence's open visits by zone and then by id, starting at the given pair.
 func (r *Registry) Occupants(h *Hook, fromZone, fromID string, yield func(Occupant) bool) {
-	r.byID[h.ID].visits.from(fromZone, fromID, func(v *visit) bool {
-		return yield(Occupant{Zone: v.zone.name, ID: v.id, Since: v.entered, At: v.at})
-	})
+	e := r.byID[h.ID]
+	next := &visit{zone: &zone{name: fromZone}, id: fromID}
+	if drawn, ok := e.zones.Get(fromZone); ok {
+		next.zone = drawn.zone
+	}
+	for next != nil {
+		first := next
+		next = nil
+		e.visits.from(first, func(v *visit) bool {
+			if v.zone.dead { // jump over all of its visits
+				next = &visit{zone: &zone{name: v.zone.name, serial: v.zone.serial + 1}}
+				return false
+			}
+			return yield(Occupant{Zone: v.zone.name, ID: v.id, Since: v.entered, At: v.at})
+		})
+	}
 }
 
 // A groupSource draws groups that no other visit, in this run or another, has had.

@@ -56,11 +56,15 @@ func (r *visitSet) frozen() visitSet {
 	return *r
 }
 
-func (r *visitSet) all(yield func(*visit) bool) { r.from("", "", yield) }
+func (r *visitSet) empty() bool { return len(r.few) == 0 && (r.tree == nil || r.tree.Len() == 0) }
 
-// from yields the visits in order, from the given zone and object on.
-func (r *visitSet) from(zoneName, id string, yield func(*visit) bool) {
-	first := &visit{zone: &zone{name: zoneName}, id: id}
+// beforeAll sorts before every visit.
+var beforeAll = &visit{zone: &zone{}}
+
+func (r *visitSet) all(yield func(*visit) bool) { r.from(beforeAll, yield) }
+
+// from yields the visits in order, from first on. First need not be in the set.
+func (r *visitSet) from(first *visit, yield func(*visit) bool) {
 	if r.tree != nil {
 		r.tree.Ascend(first, yield)
 		return

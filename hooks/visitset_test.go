@@ -29,7 +29,7 @@ func TestAVisitSetAndItsFrozenCopiesStayInOrder(t *testing.T) {
 			r.add(v)
 			open = slices.Insert(open, i, v)
 		}
-		got := slices.Collect(func(yield func(*visit) bool) { r.from(v.zone.name, v.id, yield) })
+		got := slices.Collect(func(yield func(*visit) bool) { r.from(v, yield) })
 		if !slices.Equal(got, open[i:]) {
 			t.Fatalf("step %d: from %s/%s it yields %d visits, which are not the last %d", step, v.zone.name, v.id, len(got), len(open)-i)
 		}

@@ -2,6 +2,7 @@ package hooks
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -13,13 +14,15 @@ import (
 )
 
 // A zone is one area that objects visit: a Feature of a ZONES fence, or another fence's whole area.
-// It outlasts being redrawn, so its visits stay attached. Snapshots read only its name.
+// It outlasts being redrawn, so its visits stay attached. Snapshots read only its name and serial.
 type zone struct {
 	rules      // its owner's
 	area       geo.Area
 	owner      *entry
 	handle     uint32 // in the index of its collection
+	dead       bool   // it was removed. Its visits count for nothing, and a sweep will take them out
 	name       string
+	serial     uint64 // tells it from a dead zone of the same name
 	properties string // JSON, for events
 }
 
@@ -101,7 +104,8 @@ func (r *Registry) draw(e *entry, name string, area geo.Area, feature geo.Geomet
 	if exists {
 		e.key.unindex(drawn.zone)
 	} else {
-		drawn.zone = &zone{rules: e.hook.rules, owner: e, name: name}
+		r.lastZone++
+		drawn.zone = &zone{rules: e.hook.rules, owner: e, name: name, serial: r.lastZone}
 	}
 	drawn.feature = feature
 	drawn.zone.area = area
@@ -122,16 +126,8 @@ func (r *Registry) DeleteZone(h *Hook, name string) {
 	if !exists {
 		return
 	}
-	var visits []*visit
-	e.visits.from(name, "", func(v *visit) bool {
-		if v.zone == drawn.zone {
-			visits = append(visits, v)
-		}
-		return v.zone == drawn.zone
-	})
-	for _, v := range visits {
-		r.closeVisit(v)
-	}
+	drawn.zone.dead = true
+	r.sweepZone(e, drawn.zone)
 	e.key.unindex(drawn.zone)
 }
 
@@ -186,14 +182,18 @@ func (r *Registry) Areas(key string, box geo.Rect, wanted func(*Hook) bool, visi
 
 // Search returns the words that define a fence today: as it was typed, but with its current zones.
 func (r *Registry) Search(h *Hook) []string {
+	return h.SearchWith(func(yield func(query.Zone) bool) { r.Zones(h, yield) })
+}
+
+// SearchWith is Registry.Search for zones that were read earlier, and so needs no lock.
+func (h *Hook) SearchWith(zones iter.Seq[query.Zone]) []string {
 	if !h.Zoned() {
 		return h.Search
 	}
 	text := []byte(`{"type":"FeatureCollection","features":[`)
-	r.Zones(h, func(z query.Zone) bool {
+	for z := range zones {
 		text = append(z.Geometry.AppendJSON(text), ',')
-		return true
-	})
+	}
 	words := slices.Clone(h.Search)
 	words[h.Query.Fence.ZonesAt] = string(bytes.TrimSuffix(text, []byte(","))) + "]}"
 	return words

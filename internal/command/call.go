@@ -15,7 +15,7 @@ import (
 )
 
 // ErrTimeout says that a command ran for longer than TIMEOUT allowed.
-var ErrTimeout = errors.New("timeout")
+var ErrTimeout = engine.ErrDeadline
 
 // A call is what commands run in: one user, and one hold of the engine's lock.
 type call struct {
@@ -34,6 +34,11 @@ type call struct {
 	seq       uint64        // what the replies depend on
 	snapshots []*collection.View
 	deferred  []func(seq uint64)
+
+	moment   *engine.Moment  // if set, collections are read from it while there is no lock
+	atomic   bool            // within a run of commands between which no other client may come
+	abandon  error           // why that run is to be given up before it has written, and begun again
+	prepared engine.Prepared // for the running command
 }
 
 // lock takes what the mode needs. Every lock is followed by one finish.
@@ -45,6 +50,7 @@ func (x *call) lock(m mode) {
 	case modeWrite:
 		x.tx = x.service.engine.Begin(x.user.Account)
 		x.db = &x.tx.Reader
+		x.tx.Use(&x.prepared)
 	}
 }
 
@@ -61,6 +67,8 @@ func (x *call) unlock() {
 // finish ends the call, and returns what its replies must wait for.
 func (x *call) finish() uint64 {
 	x.unlock()
+	x.leaveMoment()
+	x.prepared.Reset()
 	for _, snapshot := range x.snapshots {
 		snapshot.Release()
 	}
@@ -90,8 +98,40 @@ func (x *call) detach(view *collection.View) *collection.View {
 	return snapshot
 }
 
+// collections is what a Reader and a Moment have in common.
+type collections interface {
+	Collection(key []byte) *collection.View
+	Keys(pattern string, yield func(key string) bool)
+	Settled(key []byte) error
+	SettledID(key, id []byte) error
+}
+
+func (x *call) collections() collections {
+	if x.db == nil {
+		return x.moment
+	}
+	return x.db
+}
+
+// enterMoment is detach for all collections at once. It reports whether it could release the lock.
+func (x *call) enterMoment() bool {
+	if !x.alone || x.db == nil || x.tx != nil {
+		return false
+	}
+	x.moment = x.db.Moment()
+	x.unlock()
+	return true
+}
+
+func (x *call) leaveMoment() {
+	if x.moment != nil {
+		x.dependOn(x.moment.Close())
+		x.moment = nil
+	}
+}
+
 // allow checks that a collection is one of the user's. Every command that names
-// one calls this, or view or existing, before it touches the engine.
+// one calls this, or view, existing or holding, before it touches the engine.
 func (x *call) allow(key []byte) error { return x.user.AllowKey(access.Read, key) }
 
 // view returns one of the user's collections, or nil if it does not exist.
@@ -99,7 +139,25 @@ func (x *call) view(key []byte) (*collection.View, error) {
 	if err := x.allow(key); err != nil {
 		return nil, err
 	}
-	return x.db.Collection(key), nil
+	if err := x.collections().Settled(key); err != nil {
+		return nil, err
+	}
+	return x.collections().Collection(key), nil
+}
+
+// holding is existing for a command that reads one object and nothing else. Only a large delete of
+// that object delays it.
+func (x *call) holding(key, id []byte) (*collection.View, error) {
+	if err := x.allow(key); err != nil {
+		return nil, err
+	}
+	if err := x.collections().SettledID(key, id); err != nil {
+		return nil, err
+	}
+	if view := x.collections().Collection(key); view != nil {
+		return view, nil
+	}
+	return nil, engine.ErrKeyNotFound
 }
 
 // existing is view for a collection that must exist.
@@ -156,7 +214,7 @@ func (x *call) execute(st *step) error {
 			err = x.run(st)
 		}
 	}
-	if err != nil {
+	if err != nil && x.abandon == nil {
 		counters.errors.Add(1)
 	}
 	return err
@@ -177,7 +235,12 @@ func (x *call) run(st *step) (err error) {
 			x.deadline = deadline
 		}
 	}
-	err = st.command.run(x)
+	if err = st.command.run(x); err != nil {
+		err = x.outlast(err, st.mode, st.command)
+	}
+	if !x.atomic {
+		x.prepared.Reset()
+	}
 	if st.mode == modeUnlocked {
 		x.dependOn(x.service.engine.Last())
 	}
@@ -195,20 +258,39 @@ func crash(err error) {
 	select {}
 }
 
-// nested runs a command for a script: under the script's lock, or under one of
-// its own if the script has none. It leaves one RESP reply in w, or returns an error.
+// errNeedsLock gives up a script that runs on a moment. Definitions and visits are not part of one.
+var errNeedsLock = errors.New("the script must run under the lock")
+
+func (s *spec) readsOnlyCollections() bool {
+	return s.group == groupObjects || s.group == groupCollections || s.group == groupSearches
+}
+
+// nested runs a command for a script: under the script's lock, on its moment, or under a lock of
+// its own if the script has neither. It leaves one RESP reply in w, or returns an error.
 func (x *call) nested(words [][]byte, readOnly bool, w *resp.Writer) error {
 	if len(words) == 0 {
 		return args.ErrCount
 	}
+	if x.abandon != nil {
+		return x.abandon
+	}
 	st := x.prepareNested(words)
-	if st.err == nil && st.mode == modeWrite && (readOnly || x.db != nil && x.tx == nil) {
+	if st.err == nil && st.mode == modeWrite && (readOnly || x.atomic && x.tx == nil) {
 		st.err = ErrReadOnly
 	}
 	defer func(reply *resp.Writer, alone bool) { x.reply, x.alone = reply, alone }(x.reply, x.alone)
-	x.reply, x.alone = w, x.db == nil
-	if x.alone && st.err == nil {
+	x.reply, x.alone = w, x.db == nil && x.moment == nil
+	switch {
+	case st.err != nil:
+	case x.alone:
 		x.lock(st.mode)
+	case x.moment == nil || st.spec.readsOnlyCollections():
+	case st.spec.group == groupFences || st.spec.group == groupSubscriptions:
+		x.abandon = errNeedsLock
+		return x.abandon
+	default: // it is about the server, which has no moments
+		x.lock(st.mode)
+		defer x.unlock()
 	}
 	w.Reset()
 	w.Begin()

@@ -52,9 +52,15 @@ func init() {
 	})
 }
 
+// manyKeys is about as many as can be listed in a millisecond.
+const manyKeys = 4096
+
 // eachKey visits the user's collections that match a pattern, in order.
 func (x *call) eachKey(pattern string, visit func(key string)) {
-	x.db.Keys(pattern, func(key string) bool {
+	if x.db != nil && x.db.CountKeys() > manyKeys {
+		x.enterMoment()
+	}
+	x.collections().Keys(pattern, func(key string) bool {
 		if x.user.SeesKey([]byte(key)) {
 			visit(key)
 		}
@@ -82,13 +88,14 @@ func countKeys(x *call) error {
 func parseType(p *parser) command {
 	key := p.Next()
 	return runFunc(func(x *call) error {
-		switch _, err := x.existing(key); {
-		case err == nil:
-			x.reply.Name("type").Status("hash")
-		case missing(err):
-			x.reply.Miss(err).Status("none")
-		default:
+		if err := x.allow(key); err != nil {
 			return err
+		}
+		// A collection stays until a large delete has taken its last object, so this need not wait for one.
+		if x.collections().Collection(key) == nil {
+			x.reply.Miss(engine.ErrKeyNotFound).Status("none")
+		} else {
+			x.reply.Name("type").Status("hash")
 		}
 		return nil
 	})

@@ -2,6 +2,7 @@ package command
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"latlng/hooks"
@@ -77,13 +78,22 @@ func (x *call) owned(s hooks.Selector) (all []*hooks.Hook) {
 // listFences replies in Tile38's shape.
 func listFences(s hooks.Selector) runFunc {
 	return func(x *call) error {
+		all, now, zones := x.owned(s), x.now(), map[*hooks.Hook][]query.Zone{}
+		for _, h := range all {
+			if h.Zoned() {
+				zones[h] = x.zonesOf(h)
+			}
+		}
+		if x.alone {
+			x.unlock() // definitions and zones are immutable
+		}
 		w := x.reply
 		w.Name([...]string{record.Webhook: "hooks", record.Channel: "chans"}[s.Kind]).Array()
-		for _, h := range x.owned(s) {
+		for _, h := range all {
 			if w.Full() {
 				break
 			}
-			writeFence(w, h, x.db.Search(h), x.now())
+			writeFence(w, h, h.SearchWith(slices.Values(zones[h])), now)
 		}
 		w.End()
 		return nil
@@ -144,12 +154,13 @@ type Listed struct {
 func (x *call) list(h *hooks.Hook, withZones bool) Listed {
 	l := Listed{Definition: x.describe(h), Hook: h}
 	if withZones {
-		x.db.Zones(h, func(z query.Zone) bool {
-			l.Zones = append(l.Zones, z)
-			return true
-		})
+		l.Zones = x.zonesOf(h)
 	}
 	return l
+}
+
+func (x *call) zonesOf(h *hooks.Hook) []query.Zone {
+	return slices.Collect(func(yield func(query.Zone) bool) { x.db.Zones(h, yield) })
 }
 
 // ListHooks reads the user's definitions of one kind, in order of name.

@@ -59,11 +59,60 @@ func (p *parser) path(written bool) string {
 	return path
 }
 
-func documentOf(o *collection.Object) string {
-	if o.IsText {
-		return string(o.Text)
+// copyValue returns an object's value in a form that outlasts the lock.
+func copyValue(o *collection.Object) engine.Value {
+	return engine.Value{Geometry: o.Geometry, IsText: o.IsText, Text: bytes.Clone(o.Text)}
+}
+
+func documentOf(v engine.Value) string {
+	if v.IsText {
+		return string(v.Text)
 	}
-	return string(o.Geometry.AppendJSON(nil))
+	return string(v.Geometry.AppendJSON(nil))
+}
+
+// largeDocument is the size of a string that takes about a millisecond to edit.
+const largeDocument = 256 << 10
+
+// A documentEdit changes an object's JSON. It does so without the lock if the object is large, and
+// keeps the result for as long as the object stays the same.
+type documentEdit struct {
+	change func(document string) (string, error)
+
+	done     bool
+	from, to engine.Value
+	err      error
+}
+
+// apply is the edit of a Tx.Replace. A missing object counts as an empty string.
+func (e *documentEdit) apply(tx *engine.Tx, o *collection.Object) (engine.Value, error) {
+	if o == nil {
+		o = &collection.Object{IsText: true}
+	}
+	if e.done && e.from.IsText == o.IsText && e.from.Geometry == o.Geometry && bytes.Equal(e.from.Text, o.Text) {
+		return e.to, e.err
+	}
+	e.from, e.done = copyValue(o), false
+	if len(o.Text) > largeDocument || o.Geometry.Large() {
+		if delay := tx.Later(e.compute); delay != nil {
+			return engine.Value{}, delay
+		}
+	}
+	e.compute()
+	return e.to, e.err
+}
+
+func (e *documentEdit) compute() {
+	var document string
+	switch document, e.err = e.change(documentOf(e.from)); {
+	case e.err != nil:
+	case e.from.IsText:
+		e.to = engine.Value{IsText: true, Text: []byte(document)}
+	default:
+		e.to = engine.Value{}
+		e.to.Geometry, e.err = geo.Parse([]byte(document))
+	}
+	e.done = true
 }
 
 func parseGetJSON(p *parser) command {
@@ -81,10 +130,11 @@ func parseGetJSON(p *parser) command {
 		if err != nil {
 			return x.orNull(err)
 		}
-		document := documentOf(o)
+		value := copyValue(o)
 		if x.alone {
 			x.unlock()
 		}
+		document := documentOf(value)
 		if whole {
 			x.reply.Name("value").String(document)
 			return nil
@@ -103,21 +153,13 @@ func parseGetJSON(p *parser) command {
 
 func parseSetJSON(p *parser) command {
 	key, id, path := p.Next(), p.Next(), p.path(true)
-	value := p.jsonValue()
+	value, limit := p.jsonValue(), p.service.settings.Current().MaxRequestSize
+	edit := &documentEdit{change: func(old string) (string, error) { return setPath(old, path, value, limit) }}
 	return runFunc(func(x *call) error {
 		if err := x.allow(key); err != nil {
 			return err
 		}
-		return x.tx.Replace(key, id, func(o *collection.Object) (engine.Value, error) {
-			if o == nil {
-				o = &collection.Object{IsText: true}
-			}
-			document, err := setPath(documentOf(o), path, value, x.service.settings.Current().MaxRequestSize)
-			if err != nil {
-				return engine.Value{}, err
-			}
-			return valueLike(o, document)
-		})
+		return x.tx.Replace(key, id, func(o *collection.Object) (engine.Value, error) { return edit.apply(x.tx, o) })
 	})
 }
 
@@ -158,34 +200,30 @@ func (p *parser) jsonValue() string {
 
 func parseDeleteJSON(p *parser) command {
 	key, id, path := p.Next(), p.Next(), p.path(true)
-	return runFunc(func(x *call) error {
-		o, err := x.find(key, id)
-		if errors.Is(err, engine.ErrIDNotFound) {
-			x.reply.Miss(errPathNotFound).Int(0)
-			return nil
-		} else if err != nil {
-			return x.orElse(err, 0)
-		}
-		old := documentOf(o)
+	edit := &documentEdit{change: func(old string) (string, error) {
 		document, err := sjson.Delete(old, path)
+		if err == nil && document == old {
+			err = errPathNotFound
+		}
+		return document, err
+	}}
+	return runFunc(func(x *call) error {
+		_, err := x.find(key, id)
+		if err == nil {
+			err = x.tx.Replace(key, id, func(o *collection.Object) (engine.Value, error) {
+				if o == nil { // its deadline has just passed
+					return engine.Value{}, errPathNotFound
+				}
+				return edit.apply(x.tx, o)
+			})
+		}
 		switch {
-		case err != nil:
-			return err
-		case document == old:
+		case errors.Is(err, engine.ErrIDNotFound), errors.Is(err, errPathNotFound):
 			x.reply.Miss(errPathNotFound).Int(0)
 			return nil
-		case o.IsText:
+		case err == nil && edit.to.IsText:
 			x.reply.Int(1)
 		}
-		return x.tx.Replace(key, id, func(o *collection.Object) (engine.Value, error) { return valueLike(o, document) })
+		return x.orElse(err, 0)
 	})
-}
-
-// valueLike makes a document into a value of the object's kind.
-func valueLike(o *collection.Object, document string) (engine.Value, error) {
-	if o.IsText {
-		return engine.Value{IsText: true, Text: []byte(document)}, nil
-	}
-	g, err := geo.Parse([]byte(document))
-	return engine.Value{Geometry: g}, err
 }

@@ -28,6 +28,7 @@ func init() {
 	}, spec{
 		name: "PDEL", arity: 3, keys: 1, role: access.Write, mode: modeWrite, group: groupObjects,
 		syntax: "key pattern", summary: "Delete the objects whose ids match a glob, and return their number.",
+		notes: "It deletes all of them or none. A large one works in steps, during which searches of the collection, and commands on ids that it matches, wait.",
 		parse: parseDeleteMatching,
 	}, spec{
 		name: "EXPIRE", arity: 4, keys: 1, role: access.Write, mode: modeWrite, group: groupObjects,
@@ -47,7 +48,7 @@ func init() {
 
 // find reads an object into x.object.
 func (x *call) find(key, id []byte) (*collection.Object, error) {
-	view, err := x.existing(key)
+	view, err := x.holding(key, id)
 	if err == nil && !view.Get(id, &x.object) {
 		err = engine.ErrIDNotFound
 	}
@@ -104,7 +105,7 @@ func parseGet(p *parser) command {
 func parseExists(p *parser) command {
 	key, id := p.Next(), p.Next()
 	return runFunc(func(x *call) error {
-		view, err := x.existing(key)
+		view, err := x.holding(key, id)
 		if err != nil {
 			return err
 		}
@@ -139,10 +140,23 @@ func parseDeleteMatching(p *parser) command {
 		if err := x.allow(key); err != nil {
 			return err
 		}
-		n, err := x.tx.DeleteMatching(key, pattern)
+		n, err := x.deleteMatching(key, pattern)
 		x.reply.Int(int64(n))
 		return err
 	})
+}
+
+func (x *call) deleteMatching(key []byte, pattern string) (int, error) {
+	if x.atomic {
+		return x.tx.DeleteMatching(key, pattern)
+	}
+	if n, done, err := x.tx.DeleteFewMatching(key, pattern); done {
+		return n, err
+	}
+	x.unlock()
+	n, err := x.service.engine.DeleteMatching(x.user.Account, key, pattern)
+	x.dependOn(x.service.engine.Last())
+	return n, err
 }
 
 func parseExpire(p *parser) command {
@@ -183,7 +197,7 @@ func parseTTL(p *parser) command {
 		}
 		seconds := int64(-1)
 		if o.Deadline != 0 {
-			seconds = max(0, o.Deadline-x.db.Now()) / int64(time.Second)
+			seconds = max(0, o.Deadline-x.service.engine.Now()) / int64(time.Second)
 		}
 		x.reply.Name("ttl").Int(seconds)
 		return nil

@@ -101,7 +101,29 @@ func (e evaluation) run(x *call) error {
 	}
 	if !e.atomic && x.alone {
 		x.unlock() // each of its commands takes the lock for itself
+		return e.evaluate(x)
 	}
+	evaluate := func() error { return e.evaluate(x) }
+	if x.enterMoment() {
+		if err := x.atomically(evaluate); !errors.Is(err, errNeedsLock) {
+			return err
+		}
+		x.leaveMoment()
+		x.lock(modeRead)
+		x.reply.Restart()
+	}
+	if x.tx != nil {
+		if err := e.foresee(x); err != nil {
+			return err
+		}
+		// A script that began again would build its shapes anew, and could use nothing that was prepared for them.
+		x.tx.Use(nil)
+		defer x.tx.Use(&x.prepared)
+	}
+	return x.atomically(evaluate)
+}
+
+func (e evaluation) evaluate(x *call) error {
 	settings, timeout := x.service.settings.Current(), x.deadline
 	replies := resp.NewWriter(resp.Format{}, min(settings.MaxReplyBuffer, settings.ScriptMaxMemory))
 	x.deadline = x.scriptDeadline() // so that it stops the script's searches too

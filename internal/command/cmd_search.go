@@ -79,12 +79,29 @@ func parseSearch(p *parser) command {
 type typedSearch struct{ query *query.Query }
 
 func (s typedSearch) run(x *call) error {
-	found, err := x.search(s.query)
+	found, err := x.searchAnyShapes(s.query)
 	if err != nil {
 		return err
 	}
 	defer found.free()
 	return found.write(x.reply)
+}
+
+// searchAnyShapes is search, on a moment if comparing the area with one object could take long. A
+// search looks at the clock only between objects, which would be too late to let go of the lock.
+func (x *call) searchAnyShapes(q *query.Query) (*results, error) {
+	if q.Area == nil && q.Stored == nil {
+		return x.search(q)
+	}
+	if view, _ := x.view(q.Key); view != nil { // search reports any error
+		stats := view.Stats()
+		// One object has at most the positions that are left when each of the others has one.
+		most := stats.Points - (stats.Objects - stats.Strings)
+		if most > 0 && (q.Stored != nil || geo.SearchIsCostly(q.Area, most)) {
+			x.enterMoment()
+		}
+	}
+	return x.search(q)
 }
 
 // Search is a search that hands its results to the caller.
@@ -99,7 +116,7 @@ type Search struct {
 func (s *Search) row() string { return s.Query.Verb.String() }
 
 func (s *Search) run(x *call) error {
-	found, err := x.search(s.Query)
+	found, err := x.searchAnyShapes(s.Query)
 	if err != nil {
 		return err
 	}
@@ -133,7 +150,7 @@ func (f liveFence) run(x *call) error {
 
 // storedArea returns the geometry that a GET area names. A string has none.
 func (x *call) storedArea(ref query.Ref) (geo.Geometry, error) {
-	view, err := x.existing(ref.Key)
+	view, err := x.holding(ref.Key, ref.ID)
 	switch {
 	case err != nil:
 		return geo.Geometry{}, err

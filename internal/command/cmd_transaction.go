@@ -20,7 +20,7 @@ func init() {
 		name: "EXEC", arity: 1, role: access.Read, mode: modeSession, flags: flagImmediate, group: groupTransactions,
 		summary: "Run the queued commands, and return their replies.",
 		notes:   "No other client sees part of the batch, and a crash keeps all of it or none. There is no rollback: a command that fails does not undo or stop the others.",
-		parse:   plain(execQueued),
+		parse:   func(*parser) command { return new(execution) },
 	}, spec{
 		name: "DISCARD", arity: 1, role: access.Read, mode: modeSession, flags: flagImmediate, group: groupTransactions,
 		summary: "Forget the queued commands.",
@@ -107,9 +107,14 @@ func discard(x *call) error {
 	return nil
 }
 
-func execQueued(x *call) error {
-	t := x.session.transaction
-	x.session.transaction = nil
+// An execution is an EXEC. It keeps the transaction, in case it is delayed and has to begin again.
+type execution struct{ *transaction }
+
+func (e *execution) run(x *call) error {
+	if e.transaction == nil {
+		e.transaction, x.session.transaction = x.session.transaction, nil
+	}
+	t := e.transaction
 	switch {
 	case t == nil:
 		return errors.New("EXEC without MULTI")
@@ -123,10 +128,17 @@ func execQueued(x *call) error {
 	}
 	x.alone = false
 	x.lock(strongest(t.steps))
-	x.reply.Name("results").Array()
-	for i := range t.steps {
-		x.answer(&t.steps[i])
+	if x.db != nil {
+		if err := x.foresee(t.steps); err != nil {
+			return err
+		}
 	}
-	x.reply.End()
-	return nil
+	return x.atomically(func() error {
+		x.reply.Name("results").Array()
+		for i := 0; i < len(t.steps) && x.abandon == nil; i++ {
+			x.answer(&t.steps[i])
+		}
+		x.reply.End()
+		return nil
+	})
 }

@@ -194,6 +194,9 @@ func (*Occupants) row() string { return "OCCUPANTS" }
 
 func (c *Occupants) run(x *call) error {
 	h, err := x.fence(c.Fence)
+	if err == nil {
+		err = x.db.Settled([]byte(h.Key))
+	}
 	if err == nil && c.Zone != "" {
 		_, err = x.zone(h, c.Zone)
 	}

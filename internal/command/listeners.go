@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"latlng/internal/access"
+	"latlng/internal/engine"
 	"latlng/internal/storage/record"
 	"latlng/resp"
 )
@@ -62,6 +63,16 @@ func (c *Channels) Listening(channel string) bool {
 // for a subscriber.
 func (c *Channels) Publish(fence *record.Hook, body []byte, seq uint64) {
 	c.publish(resp.Message{Channel: fence.Name, Body: body, Seq: seq}, audience{fence: fence})
+}
+
+// Subscribers yields the RESP connections that get a channel's messages.
+func (c *Channels) Subscribers(fence *record.Hook, yield func(engine.Subscriber)) {
+	c.hub.Count(fence.Name, func(conn *resp.Conn) bool {
+		if (audience{fence: fence}).admits(conn) {
+			yield(conn)
+		}
+		return false
+	})
 }
 
 // PublishLocal hands over a job for the endpoint local://channel, as if an admin had published it.

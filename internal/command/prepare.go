@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"latlng/internal/access"
+	"latlng/internal/engine"
 	"latlng/internal/lang/args"
 )
 
 // Refusals that front ends tell apart.
 var (
 	ErrReadOnly    = errors.New("read only")
-	ErrOutOfMemory = errors.New("OOM command not allowed when used memory > 'maxmemory'")
+	ErrOutOfMemory = engine.ErrOutOfMemory
 	ErrInternal    = errors.New("internal error")
 )
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
+	"runtime/metrics"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -64,6 +66,7 @@ func New(c Config) *Service {
 		version: c.Version, observe: c.Observe, counters: make([]counters, len(rows)),
 		id: strings.ToLower(rand.Text()), started: time.Now(),
 	}
+	c.Engine.LimitWrites(s.writeLimit)
 	settings := c.Settings.Current()
 	s.server = resp.NewServer(resp.Config{
 		Open:   s.open,
@@ -91,6 +94,19 @@ func (s *Service) ReadOnly() bool { return s.settings.Current().ReadOnly }
 // SetOverMemory says whether memory is above maxmemory. While it is, commands
 // that may add data are refused.
 func (s *Service) SetOverMemory(over bool) { s.overMemory.Store(over) }
+
+// writeLimit returns how many bytes one batch may produce under maxmemory. The log and the subscribers
+// or the queue each take a copy, so it is a third of what is free. The heap is as the last collection
+// found it, which may be long ago, so an eighth of maxmemory is always allowed.
+func (s *Service) writeLimit() int {
+	limit := int(s.settings.Current().MaxMemory)
+	if limit == 0 {
+		return math.MaxInt
+	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	return max((limit-int(live[0].Value.Uint64()))/3, limit/8)
+}
 
 // A Count is how often a command was asked for, and how often it failed.
 type Count struct {
@@ -133,13 +149,26 @@ func (s *Service) Do(user *access.User, commands ...Command) error {
 			return x.execute(&steps[i])
 		}
 	}
-	x.lock(strongest(steps))
-	var err error
-	for i := 0; i < len(steps) && err == nil; i++ {
-		x.reply.Reset()
-		x.reply.Begin()
-		err = x.execute(&steps[i])
-	}
+	m := strongest(steps)
+	all := runFunc(func(x *call) error {
+		if err := x.foresee(steps); err != nil {
+			return err
+		}
+		run := func() (err error) {
+			for i := 0; i < len(steps) && err == nil; i++ {
+				x.reply.Restart()
+				err = x.execute(&steps[i])
+			}
+			return err
+		}
+		if len(steps) == 1 {
+			return run()
+		}
+		return x.atomically(run)
+	})
+	x.lock(m)
+	x.reply.Begin()
+	err := x.outlast(all.run(&x), m, all)
 	if failure := s.engine.Wait(x.finish()); failure != nil {
 		return fmt.Errorf("%w: %w", ErrOutcomeUnknown, failure)
 	}

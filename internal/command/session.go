@@ -17,6 +17,7 @@ import (
 const (
 	maxRun        = 256
 	maxRunReplies = 1 << 20 // bytes
+	maxRunTime    = 5 * time.Millisecond
 )
 
 // A Session is the state of one RESP connection. Unless noted, its fields belong
@@ -93,10 +94,13 @@ func (s *Session) Handle(requests []resp.Request) int {
 	}
 	n := len(ws.steps)
 	x.alone = n == 1
+	var locked time.Time
 	for i := range ws.steps {
 		st := &ws.steps[i]
 		if st.err == nil && x.db == nil {
-			x.lock(st.mode)
+			if x.lock(st.mode); !x.alone {
+				locked = time.Now()
+			}
 		}
 		if i%prefetchStep == 0 && x.db != nil {
 			ws.arena.prefetch(x.db, i)
@@ -107,6 +111,9 @@ func (s *Session) Handle(requests []resp.Request) int {
 			n = i + 1
 			break
 		}
+		if x.tx != nil && !x.alone && (x.tx.Heavy() || mayBeSlow(st, i) && time.Since(locked) > maxRunTime) {
+			x.unlock()
+		}
 	}
 	s.conn.DependOn(x.finish())
 
@@ -115,6 +122,12 @@ func (s *Session) Handle(requests []resp.Request) int {
 	ws.arena.reset()
 	workspaces.Put(ws)
 	return n
+}
+
+// mayBeSlow says whether to look at the clock after a step of a run. That is too dear for each SET of a point.
+func mayBeSlow(st *step, i int) bool {
+	set, isSet := st.command.(*Set)
+	return !isSet || i%4 == 3 || !set.Geometry.Small()
 }
 
 // prepareRun prepares the first request and, if it is a write, the writes that
@@ -159,6 +172,6 @@ func whileSubscribed(st step) step {
 // calls this has set p.step.mode to modeSession.
 func (s *Session) goLive(q *query.Query) {
 	s.conn.HoldPushes()
-	s.stopLive = s.service.engine.Watch(q, s.conn.Push)
+	s.stopLive = s.service.engine.Watch(q, s.conn.Push, s.conn)
 	s.conn.Writer().Extra("live").Bool(true)
 }

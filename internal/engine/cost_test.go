@@ -58,8 +58,9 @@ func BenchmarkZones(b *testing.B) {
 
 type discard struct{}
 
-func (discard) Listening(string) bool                { return true }
-func (discard) Publish(*record.Hook, []byte, uint64) {}
+func (discard) Subscribers(*record.Hook, func(Subscriber)) {}
+func (discard) Listening(string) bool                      { return true }
+func (discard) Publish(*record.Hook, []byte, uint64)       {}
 
 func (f *fixture) move(s *Set) {
 	tx := f.Begin("")
@@ -114,6 +115,7 @@ func TestVisitsAreSmallIdleAndFreed(t *testing.T) {
 		t.Errorf("the timers look again in %v, not when the first dwell is due", wait)
 	}
 	f.write(func(tx *Tx) error { return tx.DeleteHooks(tx.Hook("c")) })
+	f.advance(0)
 	if left := (heapInUse() - empty) / visits; left > 2 {
 		t.Errorf("%d bytes a visit are left after the fence went", left)
 	}

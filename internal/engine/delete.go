@@ -2,11 +2,11 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"time"
 
-	"latlng/collection"
 	"latlng/hooks"
-	"latlng/internal/lang/glob"
 	"latlng/internal/storage/record"
 )
 
@@ -23,7 +23,7 @@ func (tx *Tx) Delete(key, id []byte) error {
 		return err
 	}
 	m := tx.mark()
-	tx.stageDelete(key, &tx.old, false)
+	tx.stageDelete(hooks.Change{Key: key, Old: &tx.old})
 	if err := tx.admit(m, freesSpace); err != nil {
 		return err
 	}
@@ -33,8 +33,11 @@ func (tx *Tx) Delete(key, id []byte) error {
 
 // expire deletes tx.old because its deadline has passed. It leaves the log's headroom to operators.
 func (tx *Tx) expire(c *keyed, key, id []byte) error {
+	if d := tx.e.mu.deleting(key, id); d != nil {
+		return tx.deleteFor(d, c, key, id)
+	}
 	m := tx.mark()
-	tx.stageDelete(key, &tx.old, true)
+	tx.stageDelete(hooks.Change{Key: key, Old: &tx.old, Expired: true})
 	if err := tx.admit(m, ordinary); err != nil {
 		return err
 	}
@@ -43,10 +46,11 @@ func (tx *Tx) expire(c *keyed, key, id []byte) error {
 	return nil
 }
 
-func (tx *Tx) stageDelete(key []byte, o *collection.Object, expired bool) {
-	tx.records.deleteObject = record.DeleteObject{Key: key, ID: o.ID}
+func (tx *Tx) stageDelete(change hooks.Change) {
+	tx.records.deleteObject = record.DeleteObject{Key: change.Key, ID: change.Old.ID}
 	tx.batch.Add(&tx.records.deleteObject)
-	tx.change = hooks.Change{Command: hooks.Del, Key: key, Old: o, Expired: expired}
+	tx.change = change
+	tx.change.Command = hooks.Del
 	tx.stageFences()
 }
 
@@ -58,48 +62,13 @@ func (tx *Tx) applyDelete(c *keyed, key, id []byte, published hooks.Type) {
 	tx.touch(c)
 }
 
-// DeleteMatching removes the objects whose ids match a glob, all or none, and counts them.
-func (tx *Tx) DeleteMatching(key []byte, pattern string) (int, error) {
-	c := tx.find(key)
-	if c == nil {
-		return 0, nil
-	}
-	m, prefix := tx.mark(), []byte(glob.Prefix(pattern))
-	var ids [][]byte
-	c.View().Scan(collection.Range{From: prefix}, func(o *collection.Object) bool {
-		if !bytes.HasPrefix(o.ID, prefix) {
-			return false
-		}
-		if glob.Match(pattern, o.ID) {
-			tx.stageDelete(key, o, false)
-			ids = append(ids, bytes.Clone(o.ID))
-		}
-		return tx.batch.Len() <= maxBatch
-	})
-	if len(ids) == 0 {
-		return 0, nil
-	}
-	if err := tx.admit(m, freesSpace); err != nil {
-		return 0, err
-	}
-	for _, id := range ids {
-		tx.applyDelete(c, key, id, hooks.ObjectDeleted)
-	}
-	return len(ids), nil
-}
-
 // Drop removes a collection, and reports whether there was one.
 func (tx *Tx) Drop(key []byte) (dropped bool, err error) {
 	c := tx.find(key)
-	if c == nil {
-		return false, nil
+	if err := tx.Settled(key); err != nil || c == nil {
+		return false, err
 	}
-	// Dropping the collection ends its visits, so raise the dwell events that are already due first.
-	tx.registry().DueDwells(key, tx.now, func(t hooks.Timer) bool {
-		err = tx.dwell(t)
-		return err == nil
-	})
-	if err != nil {
+	if err := tx.raiseDueDwells(key); err != nil {
 		return false, err
 	}
 	m := tx.mark()
@@ -116,9 +85,34 @@ func (tx *Tx) Drop(key []byte) (dropped bool, err error) {
 	return true, nil
 }
 
+// raiseDueDwells comes before a collection's visits end. If it may, it does one step and returns a Delay.
+func (tx *Tx) raiseDueDwells(key []byte) (err error) {
+	registry, step := tx.registry(), tx.e.step
+	if tx.prepared == nil {
+		step = unlimited
+	}
+	if registry.Fenced(key) && registry.Sweep(step.looks) { // until then, not all dwells are known
+		return &Delay{}
+	}
+	began, fired := time.Now(), 0
+	registry.DueDwells(key, tx.now, func(t hooks.Timer) bool {
+		if step.over(began, fired) {
+			err = &Delay{}
+		} else {
+			err = tx.dwell(t)
+		}
+		fired++
+		return err == nil
+	})
+	return err
+}
+
 // Rename moves a collection, and reports whether it is now at the new key. A collection that is
 // already there is replaced, unless only is IfMissing.
 func (tx *Tx) Rename(key, to []byte, only Condition) (bool, error) {
+	if err := cmp.Or(tx.Settled(key), tx.Settled(to)); err != nil {
+		return false, err
+	}
 	c := tx.find(key)
 	switch {
 	case c == nil:
@@ -145,15 +139,15 @@ func (tx *Tx) Rename(key, to []byte, only Condition) (bool, error) {
 	return true, nil
 }
 
-func (tx *Tx) watched(kind record.HookKind, key []byte) (found bool) {
-	tx.Hooks(hooks.Selector{Kind: kind, Collection: string(key)}, func(h *hooks.Hook) bool {
+func (r *Reader) watched(kind record.HookKind, key []byte) (found bool) {
+	r.Hooks(hooks.Selector{Kind: kind, Collection: string(key)}, func(h *hooks.Hook) bool {
 		found = h.Key == string(key)
 		return !found
 	})
 	return found
 }
 
-// Flush removes every collection, definition, visit and job.
+// Flush removes every collection, definition, visit and job. That ends any large delete.
 func (tx *Tx) Flush() error {
 	m := tx.mark()
 	tx.batch.Add(&record.Flush{})
@@ -161,6 +155,7 @@ func (tx *Tx) Flush() error {
 		return err
 	}
 	tx.e.mu.flush()
+	tx.e.promisedJobs.Store(0)
 	tx.dropJobs(0)
 	tx.jobs, tx.flushed, tx.submit = laneCounts{}, true, true
 	return nil

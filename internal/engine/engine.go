@@ -12,6 +12,13 @@
 // Commit appends all that was staged as one batch, hands the batch to the outbox and its messages
 // to their subscribers, and unlocks. No I/O happens under the lock.
 //
+// # Bounded holds
+//
+// One lock covers everything, so no hold of it may grow with the data. A command that would have to
+// wait, or to compute for long, changes nothing and returns a [Delay]: its caller unlocks, awaits that,
+// and runs it again. A large delete and the sweeping of dead visits go in steps, each with its own
+// hold, and a long read takes a [Moment].
+//
 // # The gate
 //
 // So memory runs ahead of the disk. Each read and each commit therefore returns the sequence of the
@@ -41,7 +48,7 @@ import (
 	"latlng/webhook"
 )
 
-// A Publisher carries channel messages to subscribers. Both methods are called under the engine's
+// A Publisher carries channel messages to subscribers. Its methods are called under the engine's
 // lock, so they must not block.
 type Publisher interface {
 	// Listening reports whether a message on the channel could have a receiver.
@@ -49,6 +56,8 @@ type Publisher interface {
 	// Publish copies a message on a fence's channel. It must not leave the
 	// process before Wait(seq) has returned nil.
 	Publish(fence *record.Hook, body []byte, seq uint64)
+	// Subscribers yields those of a channel whose backlog is known.
+	Subscribers(fence *record.Hook, yield func(Subscriber))
 }
 
 // Config sets up an Engine.
@@ -68,7 +77,8 @@ type Config struct {
 	// Compacted, if set, is called after each compaction, when the copies that it held are garbage.
 	Compacted func()
 
-	// Manual leaves out the background loops. The caller runs RunTimers and Compact instead.
+	// Manual leaves out the background loops. The caller runs RunTimers, Sweep and Compact
+	// instead, and finishes any large delete that the log left open.
 	Manual bool
 	Now    func() time.Time // nil means time.Now
 	Logger *slog.Logger     // nil is silent
@@ -78,6 +88,7 @@ type Config struct {
 type Engine struct {
 	config Config
 	log    aof.Log
+	disk   diskLog                        // log again, or nil if it is not on a disk
 	outbox atomic.Pointer[webhook.Outbox] // nil on a follower
 	start  uint64                         // the random part of this run's ids
 	// replicated is set if followers read the log, which must then hold channel messages too.
@@ -88,17 +99,21 @@ type Engine struct {
 		state
 		follower *follower // nil unless the engine is one, and open
 		tx       Tx
-		watchers map[uint64]func(body []byte, seq uint64) // by the ID of their live fence
+		watchers map[uint64]watcher // by the ID of their live fence
 		lastLive uint64
 		taps     map[string][]tap // by collection; no list is empty
 		// sleepsUntil is when the timer loop next looks. A commit that sets an earlier timer wakes it.
 		sleepsUntil int64
+		sweeping    bool // a goroutine is running Sweep
 	}
 
-	publishing atomic.Bool
-	refusedFor atomic.Int64 // the jobs of the last command that found the queue full; 0 once one has fitted
-	counters   counters
-	warnings   warnings
+	step         stepLimits
+	writeLimit   atomic.Pointer[func() int] // see LimitWrites
+	publishing   atomic.Bool
+	refusedFor   atomic.Int64 // the jobs of the last command that found the queue full; 0 once one has fitted
+	promisedJobs atomic.Int64 // see promised; written under the lock
+	counters     counters
+	warnings     warnings
 
 	compacting  sync.Mutex    // held for the whole of a compaction
 	diskFull    atomic.Bool   // a write was refused since the last compaction
@@ -116,7 +131,9 @@ func Open(c Config) (*Engine, error) {
 		return nil, err
 	}
 	if err = e.mu.replay(c.Log); err == nil {
+		e.mu.Lock()
 		err = e.lead()
+		e.mu.Unlock()
 	}
 	if err != nil {
 		return nil, errors.Join(err, e.mu.hooks.Close(), c.Log.Close())
@@ -134,18 +151,21 @@ func prepare(c Config) (*Engine, error) {
 	}
 	c.Outbox.Log = c.Log
 	e := &Engine{config: c, log: c.Log, start: serial.NewStart(), wakeTimers: make(chan struct{}, 1)}
+	e.step = defaultStep
+	e.disk, _ = c.Log.(diskLog)
 	e.closing, e.stop = context.WithCancel(context.Background())
 	e.publishing.Store(c.Publishing)
 	e.warnings.logger = c.Logger
-	e.mu.watchers = map[uint64]func([]byte, uint64){}
+	e.mu.watchers = map[uint64]watcher{}
 	e.mu.taps = map[string][]tap{}
 	if err := e.mu.init(e.start); err != nil {
 		return nil, errors.Join(err, c.Log.Close())
 	}
+	e.mu.hooks.SetHost((*fenceHost)(&e.mu.tx))
 	return e, nil
 }
 
-// lead starts the parts that write to the log by themselves.
+// lead starts the parts that write to the log by themselves. The caller holds the exclusive lock.
 func (e *Engine) lead() error {
 	outbox, err := webhook.Open(e.config.Outbox)
 	if err != nil {
@@ -156,6 +176,9 @@ func (e *Engine) lead() error {
 	if !e.config.Manual {
 		e.loops.Go(e.timerLoop)
 		e.loops.Go(e.compactionLoop)
+		for _, d := range e.mu.deletions {
+			e.loops.Go(func() { e.carryOut(d) })
+		}
 	}
 	return nil
 }
@@ -209,7 +232,8 @@ func (e *Engine) Publishing() bool { return e.publishing.Load() }
 // Owner returns the way in which the owner of a type of event is found.
 func (e *Engine) Owner(t hooks.Type) hooks.Owner { return e.config.Owners[t] }
 
-func (e *Engine) now() int64 { return e.config.Now().UnixNano() }
+// Now returns the engine's time in Unix nanoseconds.
+func (e *Engine) Now() int64 { return e.config.Now().UnixNano() }
 
 func (e *Engine) laneDepth(lane record.Lane) int {
 	if lane == record.LaneSubscription {

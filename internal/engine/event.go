@@ -16,7 +16,12 @@ func (tx *Tx) stageFences() bool {
 	if !registry.Fenced(tx.change.Key) {
 		return false
 	}
-	tx.change.Time = tx.now
+	if tx.exhausted() {
+		return false
+	}
+	if tx.change.Time == 0 {
+		tx.change.Time = tx.now
+	}
 	registry.Evaluate(&tx.change, &tx.outcome)
 	tx.stageOutcome()
 	return true
@@ -24,6 +29,9 @@ func (tx *Tx) stageFences() bool {
 
 func (tx *Tx) stageOutcome() {
 	e := tx.e
+	if tx.refusal != nil || len(tx.slowWork) > 0 {
+		return // the outcome is not the real one, and admit will say so
+	}
 	for _, f := range tx.outcome.Failures {
 		e.counters.evalErrors.Add(1)
 		e.warnings.warn(tx.now, fenceFailed, slog.String("fence", f.Hook.Name), slog.Any("error", f.Err))
@@ -31,6 +39,9 @@ func (tx *Tx) stageOutcome() {
 	tx.outcome.AddRecords(&tx.batch)
 	for i := range tx.outcome.Events {
 		event := &tx.outcome.Events[i]
+		if !tx.fits(0) || len(tx.slowWork) > 0 {
+			return
+		}
 		if event.Hook.Kind == record.Webhook {
 			tx.stageWebhook(event)
 		} else {
@@ -38,6 +49,9 @@ func (tx *Tx) stageOutcome() {
 		}
 	}
 }
+
+// canShowObject reports whether the events of tx.change can be written out without delay.
+func (tx *Tx) canShowObject() bool { return tx.change.New == nil || tx.hasJSON(tx.change.New.Geometry) }
 
 func (e *Engine) heardHere(h *hooks.Hook) bool {
 	return h.Live() || e.tapped(h) || e.config.Publisher != nil && e.config.Publisher.Listening(h.Name)
@@ -47,7 +61,7 @@ func (e *Engine) heardHere(h *hooks.Hook) bool {
 func (tx *Tx) stageMessage(event *hooks.Event) {
 	e, h, start := tx.e, event.Hook, len(tx.bodies)
 	heardHere, logged := e.heardHere(h), e.replicated && !h.Live()
-	if !heardHere && !logged {
+	if !heardHere && !logged || !tx.canShowObject() {
 		return
 	}
 	tx.bodies = append(tx.appendEventIDs(event.AppendJSON(tx.bodies), tx.nextNumber()), '}')
@@ -64,6 +78,9 @@ func (tx *Tx) stageMessage(event *hooks.Event) {
 }
 
 func (tx *Tx) stageWebhook(event *hooks.Event) {
+	if !tx.canShowObject() {
+		return
+	}
 	var id []byte
 	if c := &tx.change; c.New != nil {
 		id = c.New.ID

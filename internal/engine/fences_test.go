@@ -33,6 +33,7 @@ func TestFencesAgainstTheModel(t *testing.T) {
 				seen:    seen,
 			}
 			for range 600 {
+				r.Engine.step = stepLimits{writes: 1 + int(seed%2), looks: 2, time: time.Hour}
 				r.step()
 			}
 		})
@@ -245,11 +246,33 @@ func (r *modelRun) editObject() {
 	})
 }
 
+// deleteInSteps takes a large delete to its end, through compactions and crashes.
+func (r *modelRun) deleteInSteps() {
+	prefix := r.pick("a", "b", "")
+	r.note("pdel in steps " + prefix)
+	for _, id := range slices.Sorted(maps.Keys(r.model.objects)) {
+		if strings.HasPrefix(id, prefix) {
+			r.model.delete(id, false)
+		}
+	}
+	r.check(r.beginDeleting(prefix+"*"))
+	for r.deleteSome() {
+		if r.chance(20) {
+			r.check(r.Compact())
+		}
+		if r.chance(20) {
+			r.crash()
+		}
+	}
+}
+
 func (r *modelRun) step() {
 	var wait time.Duration
 	switch n := r.rng.IntN(1000); {
-	case n < 600:
+	case n < 585:
 		r.report()
+	case n < 600:
+		r.deleteInSteps()
 	case n < 750:
 		r.editObject()
 	case n < 810:
@@ -273,8 +296,11 @@ func (r *modelRun) step() {
 	}
 	r.compare(false)
 	r.note("wait", wait.String())
-	r.advance(wait)
-	r.model.advance(wait)
+	if r.model.advance(wait); wait > 0 || len(r.model.events) > 0 {
+		r.advance(wait)
+	} else if r.chance(30) {
+		r.Sweep() // a little, so that the next steps meet dead visits
+	}
 	r.compare(true)
 }
 

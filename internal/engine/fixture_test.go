@@ -34,11 +34,12 @@ func TestMain(m *testing.M) {
 // subscriber to every channel, and a network on which nothing ever answers.
 type fixture struct {
 	*Engine
-	t        testing.TB
-	disk     *crashfs.FS // nil for memory storage
-	config   Config
-	clock    atomic.Int64
-	messages []string
+	t          testing.TB
+	disk       *crashfs.FS // nil for memory storage
+	config     Config
+	clock      atomic.Int64
+	messages   []string
+	subscriber Subscriber
 }
 
 var epoch = time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
@@ -103,6 +104,12 @@ func (f *fixture) check(err error) {
 
 func (f *fixture) Listening(string) bool { return true }
 
+func (f *fixture) Subscribers(_ *record.Hook, yield func(Subscriber)) {
+	if f.subscriber != nil {
+		yield(f.subscriber)
+	}
+}
+
 func (f *fixture) Publish(_ *record.Hook, body []byte, _ uint64) {
 	f.messages = append(f.messages, string(body))
 }
@@ -121,7 +128,7 @@ func (f *fixture) write(write func(*Tx) error) {
 
 func (f *fixture) advance(d time.Duration) {
 	f.clock.Add(int64(d))
-	for f.RunTimers() <= 0 {
+	for f.Sweep() || f.RunTimers() <= 0 {
 		continue
 	}
 }

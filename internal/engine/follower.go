@@ -38,6 +38,7 @@ func (e *Engine) Apply(seq uint64, batch []byte) error {
 	if f == nil {
 		return aof.ErrClosed
 	}
+	defer e.sweepSoon()
 	return f.decoder.Each(batch, func(r record.Record) error {
 		m, isMessage := r.(*record.ChannelMessage)
 		if !isMessage {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -49,6 +50,10 @@ func (tx *Tx) SetHook(h *hooks.Hook) (changed bool, newSecret string, err error)
 		return false, "", nil
 	}
 
+	if err := cmp.Or(tx.settledFence(h), tx.settledFence(old)); err != nil {
+		tx.discard(m)
+		return false, "", err
+	}
 	tx.batch.Add(definition)
 	if err := tx.changeZones(m, h, drawn, erased, true); err != nil {
 		return false, "", err
@@ -88,6 +93,15 @@ func (e *Engine) SetDefaultHold(hold time.Duration) error {
 		return nil
 	}
 	return outbox.Reconfigure(e.closing, config)
+}
+
+// settledFence returns a *Delay during a large delete in a fence's collection. A fence that changed
+// meanwhile would report only a part of it.
+func (tx *Tx) settledFence(h *hooks.Hook) error {
+	if h == nil || h.Query == nil {
+		return nil
+	}
+	return tx.e.mu.deletions[h.Key].delay()
 }
 
 // liveHook looks a definition up, expiring it first if its deadline has passed.
@@ -216,8 +230,15 @@ func (tx *Tx) SetZone(h *hooks.Hook, z query.Zone) (bool, error) {
 	if !h.Zoned() {
 		return false, ErrNoZones
 	}
-	if tx.hasZone(h, z) {
-		return false, nil
+	if err := tx.settledFence(h); err != nil {
+		return false, err
+	}
+	tx.hasJSON(z.Geometry)
+	if old, exists := tx.Zone(h, z.Name); exists {
+		tx.hasJSON(old)
+	}
+	if err := tx.takeSlowWork(); err != nil || tx.hasZone(h, z) {
+		return false, err
 	}
 	err := tx.changeZones(tx.mark(), h, []query.Zone{z}, nil, false)
 	return err == nil, err
@@ -230,6 +251,9 @@ func (tx *Tx) DeleteZone(h *hooks.Hook, name string) (bool, error) {
 	}
 	if _, exists := tx.Zone(h, name); !exists {
 		return false, nil
+	}
+	if err := tx.settledFence(h); err != nil {
+		return false, err
 	}
 	err := tx.changeZones(tx.mark(), h, nil, []string{name}, false)
 	return err == nil, err
@@ -245,6 +269,11 @@ func (tx *Tx) removeHook(h *hooks.Hook, published hooks.Type) error {
 func (tx *Tx) removeHooks(all []*hooks.Hook, published hooks.Type) error {
 	if len(all) == 0 {
 		return nil
+	}
+	for _, h := range all {
+		if err := tx.settledFence(h); err != nil {
+			return err
+		}
 	}
 	m := tx.mark()
 	for _, h := range all {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -58,6 +59,7 @@ type lifetime struct {
 	engine   *Engine
 	ops      int // on the disks of earlier processes
 	cuts     int
+	resumed  int // starts that found a large delete under way
 
 	states []checkpoint // what each batch of writes left in memory
 	acked  uint64       // the last batch that a client has been told of
@@ -105,8 +107,10 @@ func (l *lifetime) run() error {
 			_ = l.engine.Compact() // a fault may fail it, and then nothing may be lost
 		case n < 30:
 			time.Sleep(time.Duration(l.rng.IntN(30)) * time.Millisecond) // deliveries and retries go on
-			l.engine.RunTimers()
-			l.checkpoint()
+			l.engine.Sweep()
+			for more := true; more; l.checkpoint() {
+				more = l.engine.RunTimers() <= 0 && l.rng.IntN(8) > 0
+			}
 		default:
 			l.transact(step)
 		}
@@ -148,12 +152,17 @@ func (l *lifetime) write(tx *Tx, step int) error {
 		return tx.Flush()
 	case n < 15:
 		return tx.DeleteHooks(tx.Hook(name))
+	case n < 40 && tx.e.mu.deletions["fleet"] != nil:
+		return tx.deleteStep(tx.e.mu.deletions["fleet"])
 	case n < 22:
 		return tx.Delete([]byte("fleet"), []byte(id))
 	case n < 24:
 		_, err := tx.Drop([]byte("fleet"))
 		return err
-	case n < 40:
+	case n < 30:
+		_, err := tx.beginDeletion(newForecast([]byte("fleet"), "van[0-2]"))
+		return err
+	case n < 44:
 		return tx.Set(point("fleet", id, 0.5, 0.5).within(15 * time.Millisecond))
 	default:
 		return tx.Set(point("fleet", id, 0.5, 0.5+float64(n%3), "step", strconv.Itoa(step)))
@@ -172,6 +181,9 @@ func dumpState(e *Engine) string {
 	r := e.Read()
 	defer r.Close()
 	var b strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(e.mu.deletions)) {
+		fmt.Fprintln(&b, e.mu.deletions[key].BeginDelete)
+	}
 	r.Keys("*", func(key string) bool {
 		r.Collection([]byte(key)).Scan(collection.Range{}, func(o *collection.Object) bool {
 			fmt.Fprintf(&b, "%s %s %s %q %s %d %d\n", key, o.ID, o.Geometry.AppendJSON(nil), o.Text, o.Fields.AppendJSON(nil), o.Deadline, o.At)
@@ -321,6 +333,8 @@ func (l *lifetime) recover() error {
 	if l.engine, err = Open(Config{Log: spy{log, l}, Outbox: outbox, Manual: true}); err != nil {
 		return fmt.Errorf("%w: %w", errNoStart, err)
 	}
+	l.engine.step.writes = 1
+	l.resumed += len(l.engine.mu.deletions)
 	if last < l.acked {
 		return fmt.Errorf("%w: the log ends at %d, before %d", errLostWrite, last, l.acked)
 	}

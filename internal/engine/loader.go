@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"math"
 
 	"latlng/internal/storage/record"
 )
@@ -22,6 +23,7 @@ func (l *loader) load(batch []byte) error {
 	if err := l.decoder.Each(batch, l.take); err != nil {
 		return err
 	}
+	l.hooks.Sweep(math.MaxInt) // nobody is waiting for the lock yet
 	return l.release()
 }
 

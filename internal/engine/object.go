@@ -51,6 +51,9 @@ type Set struct {
 // object past its deadline is expired first, so that it raises its del event before the write
 // creates it again.
 func (tx *Tx) load(key, id []byte) (c *keyed, found bool, err error) {
+	if err := tx.SettledID(key, id); err != nil {
+		return nil, false, err
+	}
 	if c = tx.find(key); c == nil || !c.View().Get(id, &tx.old) {
 		return c, false, nil
 	}
@@ -111,6 +114,23 @@ func (tx *Tx) Set(s *Set) error {
 	return tx.store(c, s.Key, found, s.At, hooks.ObjectSet)
 }
 
+// Rehearse returns the *Delay that Set is likely to, and changes nothing. It lets a run of commands that
+// must share one hold of the lock do their waiting before the first of them writes.
+func (tx *Tx) Rehearse(s *Set) error {
+	if err := tx.SettledID(s.Key, s.ID); err != nil || s.Geometry.Small() {
+		return err
+	}
+	tx.hasJSON(s.Geometry)
+	tx.new = collection.Object{ID: s.ID, Geometry: s.Geometry}
+	tx.change = hooks.Change{Command: hooks.Set, Key: s.Key, New: &tx.new, Time: tx.now}
+	if c := tx.find(s.Key); c != nil && c.View().Get(s.ID, &tx.old) {
+		tx.change.Old = &tx.old
+	}
+	tx.registry().Evaluate(&tx.change, &tx.outcome)
+	tx.refusal = nil
+	return tx.takeSlowWork()
+}
+
 // Replace gives an object another value, or creates it. The object keeps its fields and deadline.
 // The edit gets the object, or nil, and returns the value; its error is returned as it is.
 func (tx *Tx) Replace(key, id []byte, edit func(*collection.Object) (Value, error)) error {
@@ -135,8 +155,10 @@ func (tx *Tx) Replace(key, id []byte, edit func(*collection.Object) (Value, erro
 // store writes tx.new whole, in place of tx.old if that was found.
 func (tx *Tx) store(c *keyed, key []byte, found bool, at int64, published hooks.Type) error {
 	m := tx.mark()
-	tx.text = objectRecord(&tx.records.setObject, key, &tx.new, tx.text)
-	tx.batch.Add(&tx.records.setObject)
+	if tx.hasJSON(tx.new.Geometry) {
+		tx.text = objectRecord(&tx.records.setObject, key, &tx.new, tx.text)
+		tx.batch.Add(&tx.records.setObject)
+	}
 	tx.change = hooks.Change{Command: hooks.Set, Key: key, New: &tx.new, At: at}
 	if found {
 		tx.change.Old = &tx.old

@@ -43,5 +43,5 @@ func (tx *Tx) publishTo(sub *hooks.Hook, event uint64) error {
 	job.Account = append(job.Account[:0], n.Account...)
 	tx.text = tx.appendEventID(n.AppendJSON(tx.text[:0], sub), event)
 	tx.stageJob(sub, n.Object != nil || n.Hook != nil)
-	return tx.admit(m, ordinary)
+	return tx.accept(m, ordinary, tx.checkRoom(m))
 }

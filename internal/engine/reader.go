@@ -1,7 +1,11 @@
 package engine
 
 import (
+	"maps"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/btree"
 
 	"latlng/collection"
 	"latlng/hooks"
@@ -38,7 +42,7 @@ func (r *Reader) dependency() uint64 {
 }
 
 // Now returns the engine's time in Unix nanoseconds.
-func (r *Reader) Now() int64 { return r.e.now() }
+func (r *Reader) Now() int64 { return r.e.Now() }
 
 func (r *Reader) find(key []byte) *keyed {
 	c := r.e.mu.byKey[string(key)]
@@ -49,6 +53,19 @@ func (r *Reader) find(key []byte) *keyed {
 	}
 	return c
 }
+
+// Settled returns a *Delay if a large delete is under way in a collection. No client may see one partly
+// done, so ask before reading a collection, or the visits of its fences.
+func (r *Reader) Settled(key []byte) error { return r.e.mu.deletions[string(key)].delay() }
+
+// SettledID is Settled for a read of one object.
+func (r *Reader) SettledID(key, id []byte) error { return r.e.mu.deleting(key, id).delay() }
+
+// Unsettled returns, in no order, the keys of the collections that are not Settled.
+func (r *Reader) Unsettled() []string { return slices.Collect(maps.Keys(r.e.mu.deletions)) }
+
+// CountKeys returns the number of collections.
+func (r *Reader) CountKeys() int { return len(r.e.mu.byKey) }
 
 // Collection returns the collection at key, or nil.
 func (r *Reader) Collection(key []byte) *collection.View {
@@ -69,8 +86,12 @@ func (r *Reader) Prefetch(key []byte, ids [][]byte, points []geo.Point) {
 // Keys yields the keys that match a glob, in order.
 func (r *Reader) Keys(pattern string, yield func(key string) bool) {
 	r.need = pending
+	matchKeys(&r.e.mu.keys, pattern, yield)
+}
+
+func matchKeys(keys *btree.Set[string], pattern string, yield func(key string) bool) {
 	prefix := glob.Prefix(pattern)
-	r.e.mu.keys.Ascend(prefix, func(key string) bool {
+	keys.Ascend(prefix, func(key string) bool {
 		return strings.HasPrefix(key, prefix) && (!glob.Match(pattern, key) || yield(key))
 	})
 }
@@ -90,9 +111,6 @@ func (r *Reader) Hooks(s hooks.Selector, yield func(*hooks.Hook) bool) { r.regis
 func (r *Reader) FencedKeys(wanted func(*hooks.Hook) bool) []string {
 	return r.registry().FencedKeys(wanted)
 }
-
-// Search returns the words that define a fence, with its current zones.
-func (r *Reader) Search(h *hooks.Hook) []string { return r.registry().Search(h) }
 
 // Zone returns the Feature of one zone of a ZONES fence.
 func (r *Reader) Zone(h *hooks.Hook, name string) (geo.Geometry, bool) {

@@ -59,6 +59,16 @@ func (r *replayer) apply(rec record.Record) error {
 		return r.with(rec.Key, r.drop)
 	case *record.RenameCollection:
 		return r.with(rec.Key, func(c *keyed) { r.rename(c, rec.To) })
+	case *record.BeginDelete:
+		if r.deletions[rec.Key] != nil {
+			return fmt.Errorf("the end of a delete in collection %q is missing", rec.Key)
+		}
+		r.beginDeletion(*rec)
+	case *record.EndDelete:
+		if r.deletions[rec.Key] == nil {
+			return fmt.Errorf("the beginning of a delete in collection %q is missing", rec.Key)
+		}
+		r.endDeletion(rec.Key)
 	case *record.Flush:
 		r.flush()
 	case *record.Sequence:

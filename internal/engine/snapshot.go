@@ -20,6 +20,7 @@ const snapshotBatch = 64 << 10
 type snapshot struct {
 	lastNumber  uint64
 	collections []dump
+	deletions   []record.BeginDelete
 	reading     sync.Locker // keeps writers out for a step of a dump
 	hooks       *hooks.Snapshot
 	// history is the log up to that batch. Jobs are folded from it, never read from SQLite, so
@@ -38,6 +39,9 @@ func (e *Engine) freeze(history aof.History) *snapshot {
 	snap.collections = make([]dump, 0, len(e.mu.byKey))
 	for key, c := range e.mu.byKey {
 		snap.collections = append(snap.collections, dump{key, c.Dump()})
+	}
+	for _, d := range e.mu.deletions {
+		snap.deletions = append(snap.deletions, d.BeginDelete)
 	}
 	return snap
 }
@@ -69,6 +73,9 @@ func (s *snapshot) write(ctx context.Context, put func(batch []byte) error) erro
 	}
 
 	batch.Add(&record.Sequence{Last: s.lastNumber})
+	for i := range s.deletions {
+		batch.Add(&s.deletions[i])
+	}
 	slices.SortFunc(s.collections, func(a, b dump) int { return strings.Compare(a.key, b.key) })
 	for _, d := range s.collections {
 		if err := d.each(s.reading, emit); err != nil {

@@ -14,6 +14,9 @@ type state struct {
 	keys     btree.Set[string]
 	expiries *btree.BTreeG[*keyed] // each collection whose wakeAt is set, soonest first
 	hooks    *hooks.Registry
+	// deletions are the large deletes that are under way, by collection.
+	deletions map[string]*deletion
+	moments   moments
 
 	// lastNumber is the last of the numbers that hooks, events and jobs share. It never falls.
 	lastNumber uint64
@@ -36,7 +39,7 @@ type keyed struct {
 const pending = ^uint64(0)
 
 func (s *state) init(seed uint64) (err error) {
-	s.byKey = map[string]*keyed{}
+	s.byKey, s.deletions = map[string]*keyed{}, map[string]*deletion{}
 	s.expiries = btree.NewBTreeGOptions(wakesBefore, btree.Options{NoLocks: true})
 	s.hooks, err = hooks.NewRegistry(seed, func(key string) *collection.View {
 		if c := s.byKey[key]; c != nil {
@@ -76,11 +79,13 @@ func (s *state) create(key []byte) *keyed {
 }
 
 func (s *state) attach(c *keyed) {
+	s.willChange(c.key)
 	s.byKey[c.key] = c
 	s.keys.Insert(c.key)
 }
 
 func (s *state) detach(c *keyed) {
+	s.willChange(c.key)
 	delete(s.byKey, c.key)
 	s.keys.Delete(c.key)
 	s.setWake(c, 0)
@@ -91,12 +96,18 @@ func (s *state) put(c *keyed, o *collection.Object) {
 	if o.Deadline != 0 && (c.wakeAt == 0 || o.Deadline < c.wakeAt) {
 		s.setWake(c, o.Deadline)
 	}
+	s.willChange(c.key)
 	c.Put(o)
 }
 
 func (s *state) delete(c *keyed, key, id []byte) {
 	s.hooks.ForgetObject(key, id)
-	if c.Delete(id); c.View().Len() == 0 {
+	s.willChange(c.key)
+	d, before := s.deleting(key, id), c.View().Stats()
+	if c.Delete(id); d != nil {
+		d.noteDeleted(before, c.View().Stats())
+	}
+	if c.View().Len() == 0 {
 		s.detach(c)
 	}
 }
@@ -119,6 +130,10 @@ func (s *state) rename(c *keyed, to []byte) {
 
 func (s *state) flush() {
 	s.hooks.Flush()
+	s.moments.keepAll(s.byKey)
+	for key := range s.deletions {
+		s.endDeletion(key)
+	}
 	s.byKey = map[string]*keyed{}
 	s.keys.Clear()
 	s.expiries.Clear()

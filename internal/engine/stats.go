@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"latlng/collection"
 	"latlng/internal/storage/record"
 )
 
@@ -52,13 +53,19 @@ func (r *Reader) Stats() Stats {
 	}
 	s.SnapshotBytes, s.LogBytes = e.log.Size()
 	for _, c := range e.mu.byKey {
-		stats := c.View().Stats()
-		s.Objects += stats.Objects
-		s.Points += stats.Points
-		s.Strings += stats.Strings
-		s.ObjectBytes += stats.Size
+		s.add(c.View().Stats())
+	}
+	for _, d := range e.mu.deletions {
+		s.add(d.deleted) // they count until all are gone
 	}
 	return s
+}
+
+func (s *Stats) add(c collection.Stats) {
+	s.Objects += c.Objects
+	s.Points += c.Points
+	s.Strings += c.Strings
+	s.ObjectBytes += c.Size
 }
 
 // Stats is Reader.Stats for a caller that holds no lock. A reply waits for Last before it shows them; a scrape does not.
@@ -74,12 +81,14 @@ const (
 	fenceFailed warning = iota
 	eventSkipped
 	timerWaits
+	deleteWaits
 )
 
 var warningTexts = [...]string{
 	fenceFailed:  "a fence failed and was skipped",
 	eventSkipped: "a subscription's event was skipped",
 	timerWaits:   "timers are waiting for room",
+	deleteWaits:  "a large delete is waiting for room",
 }
 
 // warningInterval keeps a fault that recurs on every write from flooding the log. The counters miss none.

@@ -53,7 +53,7 @@ func TestEveryMutationIsPublishedOnce(t *testing.T) {
 		return errors.Join(deleted, renamed, dropped)
 	})
 	brief := channel("brief", yard)
-	brief.Deadline = f.now() + 1
+	brief.Deadline = f.Now() + 1
 	f.define(brief)
 	f.advance(time.Second)
 	f.define(channel("c", yard))

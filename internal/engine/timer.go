@@ -1,17 +1,15 @@
 package engine
 
 import (
+	"errors"
 	"log/slog"
 	"math"
-	"runtime"
 	"time"
 
 	"latlng/hooks"
 )
 
 const (
-	// timersPerPass bounds how long a mass expiry holds the lock at a time.
-	timersPerPass = 256
 	// timerRetry is how long a timer waits when the queue or the disk has no room for what it raises.
 	timerRetry = 250 * time.Millisecond
 	// timerGrain gathers deadlines that fall close together into one batch.
@@ -37,7 +35,7 @@ func (e *Engine) timerLoop() {
 		if wait := e.RunTimers(); wait > 0 {
 			timer.Reset(min(max(wait, timerGrain), longestSleep))
 		} else {
-			runtime.Gosched() // let the writers that queued behind that pass go first
+			letOthersIn()
 			timer.Reset(0)
 		}
 	}
@@ -46,9 +44,9 @@ func (e *Engine) timerLoop() {
 // RunTimers is one pass of the timer loop. It expires objects and hooks and raises dwell events, in
 // the order in which they fell due, and returns how long it is until the next is.
 func (e *Engine) RunTimers() time.Duration {
-	tx := e.Begin("")
-	next := e.mu.nextDue()
-	for n := 0; n < timersPerPass && next <= tx.now; n++ {
+	tx := e.beginOwn("")
+	next, began := e.mu.nextDue(), time.Now()
+	for n := 0; !e.step.over(began, n) && next <= tx.now; n++ {
 		if c, ok := e.mu.expiries.Min(); ok && c.wakeAt == next {
 			tx.expireFirst(c)
 		} else {
@@ -114,7 +112,11 @@ func (tx *Tx) hasEarlierExpiry(h *hooks.Hook) bool {
 func (tx *Tx) dwell(t hooks.Timer) error {
 	key, m := []byte(t.Hook.Key), tx.mark()
 	// A visit ends with its object, so the object is there.
-	tx.find(key).View().Get([]byte(t.ID), &tx.old)
+	c, id := tx.find(key), []byte(t.ID)
+	c.View().Get(id, &tx.old)
+	if d := tx.e.mu.deleting(key, id); d != nil {
+		return tx.deleteFor(d, c, key, id)
+	}
 	tx.change = hooks.Change{Command: hooks.Set, Key: key, Old: &tx.old, New: &tx.old, Time: tx.now}
 	tx.registry().EvaluateDwell(t, &tx.change, &tx.outcome)
 	tx.stageOutcome()
@@ -127,6 +129,8 @@ func (tx *Tx) dwell(t hooks.Timer) error {
 
 // postponed notes why a timer could not fire, and returns when to try it again.
 func (tx *Tx) postponed(err error) int64 {
-	tx.e.warnings.warn(tx.now, timerWaits, slog.Any("error", err))
+	if _, delayed := errors.AsType[*Delay](err); !delayed {
+		tx.e.warnings.warn(tx.now, timerWaits, slog.Any("error", err))
+	}
 	return tx.deadline(timerRetry)
 }

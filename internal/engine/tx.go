@@ -13,6 +13,8 @@ import (
 var (
 	ErrQueueFull = errors.New("the webhook queue is full: the write was refused, so that its events are not lost")
 	ErrTooLarge  = errors.New("the write and its events are too large for one batch")
+	// ErrOutOfMemory is in Redis's words, which clients match.
+	ErrOutOfMemory = errors.New("OOM command not allowed when used memory > 'maxmemory'")
 )
 
 const (
@@ -37,6 +39,14 @@ type Tx struct {
 	jobHooks []*hooks.Hook // of each of those jobs
 	flushed  bool          // the queue will be emptied before this batch's later jobs reach it
 	submit   bool          // the batch holds something for the outbox
+
+	limit      int   // on what it may produce; 0 until it has produced enough to need one
+	overflowed bool  // a command has been refused for passing the limit
+	refusal    error // why the command that is being staged cannot be admitted, if that is known already
+
+	prepared *Prepared // nil if commands must do their slow work in place
+	slowWork []func()  // that the command being staged needs to have done
+	compared int       // the cost of the comparisons that it has made in place
 
 	// Scratch space, so that a write allocates nothing.
 	old, new collection.Object
@@ -65,11 +75,23 @@ type message struct {
 
 // Begin takes the exclusive lock for a writer bound to an account, or to none. Call Commit.
 func (e *Engine) Begin(account string) *Tx {
-	e.mu.Lock()
+	e.lockWithRoom()
 	tx := &e.mu.tx
-	tx.Reader, tx.now, tx.actor = Reader{e: e}, e.now(), account
+	tx.Reader, tx.now, tx.actor = Reader{e: e}, e.Now(), account
+	tx.limit, tx.overflowed, tx.prepared, tx.compared = 0, false, nil, 0
 	return tx
 }
+
+// beginOwn is Begin for the engine's own steps. They are small, and nobody could be told of a refusal,
+// so the limit on memory does not apply.
+func (e *Engine) beginOwn(account string) *Tx {
+	tx := e.Begin(account)
+	tx.limit = maxBatch
+	return tx
+}
+
+// Wrote reports whether any command has changed something, so that Commit would end an atomic run.
+func (tx *Tx) Wrote() bool { return tx.batch.Len() > 0 }
 
 // Now returns the time of the transaction in Unix nanoseconds.
 func (tx *Tx) Now() int64 { return tx.now }
@@ -121,11 +143,12 @@ func (tx *Tx) handOver(seq uint64) {
 		start = m.end
 	}
 	e.wakeTimersIfDue()
+	e.sweepSoon()
 }
 
 func (e *Engine) send(h *hooks.Hook, body []byte, seq uint64) {
 	if h.Live() {
-		e.mu.watchers[h.ID](body, seq)
+		e.mu.watchers[h.ID].send(body, seq)
 		return
 	}
 	if h.Kind == record.Channel && e.config.Publisher != nil {
@@ -176,16 +199,25 @@ const (
 // admit accepts what was staged since the mark, or discards it and says why. Once it has returned
 // nil, the command must be applied.
 func (tx *Tx) admit(m mark, u urgency) error {
+	tx.needRoomInLog(tx.batch.Len() - m.batch)
+	err := tx.takeSlowWork()
+	if err == nil {
+		err = tx.checkRoom(m)
+	}
+	return tx.accept(m, u, err)
+}
+
+// accept is admit for a caller that has made the checks of the queue itself, with the result err.
+func (tx *Tx) accept(m mark, u urgency, err error) error {
 	e := tx.e
 	if e.mu.lastNumber != m.lastNumber {
 		tx.records.sequence.Last = e.mu.lastNumber
 		tx.batch.Add(&tx.records.sequence)
 	}
-	err := tx.checkRoom(m)
 	switch {
 	case err != nil:
-	case tx.batch.Len() > maxBatch:
-		err = ErrTooLarge
+	case !tx.fits(0):
+		err = tx.refusal
 	default:
 		err = e.log.Reserve(tx.batch.Len()-m.batch, bool(u))
 	}
@@ -195,14 +227,19 @@ func (tx *Tx) admit(m mark, u urgency) error {
 	if errors.Is(err, aof.ErrFull) {
 		e.diskFull.Store(true)
 	}
+	tx.discard(m)
+	return err
+}
+
+// discard drops what was staged since the mark.
+func (tx *Tx) discard(m mark) {
 	tx.batch.Truncate(m.batch)
 	clear(tx.messages[m.messages:])
 	tx.messages, tx.bodies = tx.messages[:m.messages], tx.bodies[:m.bodies]
 	tx.dropJobs(m.jobs.sum())
-	tx.jobs, e.mu.lastNumber = m.jobs, m.lastNumber
+	tx.jobs, tx.e.mu.lastNumber, tx.refusal = m.jobs, m.lastNumber, nil
 	// The refusal itself rests on state that may not be durable yet.
 	tx.need = pending
-	return err
 }
 
 func (tx *Tx) nextNumber() uint64 {
