@@ -51,7 +51,7 @@ func TestOneBadEventOfABatchDiesAlone(t *testing.T) {
 	for name, result := range map[string]destination.Result{"400": unreadable, "500": refused} {
 		t.Run(name, func(t *testing.T) {
 			inBothSizes(t, func(t *testing.T, r *rig) {
-				h := r.hook("a", testURL, batch(50))
+				h := r.hook("a", testURL, batch(50), retries(2), hold(day))
 				r.pause("a")
 				jobs := r.crossings(10, 7, h)
 				bad := r.enqueue(h, "van3")

@@ -33,7 +33,7 @@ type lease struct {
 	queue    *queue // if that has been replaced, the result changes nothing
 	hook     *hook
 	endpoint *endpoint
-	probe    bool
+	probe    schedule.Probe
 	verdicts []verdict
 }
 
@@ -134,7 +134,7 @@ func (w *worker) release(l *lease) {
 	e.attempts--
 	w.forgetIfUnused(e)
 	w.forgetIfSpent(l.hook)
-	if len(w.spareLeases) < stepSize {
+	if len(w.spareLeases) < maxPage {
 		clear(l.jobs)
 		*l = lease{jobs: l.jobs[:0], verdicts: l.verdicts[:0], outcome: outcome{results: l.outcome.results[:0]}}
 		w.spareLeases = append(w.spareLeases, l)

@@ -19,6 +19,9 @@ type lane struct {
 	slots     *slots.Pool[*endpoint]
 	endpoints map[string]*endpoint
 
+	smallBacklog int
+	smallJobs    int // of the hooks that may use the reserve
+
 	leases   chan *lease // holds as many as there are slots, so a send never blocks
 	couriers int
 	stats    LaneStats
@@ -37,6 +40,7 @@ type endpoint struct {
 	hooks           map[*hook]struct{}
 	attempts        int // in flight; it is forgotten once it has neither these nor hooks
 	jobs            int
+	smallJobs       int         // those of its hooks that have few
 	downWithBacklog atomic.Bool // it is down, and its hooks have a large backlog between them
 
 	warned, advised int64 // when a failure, and the advice to set a hold, were last logged
@@ -68,12 +72,12 @@ func (w *worker) endpointOf(h *hook) *endpoint {
 func (e *endpoint) attach(h *hook) {
 	h.endpoint, e.hooks[h] = e, struct{}{}
 	h.backlog.downWithBacklog.Store(&e.downWithBacklog)
-	e.count(h.total())
+	e.count(h.total(), h.smallJobs())
 }
 
 func (w *worker) detach(h *hook) {
 	delete(h.endpoint.hooks, h)
-	h.endpoint.count(-h.total())
+	h.endpoint.count(-h.total(), -h.smallJobs())
 	w.forgetIfUnused(h.endpoint)
 }
 
@@ -93,10 +97,18 @@ func (w *worker) forgetIfUnused(e *endpoint) {
 	}
 }
 
-func (e *endpoint) count(jobs int) {
-	e.jobs += jobs
-	if downWithBacklog := e.health.Down() && e.jobs >= e.lane.limits.smallBacklog(); downWithBacklog != e.downWithBacklog.Load() {
-		e.downWithBacklog.Store(downWithBacklog)
+func (e *endpoint) count(jobs, smallJobs int) {
+	was := e.downWithBacklog.Load()
+	if !was {
+		e.lane.smallJobs -= e.smallJobs
+	}
+	e.jobs, e.smallJobs = e.jobs+jobs, e.smallJobs+smallJobs
+	is := e.health.Down() && e.jobs >= e.lane.smallBacklog
+	if !is {
+		e.lane.smallJobs += e.smallJobs
+	}
+	if is != was {
+		e.downWithBacklog.Store(is)
 	}
 }
 
@@ -131,8 +143,8 @@ func (w *worker) noteFailure(e *endpoint, f *policy.Failure, p *policy.Retry, ra
 
 func (e *endpoint) applyHealth() {
 	h := &e.health
-	e.queue.SetOutage(schedule.Outage{Down: h.Down(), Untried: h.NextUntried, Tried: h.NextTried, Suspect: h.Suspect})
-	e.count(0)
+	e.queue.SetOutage(schedule.Outage{Down: h.Down(), Untried: h.NextUntried, Tried: h.NextTried})
+	e.count(0, 0)
 }
 
 func (e *endpoint) outage() Outage {

@@ -22,7 +22,7 @@ func TestAHeldBacklogRidesOutAnOutage(t *testing.T) {
 			inBothSizes(t, func(t *testing.T, r *rig) {
 				h := r.hook("a", testURL, hold(day), retries(0))
 				began := r.now
-				jobs := r.crossings(20, 5, h)
+				jobs := r.crossings(10, 10, h)
 				r.serve(time.Minute, always(failure))
 				outage := r.hooks("a")[0].Outage
 				if !outage.Down() || outage.Reason != failure.Error || outage.Since.Sub(moment(began)) > time.Second {
@@ -37,10 +37,7 @@ func TestAHeldBacklogRidesOutAnOutage(t *testing.T) {
 				for _, job := range slices.Concat(probes...) {
 					probed[jobs[job]] = true
 				}
-				// With no connection no job can be the cause, so those beyond the window are left alone.
-				if len(probed) < 20 && (failure.Fault != destination.Unreachable || len(probed) < 5) {
-					t.Errorf("%d objects were probed", len(probed))
-				}
+				equal(t, "objects probed", len(probed), 10)
 
 				logged := r.fake.last
 				r.serve(time.Hour, always(failure))
@@ -182,4 +179,73 @@ func TestAFullLaneHasAReserveForHooksThatKeepUp(t *testing.T) {
 	equal(t, "a small backlog and a large one", [2]bool{fits(healthy, 100), fits(healthy, 101)}, [2]bool{true, false})
 	r.flood(r.hook("third", "http://third.test"), 100)
 	equal(t, "once the reserve is used up", fits(healthy, 1), false)
+}
+
+func TestABacklogThatPassesALimitByItselfLeavesTheReserveAlone(t *testing.T) {
+	r := newRig(t, func(c *Config) { c.Geofence.Depth, c.Geofence.DeadLetters = 1500, 1000 })
+	stuck, healthy := r.hook("stuck", "http://dead.test", retries(0)), r.hook("healthy", testURL)
+	fits := func(h *record.Hook) bool { return r.outbox.InReserve(record.LaneGeofence, h.ID, 1, 1) }
+	r.flood(stuck, 1500)
+	r.serve(time.Minute, always(notFound))
+	equal(t, "once it has died", [2]bool{fits(stuck), fits(healthy)}, [2]bool{false, true})
+	r.pause("stuck")
+	r.flood(stuck, 1500)
+	r.redrive(Filter{})
+	equal(t, "once it is redriven", [2]bool{fits(stuck), fits(healthy)}, [2]bool{false, true})
+}
+
+func TestAGoodEventIsNotProbedAfterAllTheBadOnes(t *testing.T) {
+	for name, c := range map[string]struct {
+		order    record.Order
+		objects  int
+		patience time.Duration
+	}{"one object without order": {record.OrderNone, 1, time.Second}, "many objects": {record.OrderObject, 12, time.Minute}} {
+		t.Run(name, func(t *testing.T) {
+			inBothSizes(t, func(t *testing.T, r *rig) {
+				h := r.hook("a", testURL, hold(day), func(h *record.Hook) { h.Delivery.Order = c.order })
+				for i := range 100 {
+					r.enqueue(h, fmt.Sprint("bad", i%c.objects))
+					r.serve(time.Second/4, always(refused))
+				}
+				good := r.enqueue(h, "good")
+				r.serve(c.patience, func(l *lease) destination.Result {
+					if l.jobs[0].Number == good {
+						return accepted
+					}
+					return refused
+				})
+				equal(t, "status", r.job(good).Status, StatusSuccess)
+			})
+		})
+	}
+}
+
+func TestTheBacklogOfAFewStuckObjectsStaysInChunks(t *testing.T) {
+	for name, edit := range map[string]func(*record.Hook){"held": hold(day), "not held": retries(record.Forever)} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			h := r.hook("a", testURL, edit, batch(100))
+			jobs := r.crossings(20, 1000, h)
+			r.serve(time.Hour, always(refused))
+			maps.Copy(jobs, r.crossings(21, 100, h))
+			probed := false
+			r.serve(time.Minute, func(l *lease) destination.Result {
+				probed = probed || jobs[l.jobs[0].Number] == "van20"
+				return refused
+			})
+			equal(t, "the object behind them was tried", probed, true)
+			equal(t, "there are rows", r.worker.store.One("SELECT 1 FROM waiting", nil, new(int)), false)
+			inOrder(t, r.serve(time.Minute, always(accepted)), jobs)
+		})
+	}
+}
+
+func TestAShortHoldEndsBehindALongOnesBacklog(t *testing.T) {
+	inBothSizes(t, func(t *testing.T, r *rig) {
+		r.flood(r.hook("long", testURL, hold(day)), 200)
+		r.serve(time.Minute, always(refused))
+		r.enqueue(r.hook("short", testURL, hold(time.Second)), "van")
+		r.serve(5*time.Minute, always(refused))
+		equal(t, "dead letters", r.counts().DeadLetter, 1)
+	})
 }

@@ -40,11 +40,20 @@ func (h *hook) total() int { return h.unresolved() + h.jobs[StatusExhausted] }
 
 func (h *hook) empty() bool { return h.total() == 0 }
 
+// smallJobs returns the hook's jobs if they are few enough for it to use the reserve, or else 0.
+func (h *hook) smallJobs() int {
+	if h.total() > h.lane.smallBacklog {
+		return 0
+	}
+	return h.total()
+}
+
 // count notes that n jobs have taken a status, or that -n have left it.
 func (h *hook) count(s Status, n int) {
+	small := h.smallJobs()
 	h.jobs[s] += n
 	h.backlog.stored.Add(int64(n))
-	h.endpoint.count(n)
+	h.endpoint.count(n, h.smallJobs()-small)
 	if s == StatusExhausted {
 		h.lane.stats.DeadLetter += n
 	} else {

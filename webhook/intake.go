@@ -1,6 +1,8 @@
 package webhook
 
 import (
+	"cmp"
+
 	"latlng/internal/storage/record"
 	"latlng/webhook/internal/store"
 )
@@ -56,8 +58,14 @@ func (w *worker) admitJob(raw []byte, seq uint64) {
 // enqueue hands a job that is not dead to the scheduler.
 func (w *worker) enqueue(e *store.Entry) {
 	if h := w.hooks[e.Hook]; h != nil {
-		w.lastJob = max(w.lastJob, e.Number)
+		w.noteJob(e)
 		h.count(statusOf(&e.State), 1)
 		w.scheduler.Add(h.queue, e)
 	}
+}
+
+func (w *worker) noteJob(e *store.Entry) {
+	size := float64(len(e.Record))
+	w.lastJob, w.meanJobBytes = max(w.lastJob, e.Number), cmp.Or(w.meanJobBytes, size)
+	w.meanJobBytes += (size - w.meanJobBytes) / 1024
 }

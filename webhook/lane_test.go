@@ -176,9 +176,29 @@ func TestAttemptsAndIdleConnectionsFitTheCap(t *testing.T) {
 	}
 }
 
+func TestANewURLOnAHostThatHangsIsTriedAtOnceAndASlowHostIsNotCutShort(t *testing.T) {
+	r := newRig(t)
+	for i := range 640 {
+		r.enqueue(r.hook(fmt.Sprint(i), fmt.Sprint("http://host.test/", i)), "t1")
+	}
+	r.run()
+	r.wait(time.Second)
+	r.wait(time.Second)
+	late := r.hook("late", "http://host.test/late")
+	r.enqueue(late, "t1")
+	equal(t, "its attempts, and all", [2]int{r.flyingFor(late), len(r.flying)}, [2]int{1, 65})
+	for len(r.flying) > 0 {
+		for _, l := range r.flying {
+			equal(t, "the timeout", l.timeout(), r.config.Timeout)
+		}
+		r.wait(time.Second)
+		r.finishAll(nil, accepted)
+	}
+}
+
 func TestAHealthyURLDoesNotWaitForAllThatHangOnItsHost(t *testing.T) {
 	const hanging, timeout = 640, 5 * time.Second
-	for place, patience := range map[int]time.Duration{0: 0, hanging / 4: 2 * timeout, hanging / 2: 2 * timeout, hanging: time.Second} {
+	for place, patience := range map[int]time.Duration{0: 0, hanging / 4: 2 * timeout, hanging / 2: 2 * timeout, hanging: timeout + time.Second} {
 		r := newRig(t)
 		var healthy uint64
 		for i := range hanging + 1 {

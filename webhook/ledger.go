@@ -172,9 +172,10 @@ type LaneStats struct {
 
 // Stats is a snapshot for metrics.
 type Stats struct {
-	Lanes       [record.Lanes]LaneStats
-	Ready       bool   // false while the queue is being loaded from the log
-	QueueErrors uint64 // SQLite errors, each of which caused a rebuild
+	Lanes        [record.Lanes]LaneStats
+	Ready        bool   // false while the queue is being loaded from the log
+	MeanJobBytes int    // of the latest thousand or so jobs, before compression
+	QueueErrors  uint64 // SQLite errors, each of which caused a rebuild
 }
 
 func moment(nanos int64) time.Time {

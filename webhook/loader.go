@@ -148,7 +148,7 @@ func (w *worker) unpack(p *portion) {
 			w.enqueue(&j.Entry)
 		case h != nil:
 			l.left[j.Lane].Dead--
-			w.lastJob = max(w.lastJob, j.Number)
+			w.noteJob(&j.Entry)
 			w.store.AddDead(&j.Entry)
 			h.count(StatusExhausted, 1)
 		}

@@ -36,6 +36,7 @@ type intake struct {
 	bytes, jobs int    // in entries
 	removed     uint64 // entries ever taken or dropped
 	stored      int    // unresolved jobs that the worker has taken
+	small       int    // the jobs, dead ones too, that it has of hooks that may use the reserve
 
 	// The run of jobs that Submit is gathering.
 	run    []byte
@@ -330,7 +331,7 @@ func (m *mailbox) reached(r *request) bool {
 }
 
 // publish takes the worker's figures, in which Pending leaves out the intake.
-func (m *mailbox) publish(s Stats) {
+func (m *mailbox) publish(s Stats, smallJobs [record.Lanes]int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for l := range s.Lanes {
@@ -338,7 +339,7 @@ func (m *mailbox) publish(s Stats) {
 		if m.flushed != 0 {
 			lane.Pending, lane.Leased, lane.DeadLetter = 0, 0, 0
 		}
-		m.intakes[l].stored = lane.Pending + lane.Leased
+		m.intakes[l].stored, m.intakes[l].small = lane.Pending+lane.Leased, smallJobs[l]
 	}
 	m.stats = s
 	m.updateRoom()

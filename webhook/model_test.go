@@ -160,7 +160,8 @@ func (s *simulation) checkLaunch(l *lease) {
 
 // checkIdle shows that the worker does not rest while a job could start.
 func (s *simulation) checkIdle() {
-	if s.run(); len(s.flying) > 0 || s.worker.shortage.At() != 0 {
+	// It does wait a moment after a shortage, and for more hooks to be resumed.
+	if s.run(); len(s.flying) > 0 || s.next != 0 && s.next-s.now <= shortagePause {
 		return
 	}
 	m := s.model()

@@ -119,6 +119,10 @@ func TestAStuckObjectAPausedHookAndASlowOneDoNotStopTheWindow(t *testing.T) {
 			r.crossings(1, 200, h)
 		},
 		"an object whose attempt hangs": func(r *rig) { r.crossings(1, 200, r.hook("other", testURL)) },
+		"many objects that wait for a retry": func(r *rig) {
+			r.flood(r.hook("other", testURL), 200)
+			r.serve(time.Second, always(notFound))
+		},
 		"a paused hook": func(r *rig) {
 			h := r.hook("other", testURL)
 			r.pause("other")

@@ -67,7 +67,7 @@ func prepare(c Config, s sizes) (*Outbox, *worker, error) {
 		_ = w.shutDown() // err says why
 		return nil, nil, err
 	}
-	o.mail.publish(w.stats())
+	w.publish()
 	return o, w, nil
 }
 

@@ -52,7 +52,10 @@ type queue struct {
 type storage struct {
 	path     string
 	inMemory bool // in spite of the path, because the disk is full
+	returns  int  // to the file. A quota can fail each, so the looks for room grow further apart.
 }
+
+func (s *storage) checkInterval() int64 { return diskCheckInterval << min(s.returns, 6) }
 
 // discard ends all that the queue has running.
 func (q *queue) discard() {
@@ -83,10 +86,11 @@ func (w *worker) reset() {
 	q.attempts, q.cancel = context.WithCancel(w.aborted)
 	q.shortage.Fire, q.tick.Fire, q.diskCheck.Fire = func() {}, w.tickSlots, w.checkDisk
 	if w.queue = q; w.storage.inMemory {
-		q.timers.Set(&q.diskCheck, now+diskCheckInterval)
+		q.timers.Set(&q.diskCheck, now+w.storage.checkInterval())
 	}
 	for _, l := range w.lanes {
 		l.slots, l.endpoints = slots.New[*endpoint](l.limits.Concurrency), map[string]*endpoint{}
+		l.smallJobs = 0
 		l.stats.Pending, l.stats.Leased, l.stats.DeadLetter, l.stats.EndpointsDown = 0, 0, 0, 0
 	}
 }
@@ -124,7 +128,7 @@ func (w *worker) checkDisk() {
 	if free, err := (vfs.OS{}).Free(dir); err == nil && free >= 2*w.store.Size()+diskMargin {
 		w.store.Fail(errRoomOnDisk)
 	}
-	w.timers.Set(&w.diskCheck, w.scheduler.Now+diskCheckInterval)
+	w.timers.Set(&w.diskCheck, w.scheduler.Now+w.storage.checkInterval())
 }
 
 // open gives the worker a new queue, and begins to load it from the log.
@@ -166,6 +170,7 @@ func (w *worker) run() error {
 		}
 		if errors.Is(err, errRoomOnDisk) {
 			w.storage.inMemory, delay = false, 0
+			w.storage.returns++
 			w.config.Logger.Info("the disk has room again, so the webhook queue returns to its file")
 		} else {
 			if w.queueErrors++; w.leaveFullDisk(err) || time.Since(began) > time.Minute {

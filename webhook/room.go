@@ -74,7 +74,12 @@ func (m *mailbox) inReserve(l record.Lane, hook uint64, ofHook, ofLane int) bool
 		}
 		ofHook += b.submitted + int(b.stored.Load())
 	}
-	return ofHook <= limits.smallBacklog() && !m.overflowing(l) &&
+	if ofHook > limits.smallBacklog() || m.overflowing(l) {
+		return false
+	}
+	// A large backlog can go far beyond a limit with no new write, by dying or being redriven. That
+	// must not count against the others.
+	return in.small+in.jobs+ofLane <= reserve(min(limits.Depth, limits.DeadLetters)) ||
 		in.stored+in.jobs+ofLane <= limits.Depth+reserve(limits.Depth) &&
-		m.stats.Lanes[l].DeadLetter < limits.DeadLetters+reserve(limits.DeadLetters)
+			m.stats.Lanes[l].DeadLetter < limits.DeadLetters+reserve(limits.DeadLetters)
 }

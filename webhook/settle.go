@@ -102,17 +102,31 @@ func (l *lease) pause() *record.WebhookPause {
 	return &record.WebhookPause{Hook: l.hook.definition.ID, Paused: true, Time: l.outcome.ended, Reason: goneReason}
 }
 
+// splits reports whether a job that failed among others goes again in a smaller attempt, at no cost.
+// It does if one of them may be to blame, so that the rest neither wait nor die with that one.
+func (l *lease) splits(i int) bool {
+	j, r, health := l.jobs[i], &l.outcome.results[i], &l.endpoint.health
+	switch {
+	case len(l.jobs) == 1:
+		return false
+	case r.Fault == destination.Unreadable:
+		return true
+	case r.Fault != destination.Unavailable && r.Fault != destination.Timeout || r.RetryAfter > 0 || health.Down():
+		return false
+	}
+	// A first failure is most often the endpoint's, and is retried whole if the budget allows.
+	_, hasRetry := l.hook.retry.Delay(j.Failures+1, 0)
+	return j.Together > 0 || health.AcceptedSince(j.Tried) || !hasRetry && health.Accepting()
+}
+
 func (l *lease) judgeFailure(i int, random float64) verdict {
 	j, r, p, health := l.jobs[i], &l.outcome.results[i], &l.hook.retry, &l.endpoint.health
 	v := verdict{fate: retried, state: j.State, together: j.Together}
 	switch {
 	case r.Fault == destination.Shortage || l.cutShort(i):
 		return verdict{together: j.Together}
-	case r.Fault == destination.Unreadable && len(l.jobs) > 1:
+	case l.splits(i):
 		return verdict{together: len(l.jobs) / 2}
-	case len(l.jobs) > 1 && health.AcceptedSince(j.Tried) && r.Fault != destination.Throttled:
-		// The endpoint takes other jobs, so one of these may be to blame. The rest must not die with it.
-		v.together = max(1, len(l.jobs)/4)
 	}
 
 	s := &v.state
@@ -125,7 +139,7 @@ func (l *lease) judgeFailure(i int, random float64) verdict {
 		s.Due = s.Tried
 		return v
 	case p.Holds(j.Job().Time, s.Tried) && health.Excuses(r.Fault, j.Tried):
-		if s.Excused++; !l.probe { // probes are spaced by their endpoint
+		if s.Excused++; l.probe == schedule.NoProbe { // probes are spaced by their endpoint
 			delay = p.HeldDelay(s.Excused, random)
 		}
 	default:
@@ -192,7 +206,7 @@ func (w *worker) judgeEndpoint(l *lease) {
 		w.noteSuccess(e, o)
 	case first.Fault == destination.Shortage:
 		w.pauseForShortage(first.Error)
-		if l.probe {
+		if l.probe != schedule.NoProbe {
 			e.applyHealth() // so that another takes its place
 		}
 		return
@@ -204,7 +218,7 @@ func (w *worker) judgeEndpoint(l *lease) {
 		}
 		w.noteFailure(e, &policy.Failure{
 			Began: o.began, Ended: o.ended, Fault: first.Fault, Error: o.attempt(0).Error, RetryAfter: first.RetryAfter,
-			Probe: l.probe, Untried: l.jobs[0].Tried == 0,
+			Probe: l.probe != schedule.NoProbe, Untried: l.probe == schedule.OfUntried,
 		}, &l.hook.retry, rand.Float64())
 	}
 	e.lane.slots.Judge(e.slot, result)

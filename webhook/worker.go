@@ -66,6 +66,7 @@ type worker struct {
 
 	storage          storage
 	queueErrors      uint64
+	meanJobBytes     float64
 	warnedOfShortage int64
 	mail             mail // between passes: unfinished requests, and results that the log had no room for
 	successes        successes
@@ -85,7 +86,7 @@ func newWorker(c *Config, s sizes, m *mailbox, r *router.Router) *worker {
 	}
 	w.launch = w.handToCourier
 	for l := range record.Lane(record.Lanes) {
-		w.lanes[l] = &lane{id: l, limits: c.limits(l), leases: make(chan *lease, c.limits(l).Concurrency)}
+		w.lanes[l] = &lane{id: l, limits: c.limits(l), smallBacklog: c.limits(l).smallBacklog(), leases: make(chan *lease, c.limits(l).Concurrency)}
 	}
 	return w
 }
@@ -150,7 +151,7 @@ func (w *worker) pass(now int64) (next int64) {
 	w.commit(now)
 	retry = timer.Earliest(retry, w.saveJournal(now))
 	if w.store.Err() == nil {
-		w.mailbox.publish(w.stats())
+		w.publish()
 	}
 	w.answer(answered)
 	if loading || asking || w.mail.more || w.scheduler.Busy() {
@@ -202,9 +203,17 @@ func (w *worker) saveJournal(now int64) (retry int64) {
 	return 0
 }
 
+func (w *worker) publish() {
+	var smallJobs [record.Lanes]int
+	for i, l := range w.lanes {
+		smallJobs[i] = l.smallJobs
+	}
+	w.mailbox.publish(w.stats(), smallJobs)
+}
+
 // stats leaves out the jobs in the mailbox.
 func (w *worker) stats() Stats {
-	s := Stats{QueueErrors: w.queueErrors, Ready: w.loader == nil}
+	s := Stats{QueueErrors: w.queueErrors, Ready: w.loader == nil, MeanJobBytes: int(w.meanJobBytes)}
 	for i, l := range w.lanes {
 		if s.Lanes[i] = l.stats; w.loader != nil {
 			s.Lanes[i].Pending += w.loader.left[i].Unresolved

@@ -15,8 +15,8 @@ const (
 	// compactionRetry spaces out compactions that failed, or that a full disk asked for.
 	compactionRetry = 30 * time.Second
 
-	// jobBytes estimates what a job takes in the log, compressed.
-	jobBytes = 100
+	// jobCompression is about how many times smaller a job is in the log.
+	jobCompression = 3
 )
 
 func (e *Engine) compactionLoop() {
@@ -61,8 +61,9 @@ func (e *Engine) needsCompaction(diskFull bool, backlog, peak int64) bool {
 
 // backlogBytes estimates what the jobs that remain take in the log.
 func (e *Engine) backlogBytes() (size int64) {
-	for _, lane := range e.Outbox().Stats().Lanes {
-		size += jobBytes * int64(lane.Pending+lane.Leased+lane.DeadLetter)
+	stats := e.Outbox().Stats()
+	for _, lane := range stats.Lanes {
+		size += int64(stats.MeanJobBytes/jobCompression) * int64(lane.Pending+lane.Leased+lane.DeadLetter)
 	}
 	return size
 }

@@ -197,6 +197,8 @@ func TestADrainedBacklogCallsForACompaction(t *testing.T) {
 	f.check(f.Compact())
 	f.set(point("fleet", "b", 9, 9))
 	f.check(f.Wait(f.Last()))
+	_, err := f.Outbox().Counts(t.Context(), webhook.Selector{}) // so that it has seen every job
+	f.check(err)
 	peak := f.backlogBytes()
 	for backlog, want := range map[int64]bool{peak: false, peak / 2: false, 0: true} {
 		if got := f.needsCompaction(false, backlog, peak); got != want {

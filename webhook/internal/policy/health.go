@@ -17,7 +17,7 @@ type Failure struct {
 	Error        string
 	RetryAfter   time.Duration
 	Probe        bool // the endpoint was down, and its job held
-	Untried      bool // its first job had not failed before
+	Untried      bool // it was a probe of an object that had not failed
 }
 
 // Health is what an endpoint's attempts say of it. The zero value is an endpoint not yet tried.
@@ -26,10 +26,8 @@ type Health struct {
 	Since, Recovered int64
 	Reason           string
 
-	// While it is down: when a job that has never failed may be the next probe, when any other may,
-	// and whether the jobs that failed could themselves be the cause.
+	// While it is down: when an object that has not failed may have the next probe, and when any other may.
 	NextUntried, NextTried int64
-	Suspect                bool
 
 	accepted int64 // when the latest attempt that succeeded began
 
@@ -82,12 +80,12 @@ func (h *Health) Fail(f *Failure, p *Retry, random float64) (wentDown bool) {
 	if !h.Down() {
 		return false
 	}
-	h.Reason, h.Suspect = f.Error, f.Fault != destination.Unreachable
+	h.Reason = f.Error
 	if wentDown || f.Probe {
 		h.probes++
 		h.NextTried = f.Ended + int64(p.HeldDelay(h.probes, random))
-		// The same job failing again is no news about the others.
-		if f.Probe && f.Untried {
+		// The same object failing again is no news about the others.
+		if f.Untried {
 			h.untriedProbes++
 			h.NextUntried = f.Ended + int64(p.HeldDelay(h.untriedProbes, random))
 		}
@@ -98,6 +96,9 @@ func (h *Health) Fail(f *Failure, p *Retry, random float64) (wentDown bool) {
 	}
 	return wentDown
 }
+
+// Accepting reports whether the last attempt that said anything of the endpoint was a success.
+func (h *Health) Accepting() bool { return h.accepted != 0 && h.failures == 0 }
 
 // AcceptedSince reports whether an attempt that began after a job's last one has succeeded. tried is
 // when that ended, or 0 if there was none.

@@ -3,19 +3,18 @@ package schedule
 import "math"
 
 // Take leases the jobs of one attempt, all of one hook, and appends them to jobs. It takes nothing
-// from a hook that allow refuses; nil allows all. probe says that they are held, and the endpoint down.
-// Each job must later be finished or returned.
-func (e *Endpoint) Take(jobs []*Job, allow func(hook uint64) bool) (_ []*Job, probe bool) {
+// from a hook that allow refuses; nil allows all. Each job must later be finished or returned.
+func (e *Endpoint) Take(jobs []*Job, allow func(hook uint64) bool) (_ []*Job, probe Probe) {
 	e.scheduler.tidy()
 	for range e.ready.Len() {
 		if m := e.ready.Rotate(); allow == nil || allow(m.hook.ID) {
 			return m.take(jobs)
 		}
 	}
-	return jobs, false
+	return jobs, NoProbe
 }
 
-func (m *member) take(jobs []*Job) (_ []*Job, probe bool) {
+func (m *member) take(jobs []*Job) (_ []*Job, probe Probe) {
 	q, o := m.queue, &m.hook.options
 	taken, most, bytes := 0, o.Jobs, o.Bytes
 	fits := func(j *Job) bool {
@@ -23,17 +22,20 @@ func (m *member) take(jobs []*Job) (_ []*Job, probe bool) {
 		if j.Together > 0 {
 			together = j.Together
 		}
-		if taken > 0 && (taken >= min(most, together) || len(j.Record) > bytes || j.line.probe) {
+		if taken > 0 && (taken >= min(most, together) || len(j.Record) > bytes || j.line.probe != NoProbe) {
 			return false
 		}
 		taken, most, bytes = taken+1, min(most, together), bytes-len(j.Record)
 		return true
 	}
-	for m.ready.Len() > 0 && !probe && fits(m.ready.Front().jobs[0]) {
+	for m.ready.Len() > 0 && probe == NoProbe && fits(m.ready.Front().jobs[0]) {
 		l := m.ready.Front()
-		probe, l.probe = l.probe && q.heldUntil(l.jobs[0]) != 0, false
+		if q.heldUntil(l.jobs[0]) != 0 {
+			probe = l.probe
+		}
+		l.probe = NoProbe
 		for i, j := range l.jobs {
-			if i > 0 && (probe || !o.InOrder || j.member != m || j.Due > q.Now || q.heldUntil(j) != 0 || !fits(j)) {
+			if i > 0 && (probe != NoProbe || !o.InOrder || j.member != m || j.Due > q.Now || q.heldUntil(j) != 0 || !fits(j)) {
 				break
 			}
 			q.setLeased(j, true)

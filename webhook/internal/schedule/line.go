@@ -7,6 +7,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"latlng/internal/storage/record"
 	"latlng/webhook/internal/ring"
 	"latlng/webhook/internal/store"
 	"latlng/webhook/internal/timer"
@@ -19,7 +20,7 @@ type line struct {
 	jobs   []*Job // oldest first
 	leased int    // while any is, no other may start
 	inRows bool   // it may have later jobs in rows
-	probe  bool   // its first job may start although it is held and the endpoint is down
+	probe  Probe  // if set, its first job may start although it is held and the endpoint is down
 
 	// It is in the ready ring of its first job's member, in one of the endpoint's rings of held
 	// lines, or in neither.
@@ -30,20 +31,24 @@ type line struct {
 	first [1]*Job // spares most lines an allocation
 }
 
-// lineKey digests queue, account, collection and object. Two lines whose keys collide only wait for
-// each other needlessly.
+// lineKey digests queue and object. Two lines whose keys collide only wait for each other needlessly.
 func (q *queue) lineKey(m *member, e *store.Entry) (key, enqueued int64) {
 	job := e.Job()
 	// Snapshots of format 1 cleared the order of a job that had died.
 	if job.Order == 0 && (!e.Redriven || !m.hook.options.Ordered || len(job.ID) == 0) {
 		return 0, job.Time
 	}
+	return objectKey(q.spool.ID(), &job), job.Time
+}
+
+// objectKey digests a salt and a job's account, collection and object. It is never 0.
+func objectKey(salt int64, job *record.WebhookEnqueue) int64 {
 	var space [256]byte
-	b := binary.AppendVarint(space[:0], q.spool.ID())
+	b := binary.AppendVarint(space[:0], salt)
 	for _, part := range [...][]byte{job.Account, job.Key, job.ID} {
 		b = append(binary.AppendUvarint(b, uint64(len(part))), part...)
 	}
-	return cmp.Or(int64(xxhash.Sum64(b)), 1), job.Time
+	return cmp.Or(int64(xxhash.Sum64(b)), 1)
 }
 
 // admit copies a job into its line: in the window, or behind the line's rows.
@@ -78,6 +83,7 @@ func (q *queue) newLine(key int64) *line {
 	l.jobs, l.link.Owner = l.first[:0], l
 	if key != 0 {
 		q.lines[key] = l
+		q.ahead.countDry(key, -1)
 	}
 	return l
 }
@@ -101,7 +107,7 @@ func (q *queue) link(j *Job, l *line) {
 func (q *queue) unlink(j *Job) {
 	l := j.line
 	if l.jobs[0] == j {
-		l.jobs[0], l.jobs, l.probe = nil, l.jobs[1:], false
+		l.jobs[0], l.jobs, l.probe = nil, l.jobs[1:], NoProbe
 	} else {
 		at, _ := slices.BinarySearchFunc(l.jobs, j.Number, func(j *Job, n uint64) int { return cmp.Compare(j.Number, n) })
 		l.jobs = slices.Delete(l.jobs, at, at+1)
@@ -130,13 +136,14 @@ func (q *queue) file(l *line) {
 	case l.leased > 0:
 	case len(l.jobs) == 0:
 		delete(q.lines, l.key)
+		q.ahead.countDry(l.key, 1)
 		if l.inRows {
 			q.markFirstRow(l.key)
 		}
 	case l.jobs[0].Due > q.Now:
 		wake = l.jobs[0].Due
-	case !l.probe && q.heldUntil(l.jobs[0]) != 0:
-		wake, held = q.heldUntil(l.jobs[0]), &q.endpoint.held[index(l.jobs[0].Tried != 0)]
+	case l.probe == NoProbe && q.heldUntil(l.jobs[0]) != 0:
+		wake, held = q.heldUntil(l.jobs[0]), &q.endpoint.held[index(q.endpoint.hasFailed(&l.jobs[0].Entry))]
 	default:
 		ready = l.jobs[0].member
 	}

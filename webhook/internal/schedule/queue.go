@@ -41,6 +41,7 @@ type queue struct {
 	spool  *store.Spool
 	wanted int    // the jobs in the spool whose hooks are open
 	cursor uint64 // all of those are beyond it
+	ahead  lookahead
 
 	window       btree.Map[uint64, *Job] // by number
 	lines        map[int64]*line         // those in the window, unless their key is 0
@@ -107,10 +108,13 @@ func (q *queue) wake() {
 func (q *queue) want(n int, first uint64) {
 	switch q.wanted += n; {
 	case q.wanted == 0:
-		q.cursor = caughtUp
-	case n > 0 && first <= q.cursor:
-		q.cursor = first - 1
-		q.untidy.Join(&q.tidyLink)
+		q.cursor, q.ahead = caughtUp, lookahead{}
+	case n > 0 && first <= q.frontier():
+		q.cursor = min(q.cursor, first-1)
+		q.endLookahead()
+		q.wake()
+	case n > 0 && q.ahead.atEnd:
+		q.ahead.atEnd = false
 		q.wake()
 	}
 }
@@ -151,17 +155,17 @@ func (q *queue) gatherOpenings() {
 
 // check notes a job in the window that does not belong there, for tidy to find.
 func (q *queue) check(j *Job) {
-	if q.hasClosed = q.hasClosed || !j.member.open; q.hasClosed || j.Number > q.cursor {
+	if q.hasClosed = q.hasClosed || !j.member.open; q.hasClosed || j.Number > q.frontier() {
 		q.untidy.Join(&q.tidyLink)
 	}
 }
 
 // tidy returns to the spools the jobs that may not start: those of closed hooks, and those beyond a
-// cursor. It comes before anything that picks jobs from a window.
+// frontier. It comes before anything that picks jobs from a window.
 func (s *Scheduler) tidy() {
 	for s.untidy.Len() > 0 {
 		q := s.untidy.Front()
-		from := q.cursor + 1
+		from := q.frontier() + 1
 		if q.hasClosed {
 			from = 0
 		}
@@ -169,7 +173,7 @@ func (s *Scheduler) tidy() {
 		q.hasClosed = false
 		var misplaced []*Job
 		q.window.Ascend(from, func(_ uint64, j *Job) bool {
-			if !j.leased && (!j.member.open || j.Number > q.cursor) {
+			if !j.leased && (!j.member.open || j.Number > q.frontier()) {
 				misplaced = append(misplaced, j)
 			}
 			return true
@@ -193,13 +197,13 @@ func (q *queue) putBack(jobs []*Job) {
 func (q *queue) fill() (work int) {
 	q.tidy()
 	// No job starts while the spool may have an older one, so rows are read only once the cursor has passed them.
-	fromRows := q.cursor >= q.lastRow && (q.due.Len() > 0 || q.wantsHeldRows())
+	fromRows := q.frontier() >= q.lastRow && (q.due.Len() > 0 || q.wantsHeldRows())
 	switch {
 	case q.wanted == 0 && !fromRows || q.gathering.At() != 0 || q.store.Err() != nil:
 		q.overflow.spilling = false
 		return 0
 	case q.overflow.spilling || q.bytes >= q.limit():
-		return q.makeRoom()
+		return q.overflowWindow(fromRows)
 	}
 	if q.rowsNext = !q.rowsNext; fromRows && (q.rowsNext || q.wanted == 0) {
 		return q.readRows()
@@ -232,6 +236,9 @@ func (q *queue) readSpool() (work int) {
 	}
 	c.Entries, q.taken = kept, taken
 	q.spool.Write(c)
+	if q.cursor >= q.ahead.reached {
+		q.ahead = lookahead{}
+	}
 	rows := q.rows
 	for i := range taken {
 		m := q.members[taken[i].Hook]
@@ -245,7 +252,7 @@ func (q *queue) readSpool() (work int) {
 func (s *Scheduler) trimWindows() {
 	for q := range s.queues {
 		var newest []*Job
-		excess := q.bytes - q.limit()*3/2
+		excess := q.bytes - q.ceiling()
 		q.window.Reverse(func(_ uint64, j *Job) bool {
 			if excess -= j.size(); excess >= 0 && !j.leased {
 				newest = append(newest, j)
@@ -261,7 +268,7 @@ func (q *queue) resize(n int) {
 	q.bytes += n
 	if q.Scheduler.bytes += n; n < 0 {
 		q.wake()
-	} else if q.Scheduler.bytes > 2*q.limits.WindowsBytes {
+	} else if q.Scheduler.bytes > 3*q.limits.WindowsBytes {
 		q.timers.Set(&q.trimming, timer.Earliest(q.trimming.At(), q.Now+trimInterval))
 	}
 }

@@ -26,22 +26,39 @@ type overflow struct {
 	started  int   // the bytes of the jobs that have started since it began
 }
 
-// makeRoom moves jobs from a full window to rows, if they are in the way of one that could start.
+// overflowWindow gets past a full window's jobs, if they are in the way of one that could start. It
+// reads ahead if that will do, and otherwise moves them to rows.
+func (q *queue) overflowWindow(rowsDue bool) (work int) {
+	o := &q.overflow
+	if o.spilling {
+		return q.makeRoom()
+	}
+	if q.ahead.reached != 0 && q.canReadAhead() {
+		return q.readAhead()
+	}
+	if q.readyMembers > 0 {
+		return 0
+	}
+	if q.leased > 0 && (o.until == 0 || o.started >= q.limit()) {
+		o.until, o.started = q.Now+patience, 0
+		q.timers.Set(&o.timer, o.until)
+	}
+	switch {
+	case q.leased > 0 && q.Now < o.until:
+		return 0
+	case rowsDue || q.ahead.dry > 0:
+		return q.makeRoom()
+	case q.canReadAhead():
+		return q.readAhead()
+	case !q.ahead.atEnd && q.starved():
+		return q.makeRoom()
+	}
+	return 0
+}
+
+// makeRoom moves some of the window's jobs to rows.
 func (q *queue) makeRoom() (work int) {
 	o := &q.overflow
-	if !o.spilling {
-		if q.readyMembers > 0 {
-			return 0
-		}
-		if q.leased > 0 && (o.until == 0 || o.started >= q.limit()) {
-			o.until, o.started = q.Now+patience, 0
-			q.timers.Set(&o.timer, o.until)
-		}
-		if q.leased > 0 && q.Now < o.until || !q.starved() {
-			return 0
-		}
-	}
-
 	// The newest go first, so that what stays of a line is older than its rows.
 	var newest []*Job
 	excess := q.bytes - q.limit()/2
@@ -70,19 +87,16 @@ func leasedBehind(j *Job) bool {
 	return false
 }
 
-// starved reports whether some hook could start a job if only the window had room for it.
+// starved reports whether some hook may have a job in the spool that could start now.
 func (q *queue) starved() bool {
-	e := q.endpoint
-	if e.wantsUntried() && q.wanted > 0 {
-		return true
-	}
 	for _, m := range q.members {
-		held := e.outage.Down && m.hook.options.Hold > 0
-		if m.ready.Len() == 0 && !m.paced() && (m.due || m.open && m.spooled > 0 && !held) {
+		hold := int64(m.hook.options.Hold)
+		held := q.endpoint.outage.Down && hold > 0 && (m.oldest.number == 0 || m.oldest.time+hold > q.Now)
+		if m.open && m.spooled > 0 && m.ready.Len() == 0 && !m.paced() && !held {
 			return true
 		}
 	}
-	return !e.outage.Down && q.heldRows
+	return q.due.Len() > 0 // its rows wait for the cursor
 }
 
 func (q *queue) spill(j *Job) {

@@ -15,16 +15,16 @@
 //
 // The spool is the backlog, in compressed chunks. The window is the oldest few thousand jobs, in
 // memory; while the spool is empty, new jobs go straight to it. So a job that succeeds costs no SQL
-// of its own. Rows are for exceptions: when the window is full of jobs that cannot start, and one that
-// could may be behind them, they move to a row each.
+// of its own. When the window is full of jobs that cannot start, the queue reads ahead for others. Rows
+// are for when that is not enough, because too many objects are stuck: those jobs move to a row each.
 //
 // # Order
 //
 // The jobs of one object form a line, and only the front of a line may start. Three rules keep a line
 // in order although its jobs are in three places:
 //
-//  1. No job starts while the spool has an older one whose hook is open. The queue's cursor says how
-//     far that is known to be so. It goes back when a hook opens or a job returns to the spool.
+//  1. No job starts while the spool has an older one of its line whose hook is open. The queue's
+//     frontier says how far that is known. It goes back when a hook opens or a job returns to the spool.
 //  2. A line's jobs in the window are older than its rows. A job behind a row becomes a row.
 //  3. A line that has rows and is not in the window has a marked row, which brings it back.
 //

@@ -6,8 +6,9 @@
 //   - The last few slots are reserved for endpoints that hold none.
 //   - Stalled endpoints get a quarter of the slots between them. Untried ones, which may turn out
 //     to be stalled, get half on any one host.
-//   - If those hang, the host's other untried endpoints get a few more slots for brief attempts,
-//     newest first. A healthy one among hundreds that hang then need not wait for all their timeouts.
+//   - A healthy one among hundreds that hang on its host need not wait for all their timeouts. If it
+//     comes after them, it gets one of a few more slots. And once one of them has timed out, the
+//     rest get only brief first attempts.
 //
 // It does no I/O and reads no clock.
 package slots
@@ -50,6 +51,7 @@ type Endpoint[T any] struct {
 	last     Result
 	share    int
 	inFlight int
+	late     bool                    // it began to wait, untried, while its host was stuck
 	link     ring.Link[*Endpoint[T]] // in Pool.waiting[class()], exactly while it has a job to start
 }
 
@@ -74,11 +76,9 @@ type host struct {
 	address   string
 	endpoints int
 	counts
-	hung int // the calls of Tick since its untried slots were last free, or gave an answer
+	stuck    bool // its untried slots were all taken at a Tick, and none has given an answer since
+	timedOut bool // and one has timed out
 }
-
-// hangs reports whether the host's untried slots have been held for a whole tick.
-func (h *host) hangs() bool { return h.hung >= 2 }
 
 // A Slot is the right to one attempt in flight.
 type Slot struct {
@@ -132,6 +132,9 @@ func (p *Pool[T]) Remove(e *Endpoint[T]) {
 
 // SetWaiting says whether an endpoint has a job to start.
 func (p *Pool[T]) SetWaiting(e *Endpoint[T], waiting bool) {
+	if waiting && !e.link.Joined() {
+		e.late = e.host.stuck
+	}
 	p.waiting[e.class()].Set(&e.link, waiting)
 }
 
@@ -146,7 +149,7 @@ func (p *Pool[T]) Next() (*Endpoint[T], int) {
 			continue
 		}
 		if queue := &p.waiting[p.turn]; p.turn == untried && queue.Len() > 0 {
-			if e := queue.Back(); e.host.hangs() && p.allowance(e, free) > 0 {
+			if e := queue.Back(); e.host.stuck && p.allowance(e, free) > 0 {
 				return e, 1
 			}
 		}
@@ -185,7 +188,7 @@ func (p *Pool[T]) allowance(e *Endpoint[T], free int) int {
 	case stalled:
 		n = min(n, p.part(4)-p.taken[stalled])
 	case untried:
-		if e.host.hangs() {
+		if e.host.stuck && (e.late || e.host.timedOut) {
 			if e.inFlight > 0 || e.host.counts[untried] >= p.part(2)+p.part(8) {
 				return 0
 			}
@@ -213,7 +216,7 @@ func (p *Pool[T]) Take(e *Endpoint[T]) Slot {
 	p.taken[c]++
 	e.host.counts[c]++
 	e.inFlight++
-	return Slot{c == untried && e.host.hangs(), c}
+	return Slot{c == untried && e.host.timedOut && !e.late, c}
 }
 
 // Give returns a slot, after Judge has had the attempt's result.
@@ -221,8 +224,9 @@ func (p *Pool[T]) Give(e *Endpoint[T], s Slot) {
 	p.taken[s.class]--
 	e.host.counts[s.class]--
 	e.inFlight--
-	if s.class == untried && !s.Brief && e.last != TimedOut {
-		e.host.hung = 0
+	if h := e.host; s.class == untried && !s.Brief {
+		h.stuck = h.stuck && e.last == TimedOut
+		h.timedOut = h.stuck
 	}
 }
 
@@ -232,8 +236,8 @@ func (p *Pool[T]) WantsTicks() bool { return len(p.full) > 0 }
 // Tick is the pool's sense of time. Call it a few times a second while it is wanted.
 func (p *Pool[T]) Tick() {
 	for h := range p.full {
-		if h.hung++; h.counts[untried] == 0 {
-			h.hung = 0
+		if h.stuck = h.counts[untried] > 0; !h.stuck {
+			h.timedOut = false
 			delete(p.full, h)
 		}
 	}
