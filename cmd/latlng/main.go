@@ -34,6 +34,7 @@ func newRootCommand() *cobra.Command {
 		newDemoCommand(),
 		newHookCommand(),
 		newListenCommand(),
+		newPullCommand(),
 		newQueueCommand(),
 		newBenchCommand(),
 		newAOFCommand(),
