@@ -18,7 +18,7 @@ func newRabbitMQ(tb testing.TB, g *gate) service {
 	// Debian's command in the PATH would switch to the system's own user and directories.
 	program := findProgram(tb, "apt-get install rabbitmq-server", "/usr/lib/rabbitmq/bin/rabbitmq-server", "rabbitmq-server")
 	// Erlang would otherwise start its port mapper as a daemon, which outlives the test.
-	mapper := &process{addr: quietAddr(tb), dir: tb.TempDir()}
+	mapper := &process{addr: harness.QuietAddr(tb), dir: tb.TempDir()}
 	mapper.args = []string{findProgram(tb, "apt-get install rabbitmq-server", "epmd"), "-address", "127.0.0.1", "-port", portOf(mapper.addr)}
 	tb.Cleanup(mapper.kill)
 	mapper.start(tb)
@@ -27,7 +27,7 @@ func newRabbitMQ(tb testing.TB, g *gate) service {
 	config := fmt.Sprintf("listeners.tcp.1 = %s\ndefault_user = me\ndefault_pass = %s\nmax_message_size = 65536\ndisk_free_limit.absolute = 1MB\n", g.target, password)
 	check(tb, os.WriteFile(filepath.Join(dir, "rabbitmq.conf"), []byte(config), 0o600))
 	return &rabbitMQ{process{addr: g.target, dir: dir, args: []string{program}, env: []string{
-		"HOME=" + dir, "ERL_EPMD_PORT=" + portOf(mapper.addr), "RABBITMQ_DIST_PORT=" + portOf(quietAddr(tb)), "RABBITMQ_NODENAME=test@localhost",
+		"HOME=" + dir, "ERL_EPMD_PORT=" + portOf(mapper.addr), "RABBITMQ_DIST_PORT=" + portOf(harness.QuietAddr(tb)), "RABBITMQ_NODENAME=test@localhost",
 		"RABBITMQ_CONFIG_FILE=" + dir + "/rabbitmq.conf", "RABBITMQ_CONF_ENV_FILE=" + dir + "/none", "RABBITMQ_ENABLED_PLUGINS_FILE=" + dir + "/plugins",
 		"RABBITMQ_MNESIA_BASE=" + dir + "/data", "RABBITMQ_LOG_BASE=" + dir, "RABBITMQ_LOGS=-",
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-start_epmd false +sbwt none +sbwtdcpu none +sbwtdio none -kernel inet_dist_use_interface {127,0,0,1}",

@@ -156,7 +156,7 @@ func TestKafkaLogins(t *testing.T) {
 func TestKafkaDoesNotFollowABrokerIntoADeniedNetwork(t *testing.T) {
 	other, err := net.Listen("tcp", "127.0.0.2:0")
 	if err != nil {
-		t.Skip("there is no second loopback address")
+		harness.Missing(t, "a second loopback address", "add 127.0.0.2 to the loopback interface")
 	}
 	defer other.Close()
 	var reached atomic.Bool
@@ -166,7 +166,7 @@ func TestKafkaDoesNotFollowABrokerIntoADeniedNetwork(t *testing.T) {
 			socket.Close()
 		}
 	}()
-	seed := quietAddr(t)
+	seed := harness.QuietAddr(t)
 	cluster := must(kfake.NewCluster(kfake.NumBrokers(1), listenAs(seed, other.Addr().String()), kfake.SeedTopics(1, "t")))(t)
 	defer cluster.Close()
 	networks := destination.Networks{Deny: []netip.Prefix{netip.MustParsePrefix("127.0.0.2/32")}}

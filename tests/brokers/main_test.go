@@ -4,7 +4,6 @@ package brokers
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -71,7 +70,7 @@ type rig struct {
 }
 
 func (s scheme) rig(tb testing.TB) *rig {
-	g := newGate(tb, quietAddr(tb))
+	g := newGate(tb, harness.QuietAddr(tb))
 	r := &rig{s, s.serve(tb, g), g}
 	tb.Cleanup(r.kill)
 	r.start(tb)
@@ -98,19 +97,6 @@ func TestSchemes(t *testing.T) {
 			t.Run("server", r.testServer)
 		})
 	}
-}
-
-// quietAddr returns a free port below those that systems give to outgoing connections, so that it
-// is still free when its server restarts.
-func quietAddr(tb testing.TB) string {
-	for range 100 {
-		addr := fmt.Sprint("127.0.0.1:", 10_000+rand.IntN(20_000))
-		if listener, err := net.Listen("tcp", addr); err == nil && listener.Close() == nil {
-			return addr
-		}
-	}
-	tb.Fatal("found no free port")
-	return ""
 }
 
 func portOf(addr string) string {

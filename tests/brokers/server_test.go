@@ -116,7 +116,7 @@ func TestAFailoverListMixesSchemes(t *testing.T) {
 	read, server := primary.open(t, "events"), harness.Start(t)
 	c, subscriber := server.Dial(), server.Dial()
 	subscriber.Do("SUBSCRIBE", "spare")
-	setHook(c, "yard", "kafka://"+quietAddr(t)+"/events, "+primary.urlOf("events")+",local://spare", "TIMEOUT", 30_000)
+	setHook(c, "yard", "kafka://"+harness.QuietAddr(t)+"/events, "+primary.urlOf("events")+",local://spare", "TIMEOUT", 30_000)
 
 	var f fleet
 	f.move(c, 3)
@@ -136,7 +136,7 @@ func TestAFailoverListMixesSchemes(t *testing.T) {
 func TestNoCredentialIsShown(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t, "--log-level", "debug", "--webhook-retry-count", "0")
-	c, monitor, closed := server.Dial(), server.Dial(), quietAddr(t)
+	c, monitor, closed := server.Dial(), server.Dial(), harness.QuietAddr(t)
 	monitor.Do("MONITOR")
 	urls := []string{"kafka://" + login + closed + "/t", "nats://" + closed + "/s?token=" + password}
 	for _, s := range schemes {

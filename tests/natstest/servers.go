@@ -11,8 +11,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,7 +66,7 @@ func Start(tb testing.TB, n int, lines ...string) *Servers {
 	s := &Servers{t: tb, running: make([]*exec.Cmd, n)}
 	var routes []string
 	for range n {
-		s.Addrs, routes = append(s.Addrs, quietAddr(tb)), append(routes, quietAddr(tb))
+		s.Addrs, routes = append(s.Addrs, harness.QuietAddr(tb)), append(routes, harness.QuietAddr(tb))
 	}
 	for i := range n {
 		dir := tb.TempDir()
@@ -85,19 +83,6 @@ func Start(tb testing.TB, n int, lines ...string) *Servers {
 	tb.Cleanup(s.KillAll)
 	s.Revive()
 	return s
-}
-
-// quietAddr returns a free port below those that systems give to outgoing connections, so that it
-// is still free when its server restarts.
-func quietAddr(tb testing.TB) string {
-	for range 100 {
-		addr := fmt.Sprint("127.0.0.1:", 10_000+rand.IntN(20_000))
-		if listener, err := net.Listen("tcp", addr); err == nil && listener.Close() == nil {
-			return addr
-		}
-	}
-	tb.Fatal("found no free port")
-	return ""
 }
 
 // URL lists every server.
