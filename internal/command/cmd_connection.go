@@ -183,7 +183,7 @@ func (h *hello) run(x *call) error {
 	w.String("mode")
 	w.String("standalone")
 	w.String("role")
-	w.String("master")
+	w.String(pick(x.service.Replication().Leading, "master", "replica"))
 	w.String("modules")
 	w.Array()
 	w.End()

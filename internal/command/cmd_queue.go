@@ -36,14 +36,14 @@ func init() {
 		syntax: "job", summary: "Show a job with its attempts and its payload.",
 		parse: func(p *parser) command { return &GetJob{ID: string(p.Next())} },
 	}, spec{
-		name: "REDRIVE", arity: -2, role: access.Write, mode: modeUnlocked, group: groupQueue,
+		name: "REDRIVE", arity: -1, role: access.Write, mode: modeUnlocked, group: groupQueue,
 		syntax: "(JOB job | " + jobFilterSyntax + ")", summary: "Send dead letters again, with the same ids and a new budget of retries.",
-		notes: "With `STATUS error` it sends waiting retries now. The reply is the number of jobs.",
+		notes: "Alone, it sends every dead letter that the user may see. With `STATUS error` it sends waiting retries now. The reply is the number of jobs.",
 		parse: func(p *parser) command { return &Redrive{JobSelection: parseJobSelection(p)} },
 	}, spec{
 		name: "PURGE", arity: -2, role: access.Write, mode: modeUnlocked, group: groupQueue,
 		syntax: "(JOB job | " + jobFilterSyntax + ")", summary: "Remove jobs without delivering them.",
-		notes: "With no status it removes pending jobs as well as dead letters. The reply is the number of jobs.",
+		notes: "It needs at least one argument, so that a slip cannot empty the queue. With no status it removes pending jobs as well as dead letters. The reply is the number of jobs.",
 		parse: func(p *parser) command { return &Purge{JobSelection: parseJobSelection(p)} },
 	}, spec{
 		name: "PAUSEHOOK", arity: -2, role: access.Write, mode: modeUnlocked, group: groupQueue,

@@ -1,8 +1,13 @@
 package command
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"latlng/internal/access"
 	"latlng/internal/storage/cluster"
@@ -44,7 +49,7 @@ func init() {
 				return errNoCluster
 			}
 			x.reply.Name("masters").Array()
-			writeNode(x.reply, leaderStats(x.service.member.Status()))
+			writeNode(x.reply, x.service.nodeView().leader())
 			x.reply.End()
 			return nil
 		}),
@@ -80,26 +85,76 @@ func parseLeaderAddress(p *parser) command {
 }
 
 // aboutCluster is the parse function of a query that names the cluster.
-func aboutCluster(write func(*resp.Writer, cluster.Status)) func(*parser) command {
+func aboutCluster(write func(*resp.Writer, nodeView)) func(*parser) command {
 	return func(p *parser) command {
 		name := string(p.Next())
 		return runFunc(func(x *call) error {
 			if x.service.member == nil {
 				return errNoCluster
 			}
-			status := x.service.member.Status()
-			if name != status.Name {
+			view := x.service.nodeView()
+			if name != view.Name {
 				return errNoMaster
 			}
-			write(x.reply, status)
+			write(x.reply, view)
 			return nil
 		})
 	}
 }
 
-func nodeStats(name, address, flags string) []stat {
+// A nodeView is how this node, as a Sentinel, describes others. Its members are Redis's, in Redis's
+// order, because some clients read them by position. Those about a Sentinel's own pings and votes have
+// no meaning here, and are constant.
+type nodeView struct {
+	cluster.Status
+	leaseMillis int64
+}
+
+func (s *Service) nodeView() nodeView {
+	return nodeView{s.member.Status(), s.settings.Current().ClusterLease.Milliseconds()}
+}
+
+// common returns the members that every kind of node has.
+func (v nodeView) common(name, address, flags string) []stat {
 	host, port := hostPort(address)
-	return []stat{textStat("name", name), textStat("ip", host), figure("port", port), textStat("flags", flags)}
+	// Nodes know each other only by address, so that is what the 40 digits of an id come from.
+	id := sha256.Sum256([]byte(address))
+	stats := []stat{
+		textStat("name", name), textStat("ip", host), figure("port", port), textStat("runid", hex.EncodeToString(id[:20])), textStat("flags", flags),
+		figure("link-pending-commands", 0), figure("link-refcount", 1),
+		figure("last-ping-sent", 0), figure("last-ok-ping-reply", 0), figure("last-ping-reply", 0),
+	}
+	if strings.Contains(flags, "s_down") {
+		stats = append(stats, figure("s-down-time", 0))
+	}
+	if strings.Contains(flags, "o_down") {
+		stats = append(stats, figure("o-down-time", 0))
+	}
+	return append(stats, figure("down-after-milliseconds", v.leaseMillis))
+}
+
+func roleReported(role string) []stat {
+	return []stat{figure("info-refresh", 0), textStat("role-reported", role), figure("role-reported-time", 0)}
+}
+
+func (v nodeView) leader() []stat {
+	return slices.Concat(v.common(v.Name, v.Leader, pick(v.Leader == "", "s_down,o_down,master", "master")), roleReported("master"), []stat{
+		figure("config-epoch", 0), figure("num-slaves", len(v.Followers)), figure("num-other-sentinels", len(otherNodes(v.Status))),
+		figure("quorum", 1), figure("failover-timeout", v.leaseMillis), figure("parallel-syncs", 1),
+	})
+}
+
+func (v nodeView) follower(f cluster.Peer) []stat {
+	host, port := hostPort(v.Leader)
+	return slices.Concat(v.common(f.Address, f.Address, pick(f.Readable, "slave", "s_down,slave")), roleReported("slave"), []stat{
+		figure("master-link-down-time", 0), textStat("master-link-status", pick(f.Readable && v.Leader != "", "ok", "err")),
+		textStat("master-host", cmp.Or(host, "?")), figure("master-port", port),
+		figure("slave-priority", 100), figure("slave-repl-offset", f.Seq), figure("replica-announced", 1),
+	})
+}
+
+func (v nodeView) sentinel(address string) []stat {
+	return append(v.common(address, address, "sentinel"), figure("last-hello-message", 0), textStat("voted-leader", "?"), figure("voted-leader-epoch", 0))
 }
 
 func writeNode(w *resp.Writer, stats []stat) {
@@ -111,19 +166,12 @@ func writeNode(w *resp.Writer, stats []stat) {
 	w.End()
 }
 
-func leaderStats(status cluster.Status) []stat {
-	return append(nodeStats(status.Name, status.Leader, pick(status.Leader == "", "s_down,o_down,master", "master")),
-		figure("num-slaves", len(status.Followers)), figure("num-other-sentinels", len(otherNodes(status))))
-}
+func writeLeader(w *resp.Writer, v nodeView) { writeNode(w.Name("master"), v.leader()) }
 
-func writeLeader(w *resp.Writer, status cluster.Status) {
-	writeNode(w.Name("master"), leaderStats(status))
-}
-
-func writeFollowers(w *resp.Writer, status cluster.Status) {
+func writeFollowers(w *resp.Writer, v nodeView) {
 	w.Name("replicas").Array()
-	for _, f := range status.Followers {
-		writeNode(w, append(nodeStats(f.Address, f.Address, pick(f.Readable, "slave", "s_down,slave")), figure("slave-repl-offset", f.Seq)))
+	for _, f := range v.Followers {
+		writeNode(w, v.follower(f))
 	}
 	w.End()
 }
@@ -140,10 +188,10 @@ func otherNodes(status cluster.Status) (addresses []string) {
 	return addresses
 }
 
-func writeOtherNodes(w *resp.Writer, status cluster.Status) {
+func writeOtherNodes(w *resp.Writer, v nodeView) {
 	w.Name("sentinels").Array()
-	for _, address := range otherNodes(status) {
-		writeNode(w, nodeStats(address, address, "sentinel"))
+	for _, address := range otherNodes(v.Status) {
+		writeNode(w, v.sentinel(address))
 	}
 	w.End()
 }

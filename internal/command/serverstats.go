@@ -91,16 +91,20 @@ func (v *serverStats) basic() []stat {
 }
 
 func (v *serverStats) extended() []stat {
-	m := &v.memory
+	m, node := &v.memory, v.service.Replication()
+	followers := len(node.Followers)
+	if !node.Leading {
+		followers = 0 // it lists its peers, which follow another
+	}
 	return append(v.shared("tile38_"),
-		textStat("tile38_type", "leader"),
+		textStat("tile38_type", pick(node.Leading, "leader", "follower")),
 		figure("tile38_aof_enabled", v.logged()),
 		figure("tile38_aof_rewrite_in_progress", v.data.Compacting),
 		figure("tile38_aof_last_rewrite_time_sec", int64(v.data.LastCompaction.Seconds())),
 		figure("tile38_avg_point_size", v.heapPerPoint()),
 		figure("tile38_cluster_enabled", false),
 		figure("tile38_connected_clients", v.clients.Connections),
-		figure("tile38_connected_slaves", 0),
+		figure("tile38_connected_slaves", followers),
 		figure("tile38_expired_keys", v.data.ExpiredObjects),
 		figure("tile38_total_commands_processed", v.commands),
 		figure("tile38_total_connections_received", v.clients.Accepted),
@@ -140,6 +144,7 @@ func (v *serverStats) extended() []stat {
 
 // sections say nothing of collections or hooks, because confined users see them too: clients ask as they connect.
 func (v *serverStats) sections() []infoSection {
+	queueFull, diskFull := v.service.engine.Refusing()
 	return []infoSection{
 		{"Server", []stat{
 			textStat("latlng_version", v.service.version),
@@ -148,12 +153,14 @@ func (v *serverStats) sections() []infoSection {
 			textStat("redis_mode", "standalone"),
 			figure("uptime_in_seconds", int64(time.Since(v.service.started).Seconds())),
 		}},
-		{"Clients", []stat{figure("connected_clients", v.clients.Connections)}},
+		{"Clients", []stat{figure("connected_clients", v.clients.Connections), figure("maxclients", v.settings.MaxConnections)}},
 		{"Memory", []stat{figure("used_memory", v.memory.HeapAlloc), figure("maxmemory", v.settings.MaxMemory)}},
 		{"Persistence", []stat{
 			bitStat("aof_enabled", v.logged()),
 			bitStat("aof_rewrite_in_progress", v.data.Compacting),
 			figure("aof_last_rewrite_time_sec", int64(v.data.LastCompaction.Seconds())),
+			bitStat("writes_refused_queue_full", queueFull),
+			bitStat("writes_refused_disk_full", diskFull),
 		}},
 		{"Stats", []stat{
 			figure("total_connections_received", v.clients.Accepted),
