@@ -23,6 +23,25 @@ groups:
         annotations:
           summary: The subscription lane is full, and changes are going unreported.
 
+      - alert: LatlngWritesRefused
+        expr: latlng_writes_refused == 1
+        labels: { severity: page }
+        annotations:
+          summary: "Writes are being refused: {{ $labels.reason }}. Fix the receiver or PURGE, or free some disk space."
+
+      - alert: LatlngSubscriptionsOff
+        expr: latlng_subscriptions > 0 and latlng_subscriptions_publishing == 0
+        for: 15m
+        labels: { severity: ticket }
+        annotations:
+          summary: Subscriptions exist, but get no events. Turn on enable_api_event_queue.
+
+      - alert: LatlngReloadFailed
+        expr: latlng_reload_failed == 1
+        labels: { severity: ticket }
+        annotations:
+          summary: The last reload changed nothing, and the next start may fail. The server's log says what is wrong.
+
       - alert: LatlngEndpointDown
         expr: latlng_lane_endpoints_down > 0
         for: 5m
@@ -82,18 +101,24 @@ groups:
         annotations:
           summary: A subscriber fell behind and was disconnected, so it missed messages.
 
-      - alert: LatlngConnectionsRefused
-        expr: increase(latlng_connections_refused_total[5m]) > 0
+      - alert: LatlngClientsEvicted
+        expr: increase(latlng_evicted_clients_total[15m]) > 0
         labels: { severity: ticket }
         annotations:
-          summary: Clients are being turned away at max_connections.
+          summary: Connections were closed to keep within max_client_buffers. The server's log names them.
+
+      - alert: LatlngConnectionsRefused
+        expr: increase(latlng_connections_refused_total[5m]) > 0 or increase(latlng_http_connections_refused_total[5m]) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: Clients are being turned away at max_connections or http_max_connections, which a low limit on open files lowers.
 
       - alert: LatlngNoLeader
-        expr: max by (job) (latlng_leader) == 0
+        expr: max by (job, cluster_name) (latlng_cluster_leader) == 0
         for: 30s
         labels: { severity: page }
         annotations:
-          summary: No node of the cluster takes writes. A write's error and the nodes' logs say why.
+          summary: No node of cluster {{ $labels.cluster_name }} takes writes. A write's error and the nodes' logs say why.
 
       - alert: LatlngFollowerBehind
         expr: latlng_replication_lag_seconds > 10

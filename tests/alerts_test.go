@@ -15,13 +15,6 @@ import (
 // as they are now, and requires that exactly these alerts fire. Rules about increases stay silent.
 func wantAlerts(t *testing.T, server *harness.Server, alerts ...string) {
 	t.Helper()
-	if _, err := exec.LookPath("promtool"); err != nil {
-		harness.Missing(t, "promtool", "install the package prometheus")
-	}
-	rules, err := filepath.Abs("../docs/alerts.yml")
-	if err != nil {
-		t.Fatal(err)
-	}
 	var series, firing []string
 	for line := range strings.Lines(server.HTTP(http.MethodGet, "/metrics", "").Want(http.StatusOK).Body) {
 		if i := strings.LastIndex(line, " "); strings.HasPrefix(line, "latlng_") {
@@ -31,13 +24,26 @@ func wantAlerts(t *testing.T, server *harness.Server, alerts ...string) {
 	for _, name := range alerts {
 		firing = append(firing, fmt.Sprintf(`{labels: '{alertname="%s"}', value: 1}`, name))
 	}
+	testRules(t, series, "alertname", firing)
+}
+
+// testRules requires that some series make exactly these alerts fire, counted by some labels.
+func testRules(t *testing.T, series []string, labels string, firing []string) {
+	t.Helper()
+	if _, err := exec.LookPath("promtool"); err != nil {
+		harness.Missing(t, "promtool", "install the package prometheus")
+	}
+	rules, err := filepath.Abs("../docs/alerts.yml")
+	if err != nil {
+		t.Fatal(err)
+	}
 	test := fmt.Sprintf(`
 rule_files: [%q]
 tests:
   - interval: 1m
     input_series: [%s]
-    promql_expr_test: [{expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 30m, exp_samples: [%s]}]
-`, rules, strings.Join(series, ","), strings.Join(firing, ","))
+    promql_expr_test: [{expr: 'count by (%s) (ALERTS{alertstate="firing"})', eval_time: 30m, exp_samples: [%s]}]
+`, rules, strings.Join(series, ","), labels, strings.Join(firing, ","))
 	output(t, program(t, "promtool", "check", "rules", rules), "")
 	output(t, program(t, "promtool", "test", "rules", harness.WriteFile(t, "test.yml", test)), "")
 }
@@ -78,4 +84,13 @@ func TestAnAlertFiresWhileAnEndpointIsDown(t *testing.T) {
 	s.status.Store(0)
 	o.server.WaitMetric("latlng_webhook_endpoints_down", 0)
 	wantAlerts(t, o.server)
+}
+
+func TestAClusterWithoutALeaderIsNotHiddenByAnother(t *testing.T) {
+	t.Parallel()
+	testRules(t, []string{
+		`{series: 'latlng_cluster_leader{job="latlng",instance="a",cluster_name="eu"}', values: "1+0x30"}`,
+		`{series: 'latlng_cluster_leader{job="latlng",instance="b",cluster_name="eu"}', values: "0+0x30"}`,
+		`{series: 'latlng_cluster_leader{job="latlng",instance="c",cluster_name="us"}', values: "0+0x30"}`,
+	}, "alertname, cluster_name", []string{`{labels: '{alertname="LatlngNoLeader",cluster_name="us"}', value: 1}`})
 }

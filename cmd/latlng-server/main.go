@@ -22,6 +22,7 @@ Usage:
 
 A setting such as --webhook-timeout-ms can also be webhook_timeout_ms in the --config
 file, or LATLNG_WEBHOOK_TIMEOUT_MS in the environment. A flag wins over both.
+SIGHUP reloads the file and the TLS certificates.
 
 Flags:
 `
@@ -48,10 +49,19 @@ func run() error {
 
 	signalled, stopListening := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stopListening()
+	// One that comes during a long start is kept for afterwards.
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
 	s, err := server.Start(settings, os.Stderr)
 	if err != nil {
 		return err
 	}
+	// A reload may wait for the log, and must not keep the server from stopping.
+	go func() {
+		for range reload {
+			s.Reload()
+		}
+	}()
 	select {
 	case <-signalled.Done():
 	case <-s.Failed():

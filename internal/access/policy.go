@@ -129,6 +129,9 @@ func (p *Policy) Bearer(token string) (*User, error) {
 	return find(DefaultUser, token, p.token, p.password)
 }
 
+// SignedOut is what the log says of a connection whose user is not renewed.
+const SignedOut = "its user has been removed, or has lost rights"
+
 // Renew returns what has become of a user who signed in at a port under an earlier policy. It is nil
 // if the user is gone or has lost any right, for an open stream may rest on that right.
 func (p *Policy) Renew(port Port, old *User) *User {

@@ -4,7 +4,7 @@
 // LATLNG_WEBHOOK_TIMEOUT_MS in the environment and --webhook-timeout-ms as a flag.
 // Every source is turned into text and goes through that setting's one parser.
 // [Load] gives a [Store], which publishes immutable [Config] values: a reader
-// pays one atomic load, and CONFIG SET swaps in a changed copy.
+// pays one atomic load, and CONFIG SET or a reload swaps in a changed copy.
 package config
 
 import (
@@ -64,14 +64,16 @@ type Config struct {
 	ConsoleTileURL         string // empty: a map without tiles
 	ConsoleTileAttribution string
 
-	RequirePass     string
-	AdminToken      string
-	Users           []access.Login
-	ProtectedMode   bool
-	ReadOnly        bool
-	TLSCertFile     string
-	TLSKeyFile      string
-	TLSClientCAFile string
+	RequirePass         string
+	PreviousRequirePass string
+	AdminToken          string
+	PreviousAdminToken  string
+	Users               []access.Login
+	ProtectedMode       bool
+	ReadOnly            bool
+	TLSCertFile         string
+	TLSKeyFile          string
+	TLSClientCAFile     string
 
 	WebhookQueuePath           string
 	WebhookTimeout             time.Duration
@@ -100,6 +102,7 @@ type Config struct {
 	EventOwners                  []string // pattern=strategy; the catalogue of events checks both
 
 	MaxMemory           int64 // 0: no limit
+	MaxClientBuffers    int64 // 0: ClientBuffers derives it
 	MaxConnections      int
 	MaxRequestSize      int
 	MaxArguments        int
@@ -120,7 +123,10 @@ type Config struct {
 	// the RESP port and nobody chose AdminListen, which is how several Tile38s share a host.
 	AdminOptional bool
 
-	// Access is derived from RequirePass, AdminToken and Users.
+	// Reloads counts the reloads that have succeeded, so that a watcher can tell one from CONFIG SET.
+	Reloads int
+
+	// Access is derived from the credentials.
 	Access *access.Policy
 
 	// Tile38's settings that have no meaning here.
@@ -139,12 +145,27 @@ func Default() Config {
 	return c
 }
 
+// ClientBuffers is the budget for the buffers of all connections.
+func (c *Config) ClientBuffers() int64 {
+	if c.MaxMemory == 0 {
+		return cmp.Or(c.MaxClientBuffers, 1<<30)
+	}
+	return cmp.Or(c.MaxClientBuffers, max(c.MaxMemory/4, 32<<20))
+}
+
 // complete checks the settings against each other, and derives Access.
 func (c *Config) complete() (err error) {
-	c.Access, err = access.NewPolicy(access.Credentials{Password: c.RequirePass, AdminToken: c.AdminToken, Logins: c.Users})
+	c.Access, err = access.NewPolicy(access.Credentials{
+		Password: c.RequirePass, PreviousPassword: c.PreviousRequirePass,
+		AdminToken: c.AdminToken, PreviousAdminToken: c.PreviousAdminToken, Logins: c.Users,
+	})
 	switch {
 	case err != nil:
 		return fmt.Errorf("users: %w", err)
+	case c.PreviousRequirePass != "" && c.RequirePass == "":
+		return errors.New("previous_requirepass needs requirepass")
+	case c.PreviousAdminToken != "" && c.AdminToken == "":
+		return errors.New("previous_admin_token needs admin_token")
 	case c.Dir == "":
 		return errors.New("dir is empty")
 	case (c.TLSCertFile == "") != (c.TLSKeyFile == ""):

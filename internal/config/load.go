@@ -29,37 +29,62 @@ func Load(args, environ []string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	var file []assignment
-	if path := cmp.Or(flags.file, envFile); path != "" {
-		if file, err = readFile(path); err != nil {
-			return nil, fmt.Errorf("config: %w", err)
-		}
-	}
-	// Where the saved settings are is itself a setting, so the others are applied twice.
-	c, err := build(file, env, flags.assignments)
+	from := origin{path: cmp.Or(flags.file, envFile), env: env, flags: flags}
+	c, err := from.read()
 	if err != nil {
 		return nil, err
 	}
-	saved, err := readSaved(&c)
-	if err != nil {
-		return nil, err
-	}
-	if c, err = build(file, saved, env, flags.assignments); err != nil {
-		return nil, err
-	}
-	if err := flags.overrideListen(&c); err != nil {
-		return nil, err
-	}
-	c.AdminOptional = flags.port != nil && !slices.ContainsFunc(slices.Concat(file, env, flags.assignments),
-		func(a assignment) bool { return a.setting.name == "admin_listen" })
 	store, err := NewStore(c)
 	if err != nil {
 		return nil, err
 	}
-	for _, a := range saved {
-		store.changed[a.setting.name], store.saved[a.setting.name] = a.text, a.text
-	}
+	store.origin, store.started = from, from
+	store.saved = texts(from.saved)
+	store.changed = texts(from.saved)
 	return store, nil
+}
+
+// An origin is the sources of the settings, with the files as they were last read.
+type origin struct {
+	path             string // of the TOML file; empty if there is none
+	file, saved, env []assignment
+	flags            *commandLine
+}
+
+// read reads the files, and returns the settings that all the sources give.
+func (o *origin) read() (c Config, err error) {
+	if o.path != "" {
+		if o.file, err = readFile(o.path); err != nil {
+			return c, fmt.Errorf("config: %w", err)
+		}
+	}
+	// Where the saved settings are is itself a setting, so the others are applied twice.
+	if c, err = build(o.file, o.env, o.flags.assignments); err != nil {
+		return c, err
+	}
+	if o.saved, err = readSaved(&c); err != nil {
+		return c, err
+	}
+	if c, err = build(o.all()); err != nil {
+		return c, err
+	}
+	_, adminChosen := texts(o.all())["admin_listen"]
+	c.AdminOptional = o.flags.port != nil && !adminChosen
+	return c, o.flags.overrideListen(&c)
+}
+
+// all lists the assignments, those that win last.
+func (o *origin) all() []assignment {
+	return slices.Concat(o.file, o.saved, o.env, o.flags.assignments)
+}
+
+// texts returns the last text of each setting that is assigned, by name.
+func texts(list []assignment) map[string]string {
+	byName := map[string]string{}
+	for _, a := range list {
+		byName[a.setting.name] = a.text
+	}
+	return byName
 }
 
 func build(sources ...[]assignment) (Config, error) {

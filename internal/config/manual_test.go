@@ -57,6 +57,8 @@ func tables() string {
 			}
 			if s.is(live) {
 				changes = "yes"
+			} else if s.is(reloads) {
+				changes = "on reload"
 			}
 			fmt.Fprintf(&out, "| `%s` | %s | %s | %s |\n", s.name, fallback, changes, s.doc)
 		}

@@ -20,11 +20,12 @@ type setting struct {
 type trait uint8
 
 const (
-	fixed  trait = 0         // read once, at the start
-	live   trait = 1 << iota // CONFIG SET may change it
-	secret                   // its value is never shown
-	hyphen                   // Tile38 spells it with hyphens, so CONFIG GET lists that spelling too
-	inert                    // accepted for Tile38's sake, and left out of --help
+	fixed   trait = 0         // read once, at the start
+	live    trait = 1 << iota // CONFIG SET may change it
+	reloads                   // a reload may change it, as it may every live setting, but CONFIG SET may not
+	secret                    // its value is never shown
+	hyphen                    // Tile38 spells it with hyphens, so CONFIG GET lists that spelling too
+	inert                     // accepted for Tile38's sake, and left out of --help
 )
 
 func (s *setting) is(t trait) bool { return s.traits&t != 0 }
@@ -117,33 +118,37 @@ var sections = []section{
 	{"Access", []setting{
 		{"requirepass", "", live | secret, func(c *Config) value { return text(&c.RequirePass) },
 			"The admin's password on both ports."},
-		{"admin_token", "", secret, func(c *Config) value { return text(&c.AdminToken) },
+		{"previous_requirepass", "", live | secret, func(c *Config) value { return text(&c.PreviousRequirePass) },
+			"Accepted beside `requirepass`, while clients move to that."},
+		{"admin_token", "", reloads | secret, func(c *Config) value { return text(&c.AdminToken) },
 			"The admin's bearer token on the HTTP port. It does not guard the RESP port."},
-		{"users", "", secret, func(c *Config) value { return users(&c.Users) },
-			"Named users, each with a password, a role and, optionally, collections and an account."},
+		{"previous_admin_token", "", reloads | secret, func(c *Config) value { return text(&c.PreviousAdminToken) },
+			"Accepted beside `admin_token`, while clients move to that."},
+		{"users", "", reloads | secret, func(c *Config) value { return users(&c.Users) },
+			"Named users, each with a password, a role and, optionally, a previous password, collections and an account."},
 		{"protected_mode", "yes", live | hyphen, func(c *Config) value { return boolean(&c.ProtectedMode) },
 			"Refuse to listen beyond loopback on a port that no credential guards."},
 		{"read_only", "no", live, func(c *Config) value { return boolean(&c.ReadOnly) },
 			"Refuse writes from clients. `READONLY` sets and saves it."},
-		{"tls_cert_file", "", fixed, func(c *Config) value { return text(&c.TLSCertFile) },
+		{"tls_cert_file", "", reloads, func(c *Config) value { return text(&c.TLSCertFile) },
 			"A PEM certificate chain. With it, both ports speak only TLS."},
-		{"tls_key_file", "", fixed, func(c *Config) value { return text(&c.TLSKeyFile) },
+		{"tls_key_file", "", reloads, func(c *Config) value { return text(&c.TLSKeyFile) },
 			"The PEM private key of that certificate."},
-		{"tls_client_ca_file", "", fixed, func(c *Config) value { return text(&c.TLSClientCAFile) },
+		{"tls_client_ca_file", "", reloads, func(c *Config) value { return text(&c.TLSClientCAFile) },
 			"PEM authorities. With it, every client must show a certificate that one of them signed."},
 	}},
 	{"Webhooks", []setting{
 		{"webhook_queue_path", "", fixed, func(c *Config) value { return text(&c.WebhookQueuePath) },
 			"The queue's SQLite file. Unset, it is `latlng.webhooks.sqlite` in the data directory or, with memory storage, in memory."},
-		{"webhook_timeout_ms", "5000", fixed, func(c *Config) value { return duration(&c.WebhookTimeout, ms, 1) },
+		{"webhook_timeout_ms", "5000", live, func(c *Config) value { return duration(&c.WebhookTimeout, ms, 1) },
 			"Time allowed for one attempt."},
 		{"webhook_concurrency_limit", "128", fixed, func(c *Config) value { return count(&c.WebhookConcurrencyLimit, 1) },
 			"Geofence attempts in flight."},
-		{"webhook_retry_count", "8", fixed, func(c *Config) value { return count(&c.WebhookRetryCount, 0) },
+		{"webhook_retry_count", "8", live, func(c *Config) value { return count(&c.WebhookRetryCount, 0) },
 			"Retries after the first attempt, before a job becomes a dead letter."},
-		{"webhook_retry_initial_backoff_ms", "200", fixed, func(c *Config) value { return duration(&c.WebhookRetryInitialBackoff, ms, 1) },
+		{"webhook_retry_initial_backoff_ms", "200", live, func(c *Config) value { return duration(&c.WebhookRetryInitialBackoff, ms, 1) },
 			"Wait before the first retry. It doubles each time, less up to 10% of jitter."},
-		{"webhook_retry_max_backoff_ms", "30000", fixed, func(c *Config) value { return duration(&c.WebhookRetryMaxBackoff, ms, 1) },
+		{"webhook_retry_max_backoff_ms", "30000", live, func(c *Config) value { return duration(&c.WebhookRetryMaxBackoff, ms, 1) },
 			"The longest wait between retries."},
 		{"webhook_hold_ms", "0", live, func(c *Config) value { return duration(&c.WebhookHold, ms, 0) },
 			"How long a job waits out an endpoint that is down, without spending retries, unless its hook or subscription has a `HOLD`. A day is 86400000."},
@@ -161,9 +166,9 @@ var sections = []section{
 			"How long a delivered job is kept."},
 		{"webhook_ca_file", "", fixed, func(c *Config) value { return text(&c.WebhookCAFile) },
 			"PEM authorities to trust for `https` endpoints, beside the system's."},
-		{"webhook_cert_file", "", fixed, func(c *Config) value { return text(&c.WebhookCertFile) },
+		{"webhook_cert_file", "", reloads, func(c *Config) value { return text(&c.WebhookCertFile) },
 			"A PEM client certificate to show to `https` endpoints that ask for one."},
-		{"webhook_key_file", "", fixed, func(c *Config) value { return text(&c.WebhookKeyFile) },
+		{"webhook_key_file", "", reloads, func(c *Config) value { return text(&c.WebhookKeyFile) },
 			"The PEM private key of that certificate."},
 		{"webhook_proxy_url", "", secret, func(c *Config) value { return optional(&c.WebhookProxy, proxyURL(&c.WebhookProxy)) },
 			"A proxy for all webhooks, such as `http://user:password@proxy:3128`. The denied networks still apply to the endpoints behind it."},
@@ -186,11 +191,13 @@ var sections = []section{
 	}},
 	{"Limits", []setting{
 		{"maxmemory", "", live, func(c *Config) value { return optional(&c.MaxMemory, size(&c.MaxMemory, 0)) },
-			"While the heap is larger, writes that add data are refused. Empty or 0 is no limit."},
+			"While the heap, less the buffers of connections, is larger, writes that add data are refused. Empty or 0 is no limit."},
+		{"max_client_buffers", "", live, func(c *Config) value { return optional(&c.MaxClientBuffers, size(&c.MaxClientBuffers, 1)) },
+			"The buffers of all connections together, on both ports. Past it the worst offenders are closed. Unset, it is a quarter of `maxmemory` and at least 32mb or, without that, 1gb."},
 		{"autogc", "0", live, func(c *Config) value { return duration(&c.AutoGC, time.Second, 0) },
 			"Seconds between forced collections, which return free memory to the system. 0 leaves it to Go."},
 		{"max_connections", "10000", fixed, func(c *Config) value { return count(&c.MaxConnections, 1) },
-			"Open RESP connections. One more is told so and closed."},
+			"Open RESP connections. One more is told so and closed. It is lowered to fit the limit on open files."},
 		{"auth_timeout_ms", "30000", fixed, func(c *Config) value { return duration(&c.AuthTimeout, ms, 1) },
 			"Time allowed for a new RESP connection to finish its TLS handshake and, if the port is guarded, to authenticate."},
 		{"max_request_size", "128mb", fixed, func(c *Config) value { return size(&c.MaxRequestSize, 1) },
@@ -208,7 +215,7 @@ var sections = []section{
 		{"script_max_memory", "256mb", fixed, func(c *Config) value { return size(&c.ScriptMaxMemory, 1) },
 			"Memory allowed for one Lua script."},
 		{"http_max_connections", "4096", fixed, func(c *Config) value { return count(&c.HTTPMaxConnections, 1) },
-			"Open HTTP connections. One more is closed at once."},
+			"Open HTTP connections. One more gets a 503 and is closed. It is lowered in the same way."},
 		{"http_max_body_size", "128mb", fixed, func(c *Config) value { return size(&c.HTTPMaxBodySize, 1) },
 			"The body of one HTTP request."},
 		{"http_header_timeout_ms", "10000", fixed, func(c *Config) value { return duration(&c.HTTPHeaderTimeout, ms, 1) },

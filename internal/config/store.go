@@ -34,6 +34,8 @@ type Store struct {
 	mu       sync.Mutex        // orders changes; readers of current never take it
 	changed  map[string]string // by Set, in this run or in one that saved them
 	saved    map[string]string // what SavedFile holds
+	origin   origin            // as of the start or the last reload
+	started  origin
 	watchers []*func(*Config)
 }
 
@@ -43,6 +45,8 @@ func NewStore(c Config) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{changed: map[string]string{}, saved: map[string]string{}}
+	s.origin.flags = new(commandLine)
+	s.started = s.origin
 	s.current.Store(&c)
 	return s, nil
 }
@@ -50,7 +54,7 @@ func NewStore(c Config) (*Store, error) {
 // Current returns the settings in force, which the caller must not modify. It costs one atomic load.
 func (s *Store) Current() *Config { return s.current.Load() }
 
-// Watch calls f now and, until ctx ends, after each change, before Set returns. f may call only Current.
+// Watch calls f now and, until ctx ends, after each change, before Set or Reload returns. f may call only Current.
 func (s *Store) Watch(ctx context.Context, f func(*Config)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -97,6 +101,9 @@ func (s *Store) Set(name, text string) error {
 	if row == nil {
 		return fmt.Errorf("Unsupported CONFIG parameter: %s", name)
 	}
+	if row.is(reloads) {
+		return fmt.Errorf("Unsupported CONFIG parameter: %s is read only at the start, and on SIGHUP", name)
+	}
 	if !row.is(live) {
 		return fmt.Errorf("Unsupported CONFIG parameter: %s is read only at the start", name)
 	}
@@ -118,11 +125,25 @@ func (s *Store) Set(name, text string) error {
 		return fmt.Errorf("Invalid argument '%s' for CONFIG SET '%s': %w", text, name, err)
 	}
 	s.changed[row.name] = text
-	s.current.Store(&next)
-	for _, f := range s.watchers {
-		(*f)(&next)
-	}
+	s.publish(&next)
 	return nil
+}
+
+// publish needs mu.
+func (s *Store) publish(next *Config) {
+	s.current.Store(next)
+	for _, f := range s.watchers {
+		(*f)(next)
+	}
+}
+
+// LimitConnections replaces the limits on connections with those that the system allows, for a server that is starting.
+func (s *Store) LimitConnections(resp, http int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	next := *s.Current()
+	next.MaxConnections, next.HTTPMaxConnections = resp, http
+	s.publish(&next)
 }
 
 // Changed names the settings that Set has changed. Right after [Load], they are those of [SavedFile].
@@ -169,7 +190,10 @@ func (s *Store) save(values map[string]string) error {
 	if err != nil {
 		return fmt.Errorf("saving settings: %w", err)
 	}
-	s.saved = values
+	s.saved, s.origin.saved = values, nil
+	for name, text := range values {
+		s.origin.saved = append(s.origin.saved, assignment{find(name), text, SavedFile})
+	}
 	return nil
 }
 

@@ -29,13 +29,14 @@ func parseUsers(array string) ([]access.Login, error) {
 	var doc struct {
 		Users []struct {
 			Name, Password, Role, Account string
+			PreviousPassword              string    `toml:"previous_password"`
 			Collections                   *[]string // a pointer tells an empty list from none
 		}
 	}
 	err := toml.NewDecoder(strings.NewReader("users = " + array)).DisallowUnknownFields().Decode(&doc)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		key := unknown.Errors[0].Key()
-		return nil, fmt.Errorf("a user has no member %q: want name, password, role, collections or account", key[len(key)-1])
+		return nil, fmt.Errorf("a user has no member %q: want name, password, previous_password, role, collections or account", key[len(key)-1])
 	}
 	if err != nil {
 		// The parser's message could quote a password.
@@ -43,7 +44,7 @@ func parseUsers(array string) ([]access.Login, error) {
 	}
 	var logins []access.Login
 	for i, u := range doc.Users {
-		login := access.Login{User: access.User{Name: u.Name, Account: u.Account}, Password: u.Password}
+		login := access.Login{User: access.User{Name: u.Name, Account: u.Account}, Password: u.Password, PreviousPassword: u.PreviousPassword}
 		if login.Role, err = access.ParseRole(u.Role); err != nil {
 			return nil, fmt.Errorf("user %d (%q): %w", i+1, u.Name, err)
 		}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"latlng/internal/config"
+	"latlng/internal/hangup"
 )
 
 const (
@@ -16,10 +18,17 @@ const (
 	httpMaxHeaderBytes = 64 << 10
 )
 
+const tooManyClientsBody = `{"error":"max number of clients reached"}` + "\n"
+
+var tooManyClients = fmt.Appendf(nil, "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nRetry-After: 1\r\n"+
+	"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(tooManyClientsBody), tooManyClientsBody)
+
 // httpServer adds to net/http's server a limit on connections, and a stop that no unused connection delays.
 type httpServer struct {
 	http.Server
-	limit int
+	limit   int
+	refuser *hangup.Refuser
+	refused func() // counts one
 
 	mu       sync.Mutex
 	stopping bool
@@ -27,8 +36,10 @@ type httpServer struct {
 }
 
 // newHTTPServer sets no write timeout, because backups and event streams take as long as they take.
-func newHTTPServer(c *config.Config, handler http.Handler, logger *slog.Logger) *httpServer {
-	h := &httpServer{limit: c.HTTPMaxConnections, conns: map[net.Conn]http.ConnState{}}
+func newHTTPServer(c *config.Config, handler http.Handler, refused func(), logger *slog.Logger) *httpServer {
+	h := &httpServer{limit: c.HTTPMaxConnections, refused: refused, conns: map[net.Conn]http.ConnState{}}
+	h.refuser = hangup.NewRefuser(h.limit, tooManyClients)
+	h.refuser.AfterRequest = true
 	h.Server = http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: c.HTTPHeaderTimeout,
@@ -41,13 +52,43 @@ func newHTTPServer(c *config.Config, handler http.Handler, logger *slog.Logger) 
 	return h
 }
 
+// serve returns once the listener is closed, and so are the connections that it refused.
+func (h *httpServer) serve(listener net.Listener) error {
+	defer h.refuser.Wait()
+	return h.Serve(limitedListener{listener, h})
+}
+
+// A limitedListener refuses connections while its server is full. The count is exact, because
+// net/http reports a new connection before it accepts another.
+type limitedListener struct {
+	net.Listener
+	server *httpServer
+}
+
+func (l limitedListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil || !l.server.full() {
+			return conn, err
+		}
+		l.server.refused()
+		l.server.refuser.Refuse(conn)
+	}
+}
+
+func (h *httpServer) full() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.conns) >= h.limit
+}
+
 func (h *httpServer) track(conn net.Conn, state http.ConnState) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch {
 	case state == http.StateClosed || state == http.StateHijacked:
 		delete(h.conns, conn)
-	case state == http.StateNew && (h.stopping || len(h.conns) >= h.limit):
+	case state == http.StateNew && h.stopping:
 		_ = conn.Close()
 	default:
 		h.conns[conn] = state

@@ -10,7 +10,6 @@ import (
 
 	"latlng/aof"
 	"latlng/internal/command"
-	"latlng/internal/config"
 	"latlng/internal/engine"
 	"latlng/internal/server/admin"
 	"latlng/internal/server/console"
@@ -24,28 +23,34 @@ type instance struct {
 	engine   *engine.Engine
 	commands *command.Service
 	handler  *admin.Handler
+	live     liveSettings
 
 	ports        ports
 	http         *httpServer // nil if the admin port is off
 	stopWatching context.CancelFunc
 	loops        sync.WaitGroup
+	background   sync.WaitGroup // what the member starts, so it is awaited after the engine has closed
 }
 
 // newInstance opens an engine on a log. The member is nil on a single node.
 func (s *Server) newInstance(log aof.Log, member *cluster.Member, open func(engine.Config) (*engine.Engine, error)) (*instance, error) {
 	parts, channels := s.parts, new(command.Channels)
 	parts.Log, parts.Publisher, parts.Outbox.Publish = log, channels, channels.PublishLocal
+	policy := retryPolicyOf(s.settings.Current())
+	policy.applyTo(&parts.Outbox)
 	db, err := open(parts)
 	if err != nil {
 		return nil, err
 	}
 	in := &instance{Server: s, engine: db}
+	in.live.in, in.live.policy = in, policy
 	in.commands = command.New(command.Config{
 		Engine: db, Member: member, Channels: channels, Settings: s.settings,
 		Logger: s.logger, Version: version.String(), Observe: s.meters.ObserveCommand,
 	})
 	in.handler = admin.New(admin.Config{
 		Engine: db, Commands: in.commands, Channels: channels, Settings: s.settings, Metrics: s.meters.Handler(), Logger: s.logger,
+		Budget: &s.buffers, Throttle: s.throttle,
 	})
 	s.meters.Attach(db, in.commands, in.handler.SlowStreams)
 	return in, nil
@@ -54,30 +59,19 @@ func (s *Server) newInstance(log aof.Log, member *cluster.Member, open func(engi
 func (in *instance) serve(p ports) {
 	ctx, cancel := context.WithCancel(context.Background())
 	in.ports, in.stopWatching = p, cancel
-	hold := in.parts.Outbox.Hold // as the engine was opened
-	in.settings.Watch(ctx, func(c *config.Config) {
-		// This waits for the engine and the outbox, which a change of another setting should not.
-		if hold != c.WebhookHold {
-			if err := in.engine.SetDefaultHold(c.WebhookHold); err != nil {
-				in.logger.Warn("webhook_hold_ms has not reached the queue; set it again", "error", err)
-			} else {
-				hold = c.WebhookHold
-			}
-		}
-		in.engine.SetPublishing(c.EnableAPIEventQueue)
-		in.commands.RESP().SetKeepAlive(c.Keepalive)
-	})
-	heap := newHeapWatch(ctx, in.settings, in.commands.SetOverMemory)
+	in.live.open = ctx
+	in.settings.Watch(ctx, in.live.apply)
+	heap := newHeapWatch(ctx, in.settings, &in.buffers, in.commands.SetOverMemory)
 	in.loops.Go(func() { heap.run(ctx) })
 	in.loops.Go(func() { in.commands.RESP().Serve(p.resp) })
 	if p.admin == nil {
 		return
 	}
 	settings := in.settings.Current()
-	in.http = newHTTPServer(settings, console.Handler(settings.ConsoleTileURL, in.handler), in.logger)
+	in.http = newHTTPServer(settings, console.Handler(settings.ConsoleTileURL, in.handler), in.meters.CountRefusedHTTP, in.logger)
 	in.http.RegisterOnShutdown(in.handler.Close)
 	in.loops.Go(func() {
-		if err := in.http.Serve(p.admin); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+		if err := in.http.serve(p.admin); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
 			in.logger.Error("the admin port has stopped", "error", err)
 		}
 	})
@@ -96,6 +90,7 @@ func (in *instance) close() error {
 		cancel() // no result could be recorded
 	}
 	err := in.engine.Close(ctx)
+	in.background.Wait()
 	if failure := in.engine.Err(); failure != nil {
 		return fmt.Errorf("the log failed: %w", failure)
 	}

@@ -18,8 +18,8 @@ import (
 	"latlng/tests/harness"
 )
 
-// An access is one command on an object, whose value is "" while it does not exist.
-type access struct {
+// An operation is one command on an object, whose value is "" while it does not exist.
+type operation struct {
 	verb, key, value string
 }
 
@@ -29,7 +29,7 @@ const unknown = "unknown"
 const appendScript = `local v = (redis.call('GET', KEYS[1], 'a') or '') .. ARGV[1]
 redis.call('SET', KEYS[1], 'a', 'STRING', v) return v`
 
-func (a access) words() []any {
+func (a operation) words() []any {
 	switch a.verb {
 	case "set":
 		return []any{"SET", a.key, "a", "STRING", a.value}
@@ -46,7 +46,7 @@ func (a access) words() []any {
 }
 
 // apply is the model: the reply, with nil as "", and the next value.
-func (a access) apply(value string) (reply, next string) {
+func (a operation) apply(value string) (reply, next string) {
 	count := strconv.Itoa(min(len(value), 1))
 	switch {
 	case a.verb == "set", a.verb == "create" && value == "":
@@ -67,13 +67,13 @@ func (a access) apply(value string) (reply, next string) {
 var objectModel = (&porcupine.NondeterministicModel{
 	Partition: func(history []porcupine.Operation) (parts [][]porcupine.Operation) {
 		for _, key := range keys {
-			parts = append(parts, slices.DeleteFunc(slices.Clone(history), func(op porcupine.Operation) bool { return op.Input.(access).key != key }))
+			parts = append(parts, slices.DeleteFunc(slices.Clone(history), func(op porcupine.Operation) bool { return op.Input.(operation).key != key }))
 		}
 		return parts
 	},
 	Init: func() []any { return []any{""} },
 	Step: func(state, input, output any) []any {
-		switch reply, next := input.(access).apply(state.(string)); output {
+		switch reply, next := input.(operation).apply(state.(string)); output {
 		case unknown:
 			return []any{state, next}
 		case reply:
@@ -101,7 +101,7 @@ type history struct {
 func (h *history) drive(t *testing.T, c *harness.Client, random *rand.Rand) {
 	for reply := ""; reply != unknown; {
 		call := h.clock.Add(1)
-		a := access{verbs[random.IntN(len(verbs))], keys[random.IntN(len(keys))], fmt.Sprint(call, ";")}
+		a := operation{verbs[random.IntN(len(verbs))], keys[random.IntN(len(keys))], fmt.Sprint(call, ";")}
 		answer, err := c.Try(a.words()...)
 		end := h.clock.Add(1)
 		if refusal, ok := errors.AsType[harness.Error](err); ok && !strings.Contains(string(refusal), crashfs.ErrDown.Error()) {

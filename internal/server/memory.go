@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"latlng/internal/budget"
 	"latlng/internal/config"
 )
 
@@ -16,16 +17,18 @@ const heapCheckInterval = 100 * time.Millisecond
 // A heapWatch applies maxmemory and autogc away from the write path, which only reads the flag that it sets.
 type heapWatch struct {
 	settings *config.Store
+	buffers  *budget.Pool
 	setOver  func(bool)
 	changed  chan struct{}
 
 	mu          sync.Mutex
 	nextMeasure time.Time // no collection is forced for maxmemory before this
+	inUse       uint64    // as of the last such collection
 }
 
 // newHeapWatch makes a changed limit apply before CONFIG SET replies.
-func newHeapWatch(ctx context.Context, settings *config.Store, setOver func(bool)) *heapWatch {
-	w := &heapWatch{settings: settings, setOver: setOver, changed: make(chan struct{}, 1)}
+func newHeapWatch(ctx context.Context, settings *config.Store, buffers *budget.Pool, setOver func(bool)) *heapWatch {
+	w := &heapWatch{settings: settings, buffers: buffers, setOver: setOver, changed: make(chan struct{}, 1)}
 	settings.Watch(ctx, func(*config.Config) {
 		w.check()
 		select {
@@ -63,15 +66,27 @@ func (w *heapWatch) check() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	limit := uint64(w.settings.Current().MaxMemory)
-	if limit == 0 || readRuntime("/memory/classes/heap/objects:bytes") <= limit {
+	if heap := readRuntime("/memory/classes/heap/objects:bytes"); limit == 0 || heap <= limit {
+		w.inUse = min(w.inUse, heap)
 		w.setOver(false)
 		return
 	}
 	if began := time.Now(); began.After(w.nextMeasure) {
-		runtime.GC()
+		w.inUse = w.measure()
 		w.nextMeasure = began.Add(10 * time.Since(began)) // collect for a tenth of the time at most
 	}
-	w.setOver(readRuntime("/gc/heap/live:bytes") > limit)
+	w.setOver(w.inUse > limit)
+}
+
+// measure returns the live heap without the buffers of connections. They have a budget of their own,
+// and a client that does not read must not have the writes of others refused.
+func (w *heapWatch) measure() uint64 {
+	before := w.buffers.Stats()
+	runtime.GC()
+	live := readRuntime("/gc/heap/live:bytes")
+	// Whatever is allocated during a collection survives it, and a growing buffer leaves as much again behind.
+	buffers := before.Held + 2*(w.buffers.Stats().Taken-before.Taken)
+	return live - min(live, uint64(buffers))
 }
 
 func readRuntime(name string) uint64 {

@@ -91,7 +91,7 @@ func (n *node) newFollower() (*instance, error) {
 
 func (n *node) run(current *instance) error {
 	for {
-		current.commands.Member().Start(current.engine, current.commands.AnnounceLeader)
+		current.commands.Member().Start(replica{current.engine, &current.live}, current.commands.AnnounceLeader)
 		earliestRejoin := time.After(rejoinInterval)
 		select {
 		case <-n.stopping:
@@ -114,6 +114,21 @@ func (n *node) run(current *instance) error {
 		case <-n.stopping:
 		}
 	}
+}
+
+// A replica is an instance's engine, as its member drives it.
+type replica struct {
+	*engine.Engine
+	live *liveSettings
+}
+
+func (r replica) Promote() error {
+	err := r.Engine.Promote()
+	if err == nil {
+		// This waits for the outbox, which may wait for the log, which is not written until Promote returns.
+		r.live.in.background.Go(r.live.promoted)
+	}
+	return err
 }
 
 func (n *node) release() error {

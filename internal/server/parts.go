@@ -1,7 +1,6 @@
 package server
 
 import (
-	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"log/slog"
@@ -53,8 +52,8 @@ func outboxConfig(c *config.Config, meters *metrics.Metrics, logger *slog.Logger
 	if w.Path = c.WebhookQueuePath; w.Path == "" && c.Storage != config.StorageMemory {
 		w.Path = filepath.Join(c.Dir, queueFile)
 	}
-	w.Timeout, w.Lease = c.WebhookTimeout, c.WebhookLease
-	w.Retries, w.InitialBackoff, w.MaxBackoff = c.WebhookRetryCount, c.WebhookRetryInitialBackoff, c.WebhookRetryMaxBackoff
+	w.Lease = c.WebhookLease
+	retryPolicyOf(c).applyTo(&w)
 	w.Geofence = webhook.LaneLimits{Concurrency: c.WebhookConcurrencyLimit, Depth: c.WebhookMaxQueueDepth, DeadLetters: c.WebhookMaxDeadLetters}
 	w.Subscription = webhook.LaneLimits{Concurrency: c.SubscriptionConcurrencyLimit, Depth: c.SubscriptionMaxQueueDepth, DeadLetters: c.WebhookMaxDeadLetters}
 	w.KeepSuccesses, w.KeepSuccessesFor = c.WebhookSuccessCount, c.WebhookSuccessAge
@@ -62,14 +61,7 @@ func outboxConfig(c *config.Config, meters *metrics.Metrics, logger *slog.Logger
 	w.MaxReplyBytes = c.WebhookMaxResponseSize
 	w.DenyNetworks, w.AllowNetworks = c.WebhookDenyNetworks, c.WebhookAllowNetworks
 	w.ObserveAttempt, w.ObserveDelivery = meters.ObserveAttempt, meters.ObserveDelivery
-	w.Hold, w.Proxy, w.Logger = c.WebhookHold, c.WebhookProxy, logger
-	if c.WebhookCertFile != "" {
-		certificate, err := tls.LoadX509KeyPair(c.WebhookCertFile, c.WebhookKeyFile)
-		if err != nil {
-			return w, fmt.Errorf("webhook_cert_file and webhook_key_file: %w", err)
-		}
-		w.ClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &certificate, nil }
-	}
+	w.Proxy, w.Logger = c.WebhookProxy, logger
 	if c.WebhookCAFile == "" {
 		return w, nil
 	}

@@ -2,13 +2,9 @@ package server
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 
 	"latlng/internal/config"
 )
@@ -19,11 +15,7 @@ type ports struct {
 	admin net.Listener // nil if the port is off
 }
 
-func openPorts(c *config.Config, logger *slog.Logger) (p ports, err error) {
-	secure, err := serverTLS(c)
-	if err != nil {
-		return p, err
-	}
+func openPorts(c *config.Config, secure *currentCertificates, logger *slog.Logger) (p ports, err error) {
 	// The RESP server sets keepalive on each connection, from a live setting.
 	if p.resp, err = listen(net.ListenConfig{KeepAlive: -1}, c.Listen, secure); err != nil {
 		return p, fmt.Errorf("listen: %w", err)
@@ -40,12 +32,12 @@ func openPorts(c *config.Config, logger *slog.Logger) (p ports, err error) {
 	return p, nil
 }
 
-func listen(how net.ListenConfig, addr string, secure *tls.Config) (net.Listener, error) {
+func listen(how net.ListenConfig, addr string, secure *currentCertificates) (net.Listener, error) {
 	listener, err := how.Listen(context.Background(), "tcp", addr)
-	if err != nil || secure == nil {
+	if err != nil || secure.Load().server == nil {
 		return listener, err
 	}
-	return tls.NewListener(listener, secure), nil
+	return tlsListener{listener, secure}, nil
 }
 
 func (p ports) close() {
@@ -53,31 +45,4 @@ func (p ports) close() {
 	if p.admin != nil {
 		_ = p.admin.Close()
 	}
-}
-
-// serverTLS returns nil for plain TCP.
-func serverTLS(c *config.Config) (*tls.Config, error) {
-	if c.TLSCertFile == "" {
-		return nil, nil
-	}
-	certificate, err := tls.LoadX509KeyPair(c.TLSCertFile, c.TLSKeyFile)
-	if err != nil {
-		return nil, fmt.Errorf("tls_cert_file and tls_key_file: %w", err)
-	}
-	secure := &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
-	if c.TLSClientCAFile != "" {
-		secure.ClientAuth, secure.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
-		if err := addAuthorities(secure.ClientCAs, c.TLSClientCAFile); err != nil {
-			return nil, fmt.Errorf("tls_client_ca_file: %w", err)
-		}
-	}
-	return secure, nil
-}
-
-func addAuthorities(pool *x509.CertPool, path string) error {
-	data, err := os.ReadFile(path)
-	if err == nil && !pool.AppendCertsFromPEM(data) {
-		return errors.New(path + " holds no PEM certificate")
-	}
-	return err
 }

@@ -7,10 +7,13 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"io"
 	"log/slog"
-	"path/filepath"
+	"sync"
 
+	"latlng/internal/access"
+	"latlng/internal/budget"
 	"latlng/internal/config"
 	"latlng/internal/engine"
 	"latlng/internal/server/metrics"
@@ -25,6 +28,11 @@ type Server struct {
 	meters   *metrics.Metrics
 	parts    engine.Config // without the log and the publisher, which are an instance's
 	ports    ports
+
+	buffers      budget.Pool // of the connections on both ports
+	throttle     *access.Throttle
+	certificates currentCertificates
+	reloading    sync.Mutex
 
 	// running is the one instance of a single node, or the node that runs one after another.
 	running interface {
@@ -43,18 +51,30 @@ func start(settings *config.Store, out io.Writer, disk vfs.FS) (*Server, error) 
 	paceCollector()
 	c := settings.Current()
 	s := &Server{settings: settings, logger: newLogger(settings, out), meters: metrics.New(c.WebhookMaxDeadLetters)}
-	var err error
+	s.throttle = access.NewThrottle(s.logger)
+	s.meters.Guard(&s.buffers, s.throttle)
+	found, err := readCertificates(c)
+	if err != nil {
+		return nil, err
+	}
+	s.certificates.Store(found)
 	if s.parts, err = engineConfig(c, s.meters, s.logger); err != nil {
 		return nil, err
 	}
-	if s.ports, err = openPorts(c, s.logger); err != nil {
+	s.parts.Outbox.ClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		return &s.certificates.Load().webhook, nil
+	}
+	if err := s.fitDescriptors(openFileLimit()); err != nil {
+		return nil, err
+	}
+	if s.ports, err = openPorts(c, &s.certificates, s.logger); err != nil {
 		return nil, err
 	}
 	s.logger.Info("starting", "version", version.String(), "storage", c.Storage, "dir", c.Dir, "fsync", c.Fsync)
 	if saved := settings.Changed(); len(saved) > 0 {
-		s.logger.Info("read saved settings", "file", filepath.Join(c.Dir, config.SavedFile), "names", saved)
+		s.logger.Info("read saved settings", "file", s.savedFile(), "names", saved)
 	}
-
+	s.warnOfOverrides()
 	reportTile38Files(c.Dir, s.logger)
 
 	if c.Storage == config.StorageJetStream {

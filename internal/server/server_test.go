@@ -88,9 +88,55 @@ func TestHTTPConnectionsAreLimited(t *testing.T) {
 		return strings.Contains(string(answer), "200 "+http.StatusText(http.StatusOK))
 	}
 	holder := harness.Dial(t, s.AdminAddr(), nil)
-	if served() {
-		t.Error("a second connection was served")
+	response, err := http.Get("http://" + s.AdminAddr() + "/healthz")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if body, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusServiceUnavailable || string(body) != tooManyClientsBody {
+		t.Errorf("a second connection got %s: %s", response.Status, body)
 	}
 	holder.Close()
 	harness.Eventually(t, "the place to be free again", served)
+}
+
+func TestRefusedWritesAreReported(t *testing.T) {
+	disk := crashfs.New(1)
+	s := startOn(t, disk, "--webhook-max-queue-depth", "1")
+	defer closeCleanly(t, s)
+	c := harness.Dial(t, s.Addr(), nil)
+	wantReasons := func(want string) {
+		t.Helper()
+		response, err := http.Get("http://" + s.AdminAddr() + "/status")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		status, _ := io.ReadAll(response.Body)
+		info, metrics := c.Do("INFO").(string), scrapeOf(t, s)
+		for _, reason := range []string{"queue_full", "disk_full"} {
+			for text, part := range map[string]string{
+				string(status): `"writes_refused":["` + reason + `"]`, info: "writes_refused_" + reason + ":1", metrics: `latlng_writes_refused{reason="` + reason + `"} 1`,
+			} {
+				if strings.Contains(text, part) != (reason == want) {
+					t.Errorf("while the reason is %q, it is %v that this shows: %s", want, reason != want, part)
+				}
+			}
+		}
+	}
+	c.Do("SETHOOK", "yard", harness.NewReceiver(t).URL, "NEARBY", "fleet", "DETECT", "enter", "POINT", 1, 2, 100)
+	c.Do("PAUSEHOOK", "yard")
+	wantReasons("")
+	c.Do("SET", "fleet", "a", "POINT", 1, 2)
+	c.WantError("full", "SET", "fleet", "b", "POINT", 1, 2)
+	wantReasons("queue_full")
+	c.Do("PURGE", "yard")
+	wantReasons("")
+
+	disk.SetCapacity(1)
+	for err := error(nil); err == nil; { // the log has some room in hand
+		_, err = c.Try("SET", "notes", "a", "STRING", strings.Repeat("x", 64<<10))
+	}
+	wantReasons("disk_full")
+	disk.SetCapacity(1 << 40)
 }

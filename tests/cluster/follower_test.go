@@ -5,6 +5,7 @@ package cluster
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,6 +56,34 @@ func TestWhatAFollowerServes(t *testing.T) {
 	follower.awaitValue(t, large, "k", "large")
 }
 
+// The members of Redis 7's replies, in its order. Predis takes the flags to be the tenth element.
+const (
+	nodeMembers    = "name ip port runid flags link-pending-commands link-refcount last-ping-sent last-ok-ping-reply last-ping-reply down-after-milliseconds "
+	masterMembers  = nodeMembers + "info-refresh role-reported role-reported-time config-epoch num-slaves num-other-sentinels quorum failover-timeout parallel-syncs"
+	replicaMembers = nodeMembers + "info-refresh role-reported role-reported-time master-link-down-time master-link-status master-host master-port " +
+		"slave-priority slave-repl-offset replica-announced"
+	sentinelMembers = nodeMembers + "last-hello-message voted-leader voted-leader-epoch"
+)
+
+// wantMembers checks a reply of names and values for some pairs and, unless that is empty, for the order of its names.
+func wantMembers(t *testing.T, reply any, order string, pairs ...string) {
+	t.Helper()
+	var names []string
+	values := map[string]string{}
+	for member := range slices.Chunk(reply.([]any), 2) {
+		names = append(names, fmt.Sprint(member[0]))
+		values[fmt.Sprint(member[0])] = fmt.Sprint(member[1])
+	}
+	if got := strings.Join(names, " "); order != "" && got != order {
+		t.Errorf("got the members %s\nwant %s", got, order)
+	}
+	for pair := range slices.Chunk(pairs, 2) {
+		if values[pair[0]] != pair[1] {
+			t.Errorf("%s is not %s in %v", pair[0], pair[1], reply)
+		}
+	}
+}
+
 // checkReports follows two writes.
 func checkReports(t *testing.T, leader, follower *node) {
 	l, f := leader.Dial(), follower.Dial()
@@ -74,9 +103,19 @@ func checkReports(t *testing.T, leader, follower *node) {
 		c.Want([]string{host, fmt.Sprint(port)}, "SENTINEL", "get-master-addr-by-name", clusterName)
 		c.Want(nil, "SENTINEL", "get-master-addr-by-name", "other")
 		c.WantError("No such master", "SENTINEL", "REPLICAS", "other")
-		described := []string{"name", clusterName, "ip", host, "port", fmt.Sprint(port), "flags", "master", "num-slaves", "1", "num-other-sentinels", "1"}
-		c.Want(described, "SENTINEL", "MASTER", clusterName)
+		described := c.Do("SENTINEL", "MASTER", clusterName)
+		wantMembers(t, described, masterMembers, "name", clusterName, "ip", host, "port", fmt.Sprint(port), "flags", "master", "num-slaves", "1", "num-other-sentinels", "1")
+		wantMembers(t, c.Do("SENTINEL", "REPLICAS", clusterName).([]any)[0], replicaMembers,
+			"port", fmt.Sprint(followerPort), "flags", "slave", "master-link-status", "ok", "master-port", fmt.Sprint(port), "slave-repl-offset", "2")
+		wantMembers(t, c.Do("SENTINEL", "SENTINELS", clusterName).([]any)[0], sentinelMembers, "flags", "sentinel")
 		c.Want([]any{described}, "SENTINEL", "MASTERS")
+	}
+	wantMembers(t, l.Do("HELLO"), "", "role", "master")
+	wantMembers(t, f.Do("HELLO"), "", "role", "replica")
+	wantMembers(t, l.Do("SERVER", "EXT"), "", "tile38_type", "leader", "tile38_connected_slaves", "1")
+	wantMembers(t, f.Do("SERVER", "EXT"), "", "tile38_type", "follower", "tile38_connected_slaves", "0")
+	if series := `latlng_cluster_leader{cluster_name="latlng"}`; leader.Metric(series) != 1 || follower.Metric(series) != 0 {
+		t.Errorf("%s does not tell the leader from the follower", series)
 	}
 	f.Do("OUTPUT", "json")
 	if role := f.JSON("ROLE"); role.Get("role.role").Str != "slave" || role.Get("role.port").Int() != int64(port) {
@@ -141,4 +180,24 @@ func TestATakeoverDoesNotWaitForTheSnapshot(t *testing.T) {
 	old.stop()
 	harness.Eventually(t, "the follower to lead", followers[0].leads)
 	followers[0].Dial().Want("OK", "SET", "k", "a", "STRING", "v")
+}
+
+func TestAFollowerKeepsChangedSettingsForItsTerm(t *testing.T) {
+	t.Parallel()
+	r, receiver := newSmallRig(t, 2, steady...), harness.NewReceiver(t)
+	receiver.Answer(harness.Hang)
+	leader, followers := r.whole()
+	next := followers[0]
+	leader.Dial().Do("SETHOOK", "yard", receiver.URL, "WITHIN", "fleet", "FENCE", "DETECT", "enter", "BOUNDS", 0, 0, 1, 1)
+	leader.Dial().Do("SETSUB", "audit", receiver.URL, "EVENTS", "object.set")
+	c := next.Dial()
+	c.Do("CONFIG", "SET", "webhook_retry_count", 0)
+	c.Do("CONFIG", "SET", "webhook_timeout_ms", 20)
+	leader.stop()
+	next.WaitLog("subscriptions exist, but get no events")
+	r.leader().Dial().Do("SET", "fleet", "van", "POINT", 0.5, 0.5)
+	next.WaitMetric("latlng_webhook_jobs_dead_letter", 1)
+	if n := next.Metric("latlng_hook_attempts_total"); n != 1 {
+		t.Errorf("the job had %v attempts", n)
+	}
 }

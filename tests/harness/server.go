@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -26,6 +27,8 @@ type Server struct {
 	Args    []string    // after the harness's own --dir, --listen and --admin-listen, so they win
 	Env     []string    // NAME=value
 	TLS     *tls.Config // how Dial and HTTP connect; nil for plain TCP
+
+	OpenFiles int // if not 0, the process's limit on them, which takes a Unix shell
 
 	// The addresses of the latest start. They change with each.
 	Addr, AdminAddr string
@@ -78,6 +81,9 @@ func (s *Server) Launch() {
 	s.t.Helper()
 	own := []string{"--dir", s.Dir, "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"}
 	cmd := exec.Command(cmp.Or(s.Program, Binary(s.t, "latlng-server")), append(own, s.Args...)...)
+	if s.OpenFiles > 0 {
+		cmd = exec.Command("sh", append([]string{"-c", `ulimit -n "$0" && exec "$@"`, strconv.Itoa(s.OpenFiles)}, cmd.Args...)...)
+	}
 	log, exited := &transcript{grew: make(chan struct{}, 1)}, make(chan struct{})
 	cmd.Dir = filepath.Dir(s.Dir)
 	cmd.Env = slices.Concat(Environ(), []string{"GORACE=atexit_sleep_ms=0"}, s.Env)
@@ -118,6 +124,19 @@ func (s *Server) Stop() {
 	if status := s.Wait(); status != 0 {
 		s.t.Fatalf("the server exited with status %d", status)
 	}
+}
+
+var reloadLine = regexp.MustCompile(`msg\W+(reloaded|the reload failed)`)
+
+// Reload sends SIGHUP, waits for the outcome, and returns what has been logged meanwhile.
+func (s *Server) Reload() string {
+	s.t.Helper()
+	from := len(s.Log())
+	s.Signal(syscall.SIGHUP)
+	if !s.await(func(log string) bool { return reloadLine.MatchString(log[from:]) }) {
+		s.t.Fatal("the server exited on SIGHUP")
+	}
+	return s.Log()[from:]
 }
 
 // Signal sends a signal and does not wait.

@@ -10,13 +10,16 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"latlng/internal/access"
+	"latlng/internal/budget"
 	"latlng/internal/command"
 	"latlng/internal/config"
 	"latlng/internal/engine"
@@ -28,6 +31,8 @@ type Config struct {
 	Commands *command.Service
 	Channels *command.Channels
 	Settings *config.Store
+	Budget   *budget.Pool
+	Throttle *access.Throttle
 	Metrics  http.Handler
 	Logger   *slog.Logger
 }
@@ -41,11 +46,14 @@ type Handler struct {
 	open        context.Context // ends at Close
 	close       context.CancelFunc
 	slowStreams atomic.Int64
+
+	mu        sync.Mutex
+	exchanges map[*exchange]struct{} // those in progress
 }
 
 // New returns a Handler.
 func New(c Config) *Handler {
-	h := &Handler{config: c}
+	h := &Handler{config: c, exchanges: map[*exchange]struct{}{}}
 	h.open, h.close = context.WithCancel(context.Background())
 	methods := map[string][]string{}
 	for _, r := range routes() {
@@ -77,6 +85,8 @@ func (h *Handler) SlowStreams() int64 { return h.slowStreams.Load() }
 func (h *Handler) handle(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		x := &exchange{handler: h, settings: h.config.Settings.Current(), w: w, r: r}
+		x.begin()
+		defer x.end()
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		err := x.admit(route)
@@ -90,15 +100,16 @@ func (h *Handler) handle(route route) http.HandlerFunc {
 }
 
 // admit refuses what it can before the body is read. The command checks the user's rights again.
-func (x *exchange) admit(route route) (err error) {
+func (x *exchange) admit(route route) error {
 	policy := x.settings.Access
 	if err := checkSite(x.r, policy.Guards(access.HTTP)); err != nil || route.role == access.Anyone {
 		return err
 	}
-	if x.user, err = signIn(x.r, policy); err != nil {
+	user, err := signIn(x.r, policy, x.handler.config.Throttle)
+	if err != nil {
 		return err
 	}
-	if err := x.user.Allow(route.role); err != nil {
+	if err := cmp.Or(x.actAs(user), user.Allow(route.role)); err != nil {
 		return err
 	}
 	return x.readQuery(route.query)

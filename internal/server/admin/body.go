@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"latlng/internal/budget"
 	"latlng/internal/command"
 	"latlng/internal/lang/args"
 )
@@ -25,7 +26,7 @@ func (x *exchange) body() ([]byte, error) {
 	if x.r.ContentLength > limit {
 		return nil, tooLarge
 	}
-	data, err := io.ReadAll(http.MaxBytesReader(x.w, x.r.Body, limit))
+	data, err := io.ReadAll(&meteredBody{Reader: http.MaxBytesReader(x.w, x.r.Body, limit), memory: &x.bodyMemory})
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, tooLarge
 	}
@@ -34,6 +35,20 @@ func (x *exchange) body() ([]byte, error) {
 	}
 	// An editor on Windows may have put a byte-order mark on a file that curl then sends.
 	return bytes.TrimPrefix(data, []byte("\ufeff")), err
+}
+
+// A meteredBody counts what has been read against the budget.
+type meteredBody struct {
+	io.Reader
+	memory *budget.Meter
+	size   int
+}
+
+func (b *meteredBody) Read(p []byte) (int, error) {
+	n, err := b.Reader.Read(p)
+	b.size += n
+	b.memory.Set(b.size)
+	return n, err
 }
 
 // decode reads the request's body into a struct, refusing unknown and repeated members.

@@ -1,13 +1,16 @@
 package admin
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"time"
 
 	"latlng/internal/access"
+	"latlng/internal/budget"
 	"latlng/internal/command"
 	"latlng/internal/config"
 	"latlng/internal/validutf8"
@@ -21,6 +24,10 @@ type exchange struct {
 	r        *http.Request
 	user     *access.User // nil on a route that is open to anyone
 	query    url.Values
+
+	line                    line
+	account                 *budget.Account
+	bodyMemory, replyMemory budget.Meter
 }
 
 // do runs commands as the request's user, and returns once their results may be sent.
@@ -78,21 +85,43 @@ func (x *exchange) send(status int, contentType string, body []byte) error {
 	return nil
 }
 
+// fits counts a reply that is being built against the budget, and reports whether it may go on growing.
+func (x *exchange) fits(reply []byte) bool {
+	x.replyMemory.Set(cap(reply))
+	return len(reply) <= x.settings.MaxReplyBuffer && !x.account.Evicted()
+}
+
+// errCutOff is never sent, since its client's connection is closing.
+var errCutOff = &failure{status: http.StatusServiceUnavailable, text: budget.Reason}
+
 // writeStep is how much of a response a client must take in http_body_timeout_ms.
 const writeStep = 256 << 10
 
 // Write sends part of the response at once. It fails if the client stops reading, so that one
 // cannot hold a reply or a backup's snapshot in memory for ever.
 func (x *exchange) Write(p []byte) (n int, err error) {
-	c := http.NewResponseController(x.w)
-	// A deadline cannot be set on a closed connection, which the write then reports.
-	defer func() { _ = c.SetWriteDeadline(time.Time{}) }()
+	x.replyMemory.Set(min(cap(p), 2*len(p))) // p may be a small part of another's buffer
+	defer x.replyMemory.Set(0)
+	if x.account.Evicted() {
+		x.cutOff(budget.Reason) // now, or the response might pass for a whole one
+		return 0, errCutOff
+	}
+	defer x.line.setWriteDeadline(time.Time{})
 	for step := range slices.Chunk(p, writeStep) {
-		_ = c.SetWriteDeadline(time.Now().Add(x.settings.HTTPBodyTimeout))
+		x.line.setWriteDeadline(time.Now().Add(x.settings.HTTPBodyTimeout))
 		written, err := x.w.Write(step)
 		if n += written; err != nil {
-			return n, err
+			return n, x.noteStall(err)
 		}
+		x.account.Progress()
 	}
-	return n, c.Flush()
+	return n, x.noteStall(http.NewResponseController(x.w).Flush())
+}
+
+// noteStall logs a write that has timed out, and returns its error.
+func (x *exchange) noteStall(err error) error {
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		x.cutOff("it has stopped reading its response")
+	}
+	return err
 }

@@ -62,6 +62,7 @@ var statuses = []struct {
 	{http.StatusServiceUnavailable, []error{cluster.ErrFollower, cluster.ErrNoLeader, cluster.ErrLoading, cluster.ErrLagging}},
 	{http.StatusBadRequest, []error{command.ErrBadCursor}},
 	{http.StatusUnauthorized, []error{access.ErrAuthRequired, access.ErrInvalidPassword}},
+	{http.StatusTooManyRequests, []error{access.ErrThrottled}},
 	{http.StatusForbidden, []error{access.ErrDenied}},
 	{http.StatusNotFound, []error{webhook.ErrNoHook, webhook.ErrNoJob, command.ErrNoZone, engine.ErrKeyNotFound, engine.ErrIDNotFound}},
 	{http.StatusConflict, []error{engine.ErrNameTaken, engine.ErrNoZones, webhook.ErrNotFailed, command.ErrReadOnly, aof.ErrNoHistory}},
@@ -89,6 +90,8 @@ func (x *exchange) fail(err error) {
 	case http.StatusUnauthorized:
 		// Not Basic, though it is accepted: a browser would cache it, and add it to other sites' requests.
 		x.w.Header().Set("WWW-Authenticate", `Bearer realm="latlng"`)
+	case http.StatusTooManyRequests:
+		x.w.Header().Set("Retry-After", "1")
 	case http.StatusInternalServerError:
 		x.handler.config.Logger.Error("request failed", "route", x.r.Pattern, "error", err)
 	}

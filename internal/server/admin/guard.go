@@ -37,15 +37,16 @@ func localHost(hostPort string) bool {
 }
 
 // signIn returns the request's user. A port that asks for no credential ignores any that is given.
-func signIn(r *http.Request, policy *access.Policy) (*access.User, error) {
+func signIn(r *http.Request, policy *access.Policy, throttle *access.Throttle) (*access.User, error) {
 	if user := policy.Anonymous(access.HTTP); user != nil {
 		return user, nil
 	}
+	credential := r.Header.Get("Authorization")
 	if name, password, ok := r.BasicAuth(); ok {
-		return policy.Login(name, password)
+		return throttle.SignIn(r.RemoteAddr, credential, func() (*access.User, error) { return policy.Login(name, password) })
 	}
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return policy.Bearer(token)
+	if scheme, token, _ := strings.Cut(credential, " "); strings.EqualFold(scheme, "Bearer") {
+		return throttle.SignIn(r.RemoteAddr, credential, func() (*access.User, error) { return policy.Bearer(token) })
 	}
 	return nil, access.ErrAuthRequired
 }

@@ -125,7 +125,7 @@ func (x *exchange) search(r *searchRequest) error {
 	text, limit := []byte(openFeatures), x.settings.MaxReplyBuffer
 	c := &command.Search{Query: q, Each: func(o *collection.Object) bool {
 		text = appendFeature(separate(text), o)
-		return len(text) <= limit
+		return x.fits(text)
 	}}
 	if err := x.do(c); err != nil {
 		return classify(err, http.StatusBadRequest) // such as a fault in a script

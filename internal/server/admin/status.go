@@ -14,6 +14,8 @@ type status struct {
 	Tiles   tiles      `json:"tiles,omitzero"` // only for those signed in, since a tile URL may hold a key
 
 	Replication replication `json:"replication,omitzero"` // only in a cluster
+
+	WritesRefused []string `json:"writes_refused,omitzero"` // the reasons, while there are any
 }
 
 type replication struct {
@@ -46,6 +48,13 @@ func serveStatus(x *exchange) error {
 		if s.Replication = (replication{"follower", node.Leader, node.Lag.Milliseconds()}); node.Leading {
 			s.Replication.Role = "leader"
 		}
+	}
+	queueFull, diskFull := x.handler.config.Engine.Refusing()
+	if queueFull {
+		s.WritesRefused = append(s.WritesRefused, "queue_full")
+	}
+	if diskFull {
+		s.WritesRefused = append(s.WritesRefused, "disk_full")
 	}
 	return x.reply(http.StatusOK, s)
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"latlng/internal/budget"
 	"latlng/internal/validutf8"
 )
 
@@ -29,18 +30,18 @@ func (x *exchange) stream(listen func(sender) (stop func())) error {
 		return nil
 	}
 	b := &backlog{limit: x.settings.MaxSubscriberBuffer, ready: make(chan struct{}, 1)}
+	b.memory.Account = x.account
+	b.overflow = func() {
+		h.slowStreams.Add(1)
+		x.cutOff("it is a subscriber that has fallen too far behind", "bytes", b.limit)
+	}
 	defer listen(b.add)()
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 
 	for text := []byte(": listening\n\n"); ; {
-		_, err := x.Write(validutf8.From(text, 0))
-		if b.overflowed() {
-			h.slowStreams.Add(1)
-			return nil
-		}
-		if err != nil {
-			return nil // the client has gone
+		if _, err := x.Write(validutf8.From(text, 0)); err != nil {
+			return nil // the client has gone, or has been cut off
 		}
 		select {
 		case <-x.r.Context().Done():
@@ -60,24 +61,31 @@ func (x *exchange) stream(listen func(sender) (stop func())) error {
 
 // A backlog is the events that a stream has yet to send.
 type backlog struct {
-	limit int
-	ready chan struct{}
+	limit    int
+	ready    chan struct{}
+	overflow func() // ends the stream
 
-	mu   sync.Mutex
-	text []byte
-	seq  uint64 // what text waits for at the gate
-	over bool   // text passed the limit and was dropped, so the stream must end
+	mu     sync.Mutex
+	text   []byte
+	seq    uint64       // what text waits for at the gate
+	memory budget.Meter // of text
+	over   bool         // text passed the limit and was dropped, so the stream must end
 }
 
 // add is called by publishers, under the engine's lock.
 func (b *backlog) add(body []byte, seq uint64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.over = b.over || len(b.text)+len(body) > b.limit; b.over {
-		b.text = nil
-	} else {
+	switch {
+	case b.over || b.memory.Account.Evicted():
+		return
+	case len(b.text)+len(body) > b.limit:
+		b.text, b.over = nil, true
+		go b.overflow() // it writes to the log, which may be slow
+	default:
 		b.text, b.seq = appendEvent(b.text, body), max(b.seq, seq)
 	}
+	b.memory.Set(cap(b.text))
 	select {
 	case b.ready <- struct{}{}:
 	default:
@@ -88,13 +96,8 @@ func (b *backlog) take() (text []byte, seq uint64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	text, b.text = b.text, nil
+	b.memory.Set(0)
 	return text, b.seq
-}
-
-func (b *backlog) overflowed() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.over
 }
 
 // appendEvent frames a message. PUBLISH can send any text, and each of its lines must stay data.

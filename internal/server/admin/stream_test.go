@@ -60,7 +60,7 @@ func TestStreamThatFallsBehindIsClosed(t *testing.T) {
 	c := start(t, func(c *config.Config) { c.MaxSubscriberBuffer = 100 })
 	in := c.follow("c")
 	c.command("PUBLISH c " + strings.Repeat("x", 101))
-	if rest, err := io.ReadAll(in); err != nil || len(rest) > 0 || c.handler.SlowStreams() != 1 {
+	if rest, err := io.ReadAll(in); len(rest) > 0 || c.handler.SlowStreams() != 1 {
 		t.Errorf("got %q, %v, and a count of %d", rest, err, c.handler.SlowStreams())
 	}
 }

@@ -60,7 +60,7 @@ func surveyObjects(x *exchange) error {
 	text := []byte(openFeatures)
 	err = x.do(&command.SurveyObjects{Survey: s, Visit: func(o *collection.Object) bool {
 		text = appendFeature(separate(text), o)
-		return len(text) <= x.settings.MaxReplyBuffer
+		return x.fits(text)
 	}})
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func surveyFences(x *exchange) error {
 	}
 	text := []byte(openFeatures)
 	for _, f := range c.Found {
-		if text = appendFenced(separate(text), f); len(text) > x.settings.MaxReplyBuffer {
+		if text = appendFenced(separate(text), f); !x.fits(text) {
 			break
 		}
 	}

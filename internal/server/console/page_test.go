@@ -38,6 +38,7 @@ func TestInBrowser(t *testing.T) {
 		{"drawing by keyboard", drawByKeyboard, nil},
 		{"dead letter", deadLetter, nil},
 		{"endpoint down", endpointDown, []string{"--webhook-retry-max-backoff-ms", "50"}},
+		{"full queue", fullQueue, []string{"--webhook-max-queue-depth", "1"}},
 		{"hostile names on a phone", hostileNames, nil},
 		{"outage", outage, nil},
 		{"follower", follower, nil},
@@ -222,6 +223,16 @@ func deadLetter(b *tab) {
 	b.sees("#hooks .badge", "active")
 	b.click(`[aria-label="Test yard"]`)
 	b.sees("#notices", "was delivered: HTTP 200")
+}
+
+func fullQueue(b *tab) {
+	b.db.Do("SETHOOK", "yard", harness.NewReceiver(b.t).URL, "NEARBY", "fleet", "DETECT", "enter", "POINT", 52, 4, 100)
+	b.db.Do("PAUSEHOOK", "yard")
+	b.db.Do("SET", "fleet", "truck", "POINT", 52, 4)
+	b.open("#queue")
+	b.sees("#refusing", "The webhook queue is full")
+	b.db.Do("PURGE", "yard")
+	b.until("the banner to go", `() => document.getElementById("refusing").hidden`)
 }
 
 func endpointDown(b *tab) {

@@ -5,6 +5,7 @@ interface Status {
   user: { name: string; role: "read" | "write" | "admin"; signed_in: boolean };
   tiles?: { url: string; attribution?: string };
   replication?: { role: string; leader?: string; lag_ms?: number };
+  writes_refused?: ("queue_full" | "disk_full")[];
 }
 
 interface Collection {

@@ -117,6 +117,8 @@ func (c *collector) queue(out sink, outbox *webhook.Outbox) {
 func (c *collector) replication(out sink) {
 	s := c.commands.Replication()
 	emit(out, "leader", nil, bit(s.Leading), "1 on a single node or a cluster's leader, and 0 on a follower.")
+	emit(out, "cluster_leader", prometheus.Labels{"cluster_name": s.Name}, bit(s.Leading && s.Leader == s.Address),
+		"1 on a node that leads the cluster in the label, and holds its lease. A single node has no name, and leads.")
 	emit(out, "followers", nil, len(s.Followers), "Followers that this node knows of, itself included.")
 	emit(out, "replication_lag_seconds", nil, s.Lag.Seconds(), "On a follower, every write acknowledged this long ago has been applied.")
 	emit(out, "replication_lag_batches", nil, s.LagBatches, "Batches that a follower knows of and has yet to apply.")
@@ -155,6 +157,10 @@ func (c *collector) clients(out sink) {
 	emit(out, "slow_clients_total", nil, s.SlowClients, "Connections closed for not reading their replies.")
 	emit(out, "slow_subscribers_total", nil, s.SlowSubscribers+c.slowStreams(), "Subscribers, on either port, disconnected for falling behind.")
 	emit(out, "read_only", nil, bit(c.commands.ReadOnly()), "1 while READONLY is on.")
+	queueFull, diskFull := c.engine.Refusing()
+	for reason, refusing := range map[string]bool{"queue_full": queueFull, "disk_full": diskFull} {
+		emit(out, "writes_refused", prometheus.Labels{"reason": reason}, bit(refusing), "1 while writes are refused for the reason in the label.")
+	}
 	for _, count := range c.commands.Counts() {
 		label := prometheus.Labels{"command": strings.ToLower(count.Command)}
 		emit(out, "commands_total", label, count.Calls, "Commands asked for.")

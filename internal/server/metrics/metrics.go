@@ -16,6 +16,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"latlng/internal/access"
+	"latlng/internal/budget"
 	"latlng/internal/command"
 	"latlng/internal/engine"
 	"latlng/internal/storage/record"
@@ -28,6 +30,8 @@ const prefix = "latlng_"
 type Metrics struct {
 	registry          *prometheus.Registry
 	attached          attached
+	refusedHTTP       prometheus.Counter
+	reloadFailed      prometheus.Gauge
 	syncs             prometheus.Observer
 	commands          map[string]func() prometheus.Observer // by name; complete before any command runs
 	commandDurations  *prometheus.HistogramVec
@@ -42,6 +46,12 @@ func New(deadLetterLimit int) *Metrics {
 			Name: prefix + "build_info", Help: "Always 1; the label is the version.",
 			ConstLabels: prometheus.Labels{"version": version.String()},
 		}, func() float64 { return 1 }))
+
+	m.refusedHTTP = prometheus.NewCounter(prometheus.CounterOpts{
+		Name: prefix + "http_connections_refused_total", Help: "HTTP connections refused for http_max_connections.",
+	})
+	m.reloadFailed = prometheus.NewGauge(prometheus.GaugeOpts{Name: prefix + "reload_failed", Help: "1 if the last reload of the settings failed."})
+	m.registry.MustRegister(m.refusedHTTP, m.reloadFailed)
 
 	m.commandDurations = m.histogram("command_duration_seconds", "Time that a sample of commands ran, without the wait for the log.",
 		prometheus.ExponentialBuckets(1e-6, 4, 12), "command")
@@ -85,6 +95,23 @@ func (m *Metrics) ObserveAttempt(lane record.Lane, d time.Duration) {
 func (m *Metrics) ObserveDelivery(lane record.Lane, d time.Duration) {
 	m.arrival[lane].Observe(d.Seconds())
 }
+
+// Guard shows the figures of what guards both ports. Call it once.
+func (m *Metrics) Guard(buffers *budget.Pool, throttle *access.Throttle) {
+	m.registry.MustRegister(prometheus.CollectorFunc(func(out sink) {
+		s := buffers.Stats()
+		emit(out, "client_buffers_bytes", nil, s.Held, "Memory in the buffers of connections, on both ports.")
+		emit(out, "client_buffers_limit_bytes", nil, s.Limit, "The budget for that memory.")
+		emit(out, "evicted_clients_total", nil, s.Evicted, "Connections closed to keep within that budget.")
+		emit(out, "wrong_passwords_total", nil, throttle.Wrong(), "Wrong passwords and tokens, on both ports.")
+	}))
+}
+
+// CountRefusedHTTP records a connection that the admin port had no room for.
+func (m *Metrics) CountRefusedHTTP() { m.refusedHTTP.Inc() }
+
+// NoteReload records the outcome of a reload.
+func (m *Metrics) NoteReload(succeeded bool) { m.reloadFailed.Set(float64(bit(!succeeded))) }
 
 // Handler serves /metrics.
 func (m *Metrics) Handler() http.Handler {

@@ -2,11 +2,21 @@ import { signOut } from "./api.js";
 import { byId, el, render } from "./dom.js";
 import { duration } from "./format.js";
 
+const refusals = {
+  queue_full: "The webhook queue is full, so writes that raise a webhook are refused. Fix the receiver, or purge jobs.",
+  disk_full: "The disk is full, so all writes but deletes are refused. Free some space.",
+};
+
 /**
- * Shows the node's part in its cluster, the version, and who has signed in.
+ * Shows the node's part in its cluster, the version, who has signed in, and why writes are refused.
  * @param {Status} status
  */
-export function showStatus({ version, user, replication }) {
+export function showStatus({ version, user, replication, writes_refused = [] }) {
+  const banner = byId("refusing");
+  const text = writes_refused.map((reason) => refusals[reason]).join(" ");
+  banner.hidden = !text;
+  // A screen reader announces an alert each time that it is written.
+  if (banner.textContent !== text) render(banner, text);
   render(
     byId("server"),
     replication && el(replication.role === "leader" ? "span.badge.good" : "span.badge.warn", {}, describeRole(replication)),
