@@ -174,6 +174,8 @@ func TestAFullLaneHasAReserveForHooksThatKeepUp(t *testing.T) {
 	fits := func(h *record.Hook, jobs int) bool { return r.outbox.InReserve(record.LaneGeofence, h.ID, jobs, jobs) }
 	equal(t, "room", r.outbox.Room(record.LaneGeofence), 0)
 	equal(t, "before the worker has seen the jobs", [2]bool{fits(stuck, 1), fits(healthy, 1)}, [2]bool{false, true})
+	r.worker.mailbox.collect(&r.worker.mail)
+	equal(t, "while it is taking them", fits(stuck, 1), false)
 	r.serve(time.Minute, always(unreachable))
 	equal(t, "during the outage", [3]bool{fits(stuck, 1), fits(sibling, 1), fits(healthy, 1)}, [3]bool{false, false, true})
 	equal(t, "a small backlog and a large one", [2]bool{fits(healthy, 100), fits(healthy, 101)}, [2]bool{true, false})

@@ -80,7 +80,6 @@ func (w *worker) define(definition record.Hook, seq uint64) *hook {
 	h := w.hooks[definition.ID]
 	if h == nil {
 		h = &hook{queue: w.scheduler.NewHook(definition.ID), lane: w.lanes[definition.Lane()], backlog: w.mailbox.backlogOf(definition.ID)}
-		h.backlog.stored.Store(0)
 		w.hooks[definition.ID] = h
 		w.named[definition.Name] = append(w.named[definition.Name], h)
 	}

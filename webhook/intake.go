@@ -53,6 +53,7 @@ func (w *worker) admitJob(raw []byte, seq uint64) {
 	}
 	w.loader.newJobs.Add(&job)
 	w.loader.left[head.Lane].Unresolved++
+	w.mailbox.backlogOf(head.Hook).stored.Add(1)
 }
 
 // enqueue hands a job that is not dead to the scheduler.

@@ -180,6 +180,7 @@ func (w *worker) loadNewJobs() {
 		for i := range entries {
 			l.left[entries[i].Job().Lane].Unresolved--
 			w.enqueue(&entries[i])
+			w.mailbox.backlogOf(entries[i].Hook).stored.Add(-1)
 		}
 	}
 }

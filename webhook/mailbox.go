@@ -38,6 +38,10 @@ type intake struct {
 	stored      int    // unresolved jobs that the worker has taken
 	small       int    // the jobs, dead ones too, that it has of hooks that may use the reserve
 
+	// uncounted has the backlog of each job that was removed since the worker last published. Until
+	// then it stays among the submitted, so that it is never in neither count.
+	uncounted []*backlog
+
 	// The run of jobs that Submit is gathering.
 	run    []byte
 	owners []*backlog
@@ -52,15 +56,21 @@ func (in *intake) add(e entry) {
 func (in *intake) remove(n int) {
 	for _, e := range in.entries[:n] {
 		in.bytes, in.jobs = in.bytes-len(e.data)-entryOverhead, in.jobs-e.jobs
-		for _, b := range e.owners {
-			b.submitted--
-		}
+		in.uncounted = append(in.uncounted, e.owners...)
 	}
 	clear(in.entries[:n])
 	if in.entries = in.entries[n:]; len(in.entries) == 0 {
 		in.entries = nil
 	}
 	in.removed += uint64(n)
+}
+
+func (in *intake) endCounting() {
+	for _, b := range in.uncounted {
+		b.submitted--
+	}
+	clear(in.uncounted)
+	in.uncounted = in.uncounted[:0]
 }
 
 // endRun makes an entry of the jobs that were gathered.
@@ -210,6 +220,7 @@ func (m *mailbox) dropCovered() {
 			n++
 		}
 		m.handOver(in, n)
+		in.endCounting() // the loader counts them again
 	}
 }
 
@@ -340,6 +351,7 @@ func (m *mailbox) publish(s Stats, smallJobs [record.Lanes]int) {
 			lane.Pending, lane.Leased, lane.DeadLetter = 0, 0, 0
 		}
 		m.intakes[l].stored, m.intakes[l].small = lane.Pending+lane.Leased, smallJobs[l]
+		m.intakes[l].endCounting()
 	}
 	m.stats = s
 	m.updateRoom()

@@ -75,6 +75,7 @@ func (w *worker) reset() {
 	if w.queue != nil {
 		now = w.scheduler.Now
 		w.orphans += w.inFlight
+		w.mailbox.forgetStored()
 		w.discard()
 	}
 	q := &queue{

@@ -42,6 +42,15 @@ func (m *mailbox) backlogOf(hook uint64) *backlog {
 	return m.findBacklog(hook)
 }
 
+// forgetStored follows the end of a queue.
+func (m *mailbox) forgetStored() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, b := range m.backlogs {
+		b.stored.Store(0)
+	}
+}
+
 func (m *mailbox) forgetBacklog(hook uint64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
