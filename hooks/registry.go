@@ -22,10 +22,11 @@ type Registry struct {
 	subs    subscriptions
 	timers  *btree.BTreeG[*entry] // each entry whose due is set, soonest first
 
-	groups   groupSource
-	lastZone uint64 // the last serial given to one
-	sweeps   []*sweep
-	host     Host
+	groups    groupSource
+	lastZone  uint64 // the last serial given to one
+	sweeps    []*sweep
+	host      Host
+	replaying bool
 }
 
 // An entry is a definition's place in the registry. It outlasts replacements of the definition.

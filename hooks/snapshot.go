@@ -75,6 +75,19 @@ func (e frozenEntry) emitVisits(scratch *record.SetVisit, emit func(record.Recor
 	return err
 }
 
+// Replay runs f, which restores many records, faster than they would be otherwise. Nothing else may
+// use the registry meanwhile.
+func (r *Registry) Replay(f func() error) error {
+	r.replaying = true
+	defer func() {
+		r.replaying = false
+		for _, e := range r.byID {
+			e.visits.sortRecent()
+		}
+	}()
+	return f()
+}
+
 // Restore applies a logged record about a definition, a zone or a visit, and ignores any other.
 func (r *Registry) Restore(rec record.Record) error {
 	switch rec := rec.(type) {

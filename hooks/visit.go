@@ -95,7 +95,9 @@ func (r *Registry) openVisit(v *visit) {
 func (r *Registry) closeVisit(v *visit) {
 	e := v.zone.owner
 	e.key.unlink(v)
-	e.visits.remove(v)
+	if e.visits.remove(v); r.replaying {
+		e.visits.gatherRecent()
+	}
 	if v.dwellDue() != 0 {
 		e.waiting.Delete(v)
 		r.reschedule(e)

@@ -15,10 +15,18 @@ type visitSet struct {
 	few    []*visit              // in no order
 	shared bool                  // a frozen copy reads few, so it may only be appended to
 	tree   *btree.BTreeG[*visit] // takes over from few
+
+	// In a replay most visits end again before anyone reads. So once one has left the tree, new ones
+	// wait here, and only those that last are sorted. It is nil at any other time.
+	recent map[*visit]struct{}
 }
 
 // add takes a visit whose object has no other in its zone.
 func (r *visitSet) add(v *visit) {
+	if r.recent != nil {
+		r.recent[v] = struct{}{}
+		return
+	}
 	if r.tree == nil && len(r.few) < fewVisits {
 		r.few = append(r.few, v)
 		return
@@ -35,6 +43,10 @@ func (r *visitSet) add(v *visit) {
 
 // remove takes a visit that was added.
 func (r *visitSet) remove(v *visit) {
+	if _, isRecent := r.recent[v]; isRecent {
+		delete(r.recent, v)
+		return
+	}
 	if r.tree != nil {
 		r.tree.Delete(v)
 		return
@@ -47,6 +59,23 @@ func (r *visitSet) remove(v *visit) {
 	r.few = truncate(r.few, last)
 }
 
+// gatherRecent puts off sorting the visits to come. Only the caller may read the set until sortRecent.
+func (r *visitSet) gatherRecent() {
+	if r.tree != nil && r.recent == nil {
+		r.recent = map[*visit]struct{}{}
+	}
+}
+
+func (r *visitSet) sortRecent() {
+	if r.recent == nil {
+		return // and write nothing, since readers share the set
+	}
+	for v := range r.recent {
+		r.tree.Set(v)
+	}
+	r.recent = nil
+}
+
 // frozen returns a copy for reading, which later changes leave alone. It counts as a write.
 func (r *visitSet) frozen() visitSet {
 	if r.tree != nil {
@@ -56,7 +85,9 @@ func (r *visitSet) frozen() visitSet {
 	return *r
 }
 
-func (r *visitSet) empty() bool { return len(r.few) == 0 && (r.tree == nil || r.tree.Len() == 0) }
+func (r *visitSet) empty() bool {
+	return len(r.few)+len(r.recent) == 0 && (r.tree == nil || r.tree.Len() == 0)
+}
 
 // beforeAll sorts before every visit.
 var beforeAll = &visit{zone: &zone{}}
@@ -65,7 +96,7 @@ func (r *visitSet) all(yield func(*visit) bool) { r.from(beforeAll, yield) }
 
 // from yields the visits in order, from first on. First need not be in the set.
 func (r *visitSet) from(first *visit, yield func(*visit) bool) {
-	if r.tree != nil {
+	if r.sortRecent(); r.tree != nil {
 		r.tree.Ascend(first, yield)
 		return
 	}

@@ -361,3 +361,18 @@ func (f *fixture) occupants() (all []string) {
 	slices.Sort(all)
 	return all
 }
+
+func TestManyVisitsThatComeAndGoAreReplayed(t *testing.T) {
+	f := newFixture(t, crashfs.New(1))
+	f.define(channel("c", yard))
+	for round := range 5 {
+		for i := range 600 {
+			f.set(point("fleet", fmt.Sprint(i), 1, float64(1+8*((i+1)*round%3/2))))
+		}
+	}
+	before := dumpState(f.Engine)
+	f.crash()
+	if after := dumpState(f.Engine); after != before || strings.Count(after, "SetVisit") != 400 {
+		t.Errorf("%d visits were left of %d, or others", strings.Count(after, "SetVisit"), strings.Count(before, "SetVisit"))
+	}
+}

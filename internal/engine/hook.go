@@ -76,9 +76,12 @@ func (tx *Tx) AlterHook(old *hooks.Hook, d record.Delivery) (*hooks.Hook, error)
 	}
 	m := tx.mark()
 	tx.batch.Add(&record.SetHook{Hook: h.Hook})
-	if err := tx.changeZones(m, h, nil, nil, true); err != nil {
+	// On a full disk, correcting a URL is what lets the backlog drain.
+	if err := tx.admit(m, freesSpace); err != nil {
 		return nil, err
 	}
+	tx.registry().Put(h)
+	tx.publishHook(hooks.HookSet, h)
 	tx.submit = true
 	return h, nil
 }

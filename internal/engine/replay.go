@@ -22,7 +22,7 @@ func (s *state) replay(log aof.Log) error {
 
 	s.loading = true
 	l := loader{replayer: replayer{state: s}, decoder: record.Decoder{Only: changesState}}
-	if err := history.Each(l.load); err != nil {
+	if err := s.hooks.Replay(func() error { return history.Each(l.load) }); err != nil {
 		return fmt.Errorf("replay the log: %w", err)
 	}
 	s.finishLoading()
