@@ -23,10 +23,10 @@ func (r *Registry) Evaluate(c *Change, out *Outcome) {
 				out.add(Event{Hook: e.hook})
 			}
 		}
-	} else {
-		ev.considerFences()
+		slices.SortFunc(out.Events, inOrder) // no two are equal, and for many fences a stable sort is much slower
+		return
 	}
-	if len(out.Events) > 1 {
+	if ev.considerFences(); len(out.Events) > 1 {
 		slices.SortStableFunc(out.Events, inOrder)
 	}
 }

@@ -53,6 +53,7 @@ func parseSetFields(p *parser) command {
 	if len(s.edits) == 0 {
 		p.Fail(args.ErrCount)
 	}
+	presort(s.edits)
 	return s
 }
 

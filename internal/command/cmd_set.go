@@ -74,7 +74,16 @@ func parseSet(p *parser) command {
 	if !valued {
 		p.Fail(args.ErrCount)
 	}
+	presort(s.Fields)
 	return s
+}
+
+// presort sorts a long list of edits now, since the engine would do so under its lock.
+func presort(edits []filter.Edit) {
+	const long = 256
+	if len(edits) > long {
+		filter.SortEdits(edits)
+	}
 }
 
 // parseValue reads a value, if one comes next.

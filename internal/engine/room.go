@@ -55,10 +55,12 @@ func (e *Engine) lockWithRoom() {
 	}
 }
 
-// needRoomInLog asks, as slow work, for the room of a write that is larger than lockWithRoom allows for.
+// largeWrite is the size beyond which a write needs more room than lockWithRoom waits for.
+const largeWrite = 64 << 10
+
+// needRoomInLog asks for the room of a large write as slow work.
 func (tx *Tx) needRoomInLog(size int) {
-	const large = 64 << 10
-	if disk := tx.e.disk; size > large && disk != nil && tx.mayDelay() && tx.refusal == nil && !disk.Ready(size) {
+	if disk := tx.e.disk; disk != nil && tx.mayDelay() && tx.refusal == nil && !disk.Ready(size) {
 		tx.slowWork = append(tx.slowWork, func() { disk.AwaitReady(size) })
 	}
 }

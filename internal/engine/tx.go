@@ -199,7 +199,9 @@ const (
 // admit accepts what was staged since the mark, or discards it and says why. Once it has returned
 // nil, the command must be applied.
 func (tx *Tx) admit(m mark, u urgency) error {
-	tx.needRoomInLog(tx.batch.Len() - m.batch)
+	if size := tx.batch.Len() - m.batch; size > largeWrite {
+		tx.needRoomInLog(size)
+	}
 	err := tx.takeSlowWork()
 	if err == nil {
 		err = tx.checkRoom(m)

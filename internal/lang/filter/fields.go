@@ -118,12 +118,18 @@ type Edit struct {
 	Value Value
 }
 
+// SortEdits puts edits in the order that Merge needs. For very many that is most of Merge's work, which a
+// caller can thus do before it takes a lock.
+func SortEdits(edits []Edit) {
+	slices.SortStableFunc(edits, func(a, b Edit) int { return bytes.Compare(a.Name, b.Name) })
+}
+
 // Merge packs old with edits applied into dst[:0], which must not overlap old,
 // and counts the fields that changed. Of several edits to one name the last
 // wins. A number that is only spelt anew keeps its old spelling.
 // Merge sorts edits in place, and allocates nothing once dst has room.
 func Merge(dst []byte, old Fields, edits []Edit) (merged Fields, changed int) {
-	slices.SortStableFunc(edits, func(a, b Edit) int { return bytes.Compare(a.Name, b.Name) })
+	SortEdits(edits)
 	dst = dst[:0]
 	for i, edit := range edits {
 		if i+1 < len(edits) && bytes.Equal(edit.Name, edits[i+1].Name) {
