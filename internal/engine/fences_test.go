@@ -255,7 +255,7 @@ func (r *modelRun) deleteInSteps() {
 			r.model.delete(id, false)
 		}
 	}
-	r.check(r.beginDeleting(prefix+"*"))
+	r.check(r.beginDeleting(prefix + "*"))
 	for r.deleteSome() {
 		if r.chance(20) {
 			r.check(r.Compact())

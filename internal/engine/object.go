@@ -155,7 +155,7 @@ func (tx *Tx) Replace(key, id []byte, edit func(*collection.Object) (Value, erro
 // store writes tx.new whole, in place of tx.old if that was found.
 func (tx *Tx) store(c *keyed, key []byte, found bool, at int64, published hooks.Type) error {
 	m := tx.mark()
-	if tx.hasJSON(tx.new.Geometry) {
+	if !tx.new.Geometry.Large() || tx.hasJSON(tx.new.Geometry) { // a point is spared the call
 		tx.text = objectRecord(&tx.records.setObject, key, &tx.new, tx.text)
 		tx.batch.Add(&tx.records.setObject)
 	}
