@@ -90,3 +90,19 @@ func TestASplitSpendsNoRetry(t *testing.T) {
 	inOrder(t, arrived, jobs)
 	equal(t, "failures", r.outbox.Stats().Lanes[0].Failures, 0)
 }
+
+func TestAMessageOverWhichABrokerHangsUpDiesAlone(t *testing.T) {
+	for _, budget := range []int{0, 8} {
+		r := newRig(t)
+		h := r.hook("a", "mqtt://broker.test/events", retries(budget))
+		bad := r.enqueue(h, "large")
+		r.flood(h, 99)
+		r.serve(time.Hour, func(l *lease) destination.Result {
+			if slices.Contains(l.numbers(), bad) {
+				return refused
+			}
+			return accepted
+		})
+		equal(t, "counts", r.counts(), Counts{DeadLetter: 1})
+	}
+}

@@ -111,12 +111,17 @@ func (l *lease) splits(i int) bool {
 		return false
 	case r.Fault == destination.Unreadable:
 		return true
-	case r.Fault != destination.Unavailable && r.Fault != destination.Timeout || r.RetryAfter > 0 || health.Down():
+	case r.Fault != destination.Unavailable && r.Fault != destination.Timeout || r.RetryAfter > 0:
 		return false
 	}
-	// A first failure is most often the endpoint's, and is retried whole if the budget allows.
+	// Jobs die together only if the user asked for batches, and the endpoint is failing others too. A
+	// broker that refuses one message by hanging up looks just as if it were down.
 	_, hasRetry := l.hook.retry.Delay(j.Failures+1, 0)
-	return j.Together > 0 || health.AcceptedSince(j.Tried) || !hasRetry && health.Accepting()
+	if !hasRetry && (l.settings.definition.Delivery.Batch == 0 || health.Accepting()) {
+		return true
+	}
+	// A first failure is most often the endpoint's, and is retried whole.
+	return !health.Down() && (j.Together > 0 || health.AcceptedSince(j.Tried))
 }
 
 func (l *lease) judgeFailure(i int, random float64) verdict {
