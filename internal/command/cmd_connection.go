@@ -113,20 +113,6 @@ func parseAuth(p *parser) command {
 	return runFunc(func(x *call) error { return x.session.signIn(name, password) })
 }
 
-func (s *Session) signIn(name, password []byte) error {
-	user, err := s.service.settings.Current().Access.Login(string(name), string(password))
-	if err != nil {
-		return err
-	}
-	if s.service.admit(user, byName["MONITOR"]) != nil {
-		s.service.monitors.remove(s.conn)
-	}
-	s.login = user
-	s.listener.Store(user)
-	s.describe(func(c *clientInfo) { c.user = user.Name })
-	return nil
-}
-
 type hello struct {
 	version        int // 0 keeps the current one
 	auth, setName  bool
@@ -214,7 +200,9 @@ func reset(x *call) error {
 	s := x.session
 	s.conn.UnsubscribeAll()
 	s.service.monitors.remove(s.conn)
-	s.login, s.transaction = nil, nil
+	s.login.Store(nil)
+	s.listener.Store(nil)
+	s.transaction = nil
 	s.setFormat(resp.Format{})
 	s.describe(func(c *clientInfo) { c.name, c.user = "", "" })
 	x.reply.Status("RESET")

@@ -18,6 +18,7 @@ func init() {
 		summary: "Stream the commands that RESP clients and their scripts run.",
 		notes:   "A line is sent once its command is durable. Secrets are hidden, and so are commands that were refused before they ran. An argument is cut at 16 KiB. RESET ends the stream.",
 		parse: plain(func(x *call) error {
+			x.session.listenAs(x.user)
 			x.session.conn.HoldPushes()
 			x.service.monitors.add(x.session.conn)
 			return nil

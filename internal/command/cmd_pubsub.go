@@ -61,7 +61,7 @@ func parseSubscribe(match resp.Match) func(*parser) command {
 					return err
 				}
 			}
-			s.listener.Store(x.user)
+			s.listenAs(x.user)
 			s.conn.Subscribe(match, topics)
 			return nil
 		})

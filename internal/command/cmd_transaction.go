@@ -41,6 +41,14 @@ type transaction struct {
 	aborted bool // a command was refused, so steps is no longer kept
 }
 
+// retained returns the memory that the queued commands take. The transaction may be nil.
+func (t *transaction) retained() int {
+	if t == nil || t.steps == nil {
+		return 0
+	}
+	return t.size
+}
+
 // queued stands in for a command that will run later.
 var queued = runFunc(func(x *call) error {
 	x.reply.Name("status").Status("QUEUED")

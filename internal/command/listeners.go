@@ -25,8 +25,9 @@ type Channels struct {
 
 // A listener is a subscriber that is not a RESP connection.
 type listener struct {
-	user *access.User
-	send func(body []byte, seq uint64)
+	user    *access.User
+	send    func(body []byte, seq uint64)
+	readers []engine.Subscriber
 }
 
 // An audience is whom a message is for.
@@ -65,13 +66,18 @@ func (c *Channels) Publish(fence *record.Hook, body []byte, seq uint64) {
 	c.publish(resp.Message{Channel: fence.Name, Body: body, Seq: seq}, audience{fence: fence})
 }
 
-// Subscribers yields the RESP connections that get a channel's messages.
+// Subscribers yields those who get a channel's messages.
 func (c *Channels) Subscribers(fence *record.Hook, yield func(engine.Subscriber)) {
 	c.hub.Count(fence.Name, func(conn *resp.Conn) bool {
 		if (audience{fence: fence}).admits(conn) {
 			yield(conn)
 		}
 		return false
+	})
+	c.eachListener(fence.Name, audience{fence: fence}, func(l *listener) {
+		for _, reader := range l.readers {
+			yield(reader)
+		}
 	})
 }
 
@@ -110,8 +116,9 @@ func (c *Channels) Published() int64 { return c.published.Load() }
 // Listen subscribes a user to a channel, until stop is called. send may be
 // called concurrently and under the engine's lock. It must not block, must copy
 // the body, and must keep it in the process until the gate lets seq through.
-func (c *Channels) Listen(user *access.User, channel string, send func(body []byte, seq uint64)) (stop func()) {
-	l := &listener{user, send}
+// A large delete goes at the pace of any readers that are given.
+func (c *Channels) Listen(user *access.User, channel string, send func(body []byte, seq uint64), readers ...engine.Subscriber) (stop func()) {
+	l := &listener{user, send, readers}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.listeners == nil {

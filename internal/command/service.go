@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"latlng/internal/access"
+	"latlng/internal/budget"
 	"latlng/internal/config"
 	"latlng/internal/engine"
 	"latlng/internal/lang/script"
@@ -31,6 +33,10 @@ type Config struct {
 	Settings *config.Store
 	Logger   *slog.Logger
 	Version  string
+	// Budget and Throttle are shared with the HTTP port. Without them, nothing bounds the sum of the
+	// connections' buffers, and wrong passwords are counted for this Service alone.
+	Budget   *budget.Pool
+	Throttle *access.Throttle
 	// Observe, if set, is told how long a command ran, for the first and then
 	// every sixteenth call of each. It may be called under the engine's lock.
 	Observe func(command string, elapsed time.Duration)
@@ -50,6 +56,7 @@ type Service struct {
 	started  time.Time
 	observe  func(string, time.Duration)
 	server   *resp.Server
+	throttle *access.Throttle
 
 	overMemory atomic.Bool
 	counters   []counters // by spec.index
@@ -64,7 +71,7 @@ func New(c Config) *Service {
 	s := &Service{
 		engine: c.Engine, member: c.Member, channels: c.Channels, settings: c.Settings, logger: c.Logger,
 		version: c.Version, observe: c.Observe, counters: make([]counters, len(rows)),
-		id: strings.ToLower(rand.Text()), started: time.Now(),
+		id: strings.ToLower(rand.Text()), started: time.Now(), throttle: cmp.Or(c.Throttle, access.NewThrottle(c.Logger)),
 	}
 	c.Engine.LimitWrites(s.writeLimit)
 	settings := c.Settings.Current()
@@ -73,6 +80,7 @@ func New(c Config) *Service {
 		Gate:   c.Engine.Wait,
 		Hub:    &c.Channels.hub,
 		Logger: c.Logger,
+		Budget: c.Budget,
 		Limits: resp.Limits{
 			Connections:     settings.MaxConnections,
 			RequestBytes:    settings.MaxRequestSize,

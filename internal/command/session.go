@@ -27,11 +27,12 @@ type Session struct {
 	conn    *resp.Conn
 	opened  time.Time
 
-	login       *access.User // nil until AUTH
 	transaction *transaction // nil outside MULTI
 	stopLive    func()       // set while a live fence has the connection
 
-	// listener is the user as of the last subscription or AUTH. Publishers read it.
+	// login is nil until AUTH. A reload replaces it, and listener, from another goroutine.
+	login atomic.Pointer[access.User]
+	// listener is the user as of the last AUTH or request for pushes. Publishers read it.
 	listener atomic.Pointer[access.User]
 	// client is replaced whole, since CLIENT LIST reads it from other connections.
 	client atomic.Pointer[clientInfo]
@@ -45,8 +46,8 @@ func (s *Service) open(conn *resp.Conn) resp.Handler {
 
 // user returns who the client is, or nil if it has yet to authenticate.
 func (s *Session) user() *access.User {
-	if s.login != nil {
-		return s.login
+	if user := s.login.Load(); user != nil {
+		return user
 	}
 	return s.service.settings.Current().Access.Anonymous(access.RESP)
 }
@@ -116,6 +117,7 @@ func (s *Session) Handle(requests []resp.Request) int {
 		}
 	}
 	s.conn.DependOn(x.finish())
+	s.conn.Retain(s.transaction.retained())
 
 	clear(ws.steps)
 	ws.steps, *p, *x = ws.steps[:0], parser{}, call{}
@@ -171,6 +173,7 @@ func whileSubscribed(st step) step {
 // current reply, and any further request closes the connection. A search that
 // calls this has set p.step.mode to modeSession.
 func (s *Session) goLive(q *query.Query) {
+	s.listenAs(s.user())
 	s.conn.HoldPushes()
 	s.stopLive = s.service.engine.Watch(q, s.conn.Push, s.conn)
 	s.conn.Writer().Extra("live").Bool(true)

@@ -46,7 +46,7 @@ func (s *Server) newInstance(log aof.Log, member *cluster.Member, open func(engi
 	in.live.in, in.live.policy = in, policy
 	in.commands = command.New(command.Config{
 		Engine: db, Member: member, Channels: channels, Settings: s.settings,
-		Logger: s.logger, Version: version.String(), Observe: s.meters.ObserveCommand,
+		Logger: s.logger, Version: version.String(), Observe: s.meters.ObserveCommand, Budget: &s.buffers, Throttle: s.throttle,
 	})
 	in.handler = admin.New(admin.Config{
 		Engine: db, Commands: in.commands, Channels: channels, Settings: s.settings, Metrics: s.meters.Handler(), Logger: s.logger,

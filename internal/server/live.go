@@ -43,6 +43,7 @@ func (l *liveSettings) apply(c *config.Config) {
 	in.commands.RESP().SetKeepAlive(c.Keepalive)
 	in.buffers.SetLimit(c.ClientBuffers())
 	if before != nil && before.Reloads != c.Reloads {
+		in.commands.SignOut(c.Access)
 		in.handler.SignOut(c.Access)
 	}
 	l.reconfigureOutbox()

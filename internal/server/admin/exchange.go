@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"latlng/internal/access"
@@ -28,6 +29,7 @@ type exchange struct {
 	line                    line
 	account                 *budget.Account
 	bodyMemory, replyMemory budget.Meter
+	unwritten               atomic.Int64 // of the current Write
 }
 
 // do runs commands as the request's user, and returns once their results may be sent.
@@ -102,6 +104,7 @@ const writeStep = 256 << 10
 func (x *exchange) Write(p []byte) (n int, err error) {
 	x.replyMemory.Set(min(cap(p), 2*len(p))) // p may be a small part of another's buffer
 	defer x.replyMemory.Set(0)
+	defer x.unwritten.Store(0)
 	if x.account.Evicted() {
 		x.cutOff(budget.Reason) // now, or the response might pass for a whole one
 		return 0, errCutOff
@@ -114,6 +117,7 @@ func (x *exchange) Write(p []byte) (n int, err error) {
 			return n, x.noteStall(err)
 		}
 		x.account.Progress()
+		x.unwritten.Store(int64(len(p) - n))
 	}
 	return n, x.noteStall(http.NewResponseController(x.w).Flush())
 }

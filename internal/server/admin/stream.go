@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"latlng/internal/budget"
@@ -17,25 +18,25 @@ const heartbeat = 15 * time.Second
 type sender = func(body []byte, seq uint64)
 
 func streamChannel(x *exchange) error {
-	return x.stream(func(send sender) (stop func()) {
-		return x.handler.config.Channels.Listen(x.user, x.r.PathValue("name"), send)
+	return x.stream(func(b *backlog) (stop func()) {
+		return x.handler.config.Channels.Listen(x.user, x.r.PathValue("name"), b.add, b)
 	})
 }
 
 // stream sends the messages of listen as server-sent events, until either side closes.
-func (x *exchange) stream(listen func(sender) (stop func())) error {
+func (x *exchange) stream(listen func(*backlog) (stop func())) error {
 	h := x.handler
 	x.w.Header().Set("Content-Type", "text/event-stream")
 	if x.r.Method == http.MethodHead {
 		return nil
 	}
-	b := &backlog{limit: x.settings.MaxSubscriberBuffer, ready: make(chan struct{}, 1)}
+	b := &backlog{limit: x.settings.MaxSubscriberBuffer, writing: &x.unwritten, ready: make(chan struct{}, 1)}
 	b.memory.Account = x.account
 	b.overflow = func() {
 		h.slowStreams.Add(1)
 		x.cutOff("it is a subscriber that has fallen too far behind", "bytes", b.limit)
 	}
-	defer listen(b.add)()
+	defer listen(b)()
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 
@@ -63,7 +64,8 @@ func (x *exchange) stream(listen func(sender) (stop func())) error {
 type backlog struct {
 	limit    int
 	ready    chan struct{}
-	overflow func() // ends the stream
+	writing  *atomic.Int64 // what is left of the text that was last taken
+	overflow func()        // ends the stream
 
 	mu     sync.Mutex
 	text   []byte
@@ -92,11 +94,25 @@ func (b *backlog) add(body []byte, seq uint64) {
 	}
 }
 
+// comfortableBytes is the most unread text that never counts as being behind. It keeps a socket full.
+const comfortableBytes = 2 << 20
+
+// Behind implements engine.Subscriber.
+func (b *backlog) Behind() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.over || b.memory.Account.Evicted() {
+		return 0
+	}
+	return max(0, len(b.text)+int(b.writing.Load())-min(comfortableBytes, b.limit/4))
+}
+
 func (b *backlog) take() (text []byte, seq uint64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	text, b.text = b.text, nil
 	b.memory.Set(0)
+	b.writing.Store(int64(len(text)))
 	return text, b.seq
 }
 

@@ -31,8 +31,8 @@ func streamCollection(x *exchange) error {
 			return err
 		}
 	}
-	return x.stream(func(send sender) (stop func()) {
-		s.send = send
+	return x.stream(func(b *backlog) (stop func()) {
+		s.send = b.add
 		return x.handler.config.Commands.Tap(x.user, key, s.offer)
 	})
 }
