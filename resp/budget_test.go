@@ -108,10 +108,10 @@ func TestALargeRequestAndItsReplyAreCountedOnlyWhileTheyLast(t *testing.T) {
 
 func TestASlowSubscriberIsLogged(t *testing.T) {
 	eachTransport(t, nil, func(_ *testing.T, s *testServer) {
-		c := s.dial().send("sub a\n")
-		c.expect("*3\r\n$9\r\nsubscribe\r\n$1\r\na\r\n:1\r\n")
+		c := s.dial().send("sub b\n")
+		c.expect("*3\r\n$9\r\nsubscribe\r\n$1\r\nb\r\n:1\r\n")
 		for s.Stats().SlowSubscribers == 0 {
-			s.publish("a", kilobyte, 0)
+			s.publish("b", kilobyte, 0)
 		}
 		s.await("a line in the log", func() bool { return s.log.has("fallen too far behind", "user=tester", "addr="+c.LocalAddr().String()) })
 	})
