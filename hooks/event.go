@@ -19,6 +19,7 @@ type Event struct {
 	Hook *Hook
 
 	change *Change
+	clock  *spelledTime
 	detect query.Detect // zero for roam, del and drop
 	group  record.Group
 	zone   *zone
@@ -84,7 +85,7 @@ func (e *Event) appendObjectState(b []byte, command Command, o *collection.Objec
 		detect = e.detect.String()
 	}
 	b = append(append(append(b, `","detect":"`...), detect...), '"')
-	b = appendTime(append(b, h.header...), `,"time":`, e.change.Time)
+	b = e.clock.append(append(append(b, h.header...), `,"time":`...), e.change.Time)
 	b = appendString(b, `,"id":`, o.ID)
 	if !h.Thin() && q.Output.Form != query.IDs && q.Output.Form != query.Count {
 		b = appendObject(b, o, q.Output, !q.NoFields)
@@ -124,6 +125,19 @@ func appendObject(b []byte, o *collection.Object, out query.Output, withFields b
 
 func appendString(b []byte, member string, text []byte) []byte {
 	return gjson.AppendJSONString(append(b, member...), string(text))
+}
+
+// A spelledTime keeps the last time that it spelled. All the events of a batch have the same.
+type spelledTime struct {
+	time int64
+	text []byte
+}
+
+func (s *spelledTime) append(b []byte, t int64) []byte {
+	if s.text == nil || s.time != t {
+		s.time, s.text = t, appendTime(s.text[:0], "", t)
+	}
+	return append(b, s.text...)
 }
 
 func appendTime(b []byte, member string, t int64) []byte {

@@ -16,6 +16,7 @@ type Outcome struct {
 	closed []*visit
 
 	// Scratch space.
+	clock    spelledTime
 	boxes    []geo.Rect
 	handles  []uint32
 	setVisit record.SetVisit
@@ -51,7 +52,7 @@ func truncate[T any](s []T, n int) []T {
 }
 
 func (o *Outcome) add(e Event) {
-	e.change = o.change
+	e.change, e.clock = o.change, &o.clock
 	o.Events = append(o.Events, e)
 }
 

@@ -78,10 +78,24 @@ func (in *intake) endRun(seq uint64, l record.Lane) {
 	if len(in.owners) == 0 {
 		return
 	}
-	in.add(entry{seq, l, slices.Clone(in.run), len(in.owners), slices.Clone(in.owners)})
-	if in.run, in.owners = in.run[:0], in.owners[:0]; cap(in.run) > intakeBytes/8 {
+	huge := len(in.run) > intakeBytes/8
+	in.add(entry{seq, l, slices.Clip(in.run), len(in.owners), slices.Clip(in.owners)})
+	if in.run, in.owners = in.run[len(in.run):], in.owners[len(in.owners):]; huge {
 		in.run = nil // one huge event must not pin its size for ever
 	}
+}
+
+// extendRun adds a job to the run. Runs are cut from slabs, so that each job is copied once and most
+// batches allocate nothing.
+func (in *intake) extendRun(raw []byte, b *backlog) {
+	const slabBytes = 64 << 10
+	if len(raw) > cap(in.run)-len(in.run) {
+		in.run = append(make([]byte, 0, max(slabBytes, 2*len(in.run)+len(raw))), in.run...)
+	}
+	if len(in.owners) == cap(in.owners) {
+		in.owners = append(make([]*backlog, 0, 2*stepSize), in.owners...)
+	}
+	in.run, in.owners = append(in.run, raw...), append(in.owners, b)
 }
 
 // A step is a bounded part of a query or an action. The worker calls it once a pass until it is done.
@@ -182,7 +196,7 @@ func (m *mailbox) addJob(raw []byte) {
 	job := record.PeekJob(raw)
 	in, b := &m.intakes[job.Lane], m.findBacklog(job.Hook)
 	b.submitted++
-	if in.run, in.owners = append(in.run, raw...), append(in.owners, b); len(in.owners) == stepSize {
+	if in.extendRun(raw, b); len(in.owners) == stepSize || len(in.run) > intakeBytes/32 {
 		in.endRun(m.submitting, job.Lane)
 	}
 }

@@ -1,13 +1,34 @@
 package geo
 
 import (
+	"bytes"
+	"math"
 	"strconv"
 
 	"latlng/internal/validutf8"
 )
 
 // AppendNumber appends the shortest decimal that reads back as x, with no exponent.
-func AppendNumber(dst []byte, x float64) []byte { return strconv.AppendFloat(dst, x, 'f', -1, 64) }
+func AppendNumber(dst []byte, x float64) []byte {
+	// Devices give at most seven decimals. No two decimals of 15 digits or fewer read as the same
+	// float, so if such a one reads back as x, it is the shortest.
+	const scale = 10_000_000
+	n := math.Round(math.Abs(x) * scale)
+	if n == 0 || !(n < 1e15) || n/scale != math.Abs(x) {
+		return strconv.AppendFloat(dst, x, 'f', -1, 64)
+	}
+	if x < 0 {
+		dst = append(dst, '-')
+	}
+	dst = strconv.AppendUint(dst, uint64(n)/scale, 10)
+	if fraction := uint64(n) % scale; fraction != 0 {
+		point := len(dst)
+		dst = strconv.AppendUint(dst, scale+fraction, 10) // the 1 keeps its leading zeros
+		dst[point] = '.'
+		dst = bytes.TrimRight(dst, "0")
+	}
+	return dst
+}
 
 // AppendJSON appends the normal form: minified, with the type first, then the
 // content, then the other members as given. Parsing it gives g again. The zero

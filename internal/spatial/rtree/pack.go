@@ -42,19 +42,31 @@ func (s *Points) regroup(ref uint32) {
 	from, before := s.leaves.At(refs[0]).from, s.leaves.At(refs[len(refs)-1]).before
 	for _, ref := range refs {
 		l, start := s.leaves.At(ref), len(keys)
-		for i, p := range l.points[:l.size] {
-			keys = append(keys, keyOf(p, l.handles[i]))
-		}
-		radix.Sort(keys[start:])
-		for i, k := range keys[start:] {
-			points[start+i] = l.points[slices.Index(l.handles[:l.size], k.Handle)]
-		}
+		keys = keys[:start+int(l.size)]
+		l.sortInto(keys[start:], points[start:])
 		s.tree.remove(l.from, l.entry(ref))
 	}
 	slices.Sort(refs)
 	unused := s.pack(keys, from, before, refs, func(i int) geo.Point { return points[i] })
 	for _, ref := range slices.Backward(unused) {
 		s.discard(ref)
+	}
+}
+
+// sortInto fills keys and points with the leaf's, in the order of the curve. They come in a few
+// sorted runs, since a leaf is packed in order, so an insertion sort moves little.
+func (l *leaf) sortInto(keys []key, points []geo.Point) {
+	var k key
+	for i, p := range l.points[:l.size] {
+		if i == 0 || p != l.points[i-1] { // objects at one depot share their place on the curve
+			k = keyOf(p, 0)
+		}
+		k.Handle = l.handles[i]
+		at := i
+		for ; at > 0 && k.Less(keys[at-1]); at-- {
+			keys[at], points[at] = keys[at-1], points[at-1]
+		}
+		keys[at], points[at] = k, p
 	}
 }
 
