@@ -82,7 +82,8 @@ func (ev *evaluation) considerFences() {
 		}
 	}
 	for _, box := range ev.boxes() {
-		// A SET tests each zone that it is given, but a del goes by the boxes alone.
+		// The grid may give zones that are only near. A SET tests each exactly, so that is harmless, but
+// a delete relies on the boxes alone, and so uses the tree.
 		if ev.change.Command == Set {
 			handles = k.index.appendNear(handles, box)
 		} else {

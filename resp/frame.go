@@ -15,7 +15,7 @@ const (
 	maxInline = 64 << 10
 
 	// Enough for HELLO with a name and a password, and little enough that a
-	// stranger cannot make the server hold memory.
+	// unauthenticated cannot make the server hold memory.
 	strangerRequestBytes = 16 << 10
 	strangerArguments    = 16
 
@@ -31,11 +31,11 @@ var (
 
 type requestLimits struct {
 	bytes, arguments, inline int
-	stranger                 bool // lowered until the client authenticates
+	unauthenticated                 bool // lowered until the client authenticates
 }
 
 func (l requestLimits) exceeded(what string, limit int) error {
-	if l.stranger {
+	if l.unauthenticated {
 		return fmt.Errorf("authentication required for a request of more than %d %s", limit, what)
 	}
 	return fmt.Errorf("the request has more than the limit of %d %s", limit, what)

@@ -43,10 +43,10 @@ func (g *testGate) wait(seq uint64) error {
 // A testHandler knows just enough commands to exercise a connection.
 type testHandler struct {
 	conn     *Conn
-	stranger bool
+	unauthenticated bool
 }
 
-func (h *testHandler) Authenticated() bool  { return !h.stranger }
+func (h *testHandler) Authenticated() bool  { return !h.unauthenticated }
 func (h *testHandler) Close()               {}
 func (h *testHandler) LogValue() slog.Value { return slog.GroupValue(slog.String("user", "tester")) }
 
@@ -61,9 +61,9 @@ func (h *testHandler) Handle(requests []Request) int {
 		seq, _ := strconv.ParseUint(string(rest[0]), 10, 64)
 		c.DependOn(seq)
 	case "auth":
-		h.stranger = false
+		h.unauthenticated = false
 	case "logout":
-		h.stranger = true
+		h.unauthenticated = true
 	case "resp3":
 		c.SetFormat(Format{RESP3: true})
 	case "json":
@@ -252,7 +252,7 @@ func TestClientThatNeverReadsIsDisconnected(t *testing.T) {
 		s.mu.Lock()
 		s.stallTime = time.Millisecond
 		s.mu.Unlock()
-		// A stranger is allowed far less than the limit.
+		// A unauthenticated is allowed far less than the limit.
 		c, sent := s.dial().send("logout\n"), 0
 		for ; sent < s.config.Limits.ReplyBytes; sent += len(request) {
 			if _, err := io.WriteString(c, request); err != nil {

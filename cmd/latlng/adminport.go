@@ -54,7 +54,7 @@ func (a *adminPort) adminAddress() (string, error) {
 	return net.JoinHostPort(host, defaultAdminPort), nil
 }
 
-// open makes a request, and adds to a failure the flag that might mend it.
+// open makes a request, and adds to a failure the flag that might fix it.
 func (a *adminPort) open(ctx context.Context, r adminclient.Request) (io.ReadCloser, error) {
 	addr, addrErr := a.adminAddress()
 	config, tlsErr := a.tlsConfig()

@@ -58,7 +58,7 @@ func verify(out io.Writer, path string) error {
 	for _, s := range files {
 		fmt.Fprintf(out, "%s: %s of %d batches in %d bytes, up to sequence %d\n", s.Path, s.Kind, s.Batches, s.End, s.Last)
 		if s.Torn > 0 {
-			fmt.Fprintf(out, "%s: torn tail of %d bytes at offset %d; the next start copies it aside and cuts it off\n",
+			fmt.Fprintf(out, "%s: torn tail of %d bytes at offset %d; the next start copies it to a .torn file and cuts it off\n",
 				s.Path, s.Torn, s.End)
 		}
 	}

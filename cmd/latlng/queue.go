@@ -27,7 +27,7 @@ type queue struct {
 func newQueueCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "queue",
-		Short: "See why a webhook has not arrived, and mend it",
+		Short: "See why a webhook has not arrived, and send it again",
 		Long:  "Inspect and repair the delivery of webhooks. Wherever a HOOK is named, a subscription will do.",
 		Example: "  latlng queue jobs --id truck7     # why did it not arrive?\n" +
 			"  latlng queue redrive yard         # send the dead letters again",

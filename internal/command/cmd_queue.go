@@ -112,7 +112,8 @@ type Queue struct {
 	Summary QueueSummary
 	// Hooks is sorted by name. Deleted hooks are listed while they have jobs.
 	Hooks []HookQueue
-	// Named is the hook that has the name, else one that had it, with the counts of all that had it.
+	// Deleted hooks can share a name with a live one. Named is the live hook, or else a deleted one,
+// with the counts of them all.
 	Named HookQueue
 }
 

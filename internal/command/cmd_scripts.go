@@ -45,7 +45,7 @@ func init() {
 	})
 }
 
-// An evaluation is EVAL or one of its kin.
+// An evaluation is EVAL or one of its variants.
 type evaluation struct {
 	readOnly, atomic bool
 

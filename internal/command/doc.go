@@ -12,7 +12,8 @@
 // # Adding a command
 //
 // The files named cmd_* hold the commands, one area each, and the rest is the
-// machinery that they share. Register a row in the file of its area:
+// machinery that they share. Those in cmd_http_* are built by the HTTP front end alone.
+// Register a row in the file of its area:
 //
 //	func init() {
 //		register(spec{

@@ -89,7 +89,7 @@ var sections = []section{
 		{"nats_url", "", secret, func(c *Config) value { return text(&c.NATSURL) },
 			"The NATS servers, with commas between, such as `nats://user:password@host:4222` or `tls://host`."},
 		{"nats_replicas", "3", fixed, func(c *Config) value { return count(&c.NATSReplicas, 1) },
-			"Copies of the log, the lease and the snapshots. It applies when they are created."},
+			"Copies of the log, the leader lease and the snapshots. It applies when they are created."},
 		{"nats_credentials_file", "", fixed, func(c *Config) value { return text(&c.NATSCredentialsFile) },
 			"A NATS `.creds` file."},
 		{"nats_ca_file", "", fixed, func(c *Config) value { return text(&c.NATSCAFile) },

@@ -86,10 +86,10 @@ func (tx *Tx) AlterHook(old *hooks.Hook, d record.Delivery) (*hooks.Hook, error)
 	return h, nil
 }
 
-// SetDefaultHold changes the hold of hooks that have none of their own. A follower keeps it for its promotion.
-func (e *Engine) SetDefaultHold(hold time.Duration) error {
+// ReconfigureOutbox is Outbox.Reconfigure, except that a follower keeps the settings for its promotion.
+func (e *Engine) ReconfigureOutbox(change func(*webhook.Config)) error {
 	e.mu.Lock()
-	e.config.Outbox.Hold = hold
+	change(&e.config.Outbox)
 	config, outbox := e.config.Outbox, e.Outbox()
 	e.mu.Unlock()
 	if outbox == nil {

@@ -59,7 +59,6 @@ func (s *Server) newInstance(log aof.Log, member *cluster.Member, open func(engi
 func (in *instance) serve(p ports) {
 	ctx, cancel := context.WithCancel(context.Background())
 	in.ports, in.stopWatching = p, cancel
-	in.live.open = ctx
 	in.settings.Watch(ctx, in.live.apply)
 	heap := newHeapWatch(ctx, in.settings, &in.buffers, in.commands.SetOverMemory)
 	in.loops.Go(func() { heap.run(ctx) })

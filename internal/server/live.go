@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"sync"
 	"time"
 
@@ -26,7 +25,6 @@ func (p retryPolicy) applyTo(w *webhook.Config) {
 // liveSettings hands the settings that can change to an instance's parts.
 type liveSettings struct {
 	in   *instance
-	open context.Context // ends as the instance closes
 
 	mu      sync.Mutex
 	applied *config.Config // nil at first
@@ -52,30 +50,20 @@ func (l *liveSettings) apply(c *config.Config) {
 	}
 }
 
-// promoted catches up with what a follower has no use for: it has no outbox, and publishes nothing.
+// promoted catches up with what a follower has no use for, since it publishes nothing.
 func (l *liveSettings) promoted() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.reconfigureOutbox()
 	l.warnOfSilentSubscriptions()
 }
 
 func (l *liveSettings) reconfigureOutbox() {
-	// Reconfigure waits for the outbox, which a change of another setting should not.
-	outbox, wanted := l.in.engine.Outbox(), retryPolicyOf(l.applied)
+	// This waits for the engine and the outbox, which a change of another setting should not.
+	wanted := retryPolicyOf(l.applied)
 	if wanted == l.policy {
 		return
 	}
-	if outbox == nil {
-		// A follower's first attempts may start before promoted has run. They have the hold at least.
-		if l.in.engine.SetDefaultHold(wanted.hold) == nil {
-			l.policy.hold = wanted.hold
-		}
-		return
-	}
-	next := l.in.parts.Outbox
-	wanted.applyTo(&next)
-	if err := outbox.Reconfigure(l.open, next); err != nil {
+	if err := l.in.engine.ReconfigureOutbox(wanted.applyTo); err != nil {
 		l.in.logger.Warn("the webhook settings have not reached the queue; set them again, or reload", "error", err)
 		return
 	}

@@ -1,4 +1,4 @@
-// Package glob matches the patterns of KEYS, MATCH, PSUBSCRIBE and their kin.
+// Package glob matches the patterns of KEYS, MATCH, PSUBSCRIBE and similar commands.
 //
 //	pattern  matches
 //	*        any text

@@ -29,7 +29,7 @@ func (m *machine) stringLibrary() *lua.LTable {
 	return m.state.SetFuncs(m.state.NewTable(), functions)
 }
 
-// withExponents mends gopher-lua's tonumber, which reads 1.0e3 but not 1e3.
+// withExponents fixes gopher-lua's tonumber, which reads 1.0e3 but not 1e3.
 func withExponents(tonumber lua.LGFunction) lua.LGFunction {
 	return func(state *lua.LState) int {
 		if s, ok := state.Get(1).(lua.LString); ok && state.GetTop() == 1 && strings.ContainsAny(string(s), "eE") {

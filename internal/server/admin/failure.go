@@ -58,7 +58,7 @@ var statuses = []struct {
 	status int
 	errors []error
 }{
-	{http.StatusServiceUnavailable, []error{command.ErrOutcomeUnknown, engine.ErrQueueFull, webhook.ErrUnavailable, aof.ErrClosed}},
+	{http.StatusServiceUnavailable, []error{command.ErrOutcomeUnknown, engine.ErrQueueFull, engine.ErrDeleteStalled, webhook.ErrUnavailable, aof.ErrClosed}},
 	{http.StatusServiceUnavailable, []error{cluster.ErrFollower, cluster.ErrNoLeader, cluster.ErrLoading, cluster.ErrLagging}},
 	{http.StatusBadRequest, []error{command.ErrBadCursor}},
 	{http.StatusUnauthorized, []error{access.ErrAuthRequired, access.ErrInvalidPassword}},

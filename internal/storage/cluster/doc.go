@@ -2,7 +2,7 @@
 // It has no consensus of its own: it asks of JetStream only that a stream is a durable sequence
 // with a compare-and-append.
 //
-//	stream  LATLNG_name   fence | batches | batches | snapshot | batches | fence | batches ...
+//	stream  LATLNG_name   fencing | batches | batches | snapshot | batches | fencing | batches ...
 //	KV      latlng-name   the leader lease: who leads, and how far the stream reaches
 //	objects latlng-name   snapshots, in pieces
 //
@@ -18,9 +18,9 @@
 // # The stream keeps writes safe
 //
 // Each message is published on condition that the stream ends with the one before it, and only one
-// is ever in flight. A new leader's first message is a fence, on the same condition, so it has read
+// is ever in flight. A new leader's first message is a fencing message, on the same condition, so it has read
 // all that came before, and nothing that the old leader sends can follow. Two messages in flight
-// would break this: the second would find the stream as long as it expects, with the fence in
+// would break this: the second would find the stream as long as it expects, with that message in
 // place of the first. Throughput comes from grouping instead: all that is appended while one
 // message travels goes in the next. No clock is involved.
 //

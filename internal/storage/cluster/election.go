@@ -50,7 +50,7 @@ func (m *Member) campaign(c *cursor, revision uint64) (won bool, err error) {
 func (m *Member) fence(held context.Context, c *cursor) (won bool, err error) {
 	for {
 		// The position is fixed before the leader lease is checked. However long this process then sleeps,
-		// its fence cannot land after that of a node that took the leader lease from it.
+		// its fencing message cannot land after that of a node that took the leader lease from it.
 		m.mu.Lock()
 		lapsed := m.now() >= m.leaseUntil
 		m.mu.Unlock()

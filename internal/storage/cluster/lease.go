@@ -19,8 +19,8 @@ const (
 )
 
 var (
-	errLeaseLost = errors.New("another node has taken the lease")
-	errLeaseBusy = errors.New("an earlier renewal of the lease is still under way")
+	errLeaseLost = errors.New("another node has taken the leader lease")
+	errLeaseBusy = errors.New("an earlier renewal of the leader lease is still under way")
 )
 
 // A claim is the value of the leader lease's key.
@@ -45,7 +45,7 @@ func (s *store) readClaim(ctx context.Context) (c claim, revision uint64, err er
 		return claim{}, 0, err
 	}
 	if err := json.Unmarshal(entry.Value(), &c); err != nil {
-		return claim{}, 0, fmt.Errorf("the lease is malformed: %w", err)
+		return claim{}, 0, fmt.Errorf("the leader lease is malformed: %w", err)
 	}
 	return c, entry.Revision(), nil
 }

@@ -46,7 +46,8 @@ func (s *store) putPiece(ctx context.Context, name string, piece []byte) error {
 			}
 			info.Chunks++
 		}
-		// Only now, so that even a description which arrives late, from an earlier attempt, is true.
+		// The description follows all the chunks. Then one that arrives late, from an attempt that timed
+// out, still describes a whole object.
 		return s.describe(ctx, &info)
 	})
 }

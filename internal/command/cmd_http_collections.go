@@ -62,7 +62,7 @@ type ViewObject struct {
 func (*ViewObject) row() string { return "GET" }
 
 func (c *ViewObject) run(x *call) error {
-	view, err := x.existing(c.Key)
+	view, err := x.holding(c.Key, c.ID)
 	if err != nil {
 		return err
 	}
