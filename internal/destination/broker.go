@@ -24,6 +24,12 @@ type Broker interface {
 	Connect(*Link) (Conn, error)
 }
 
+// A Shared broker serves many owners at one address.
+type Shared interface {
+	// Tenant tells which of them gets the messages. It may hold a credential.
+	Tenant() string
+}
+
 // A Conn is a connection to a broker. It is safe for concurrent use.
 type Conn interface {
 	// Send settles each message, before it returns or later, or else breaks the link. It has no

@@ -68,6 +68,11 @@ func (l *Link) Open(ctx context.Context, address string, t *TLS) (net.Conn, erro
 	if err != nil {
 		return nil, err
 	}
+	return Handshake(ctx, socket, config)
+}
+
+// Handshake begins TLS on a socket, which it closes if that fails.
+func Handshake(ctx context.Context, socket net.Conn, config *tls.Config) (net.Conn, error) {
 	stream := tls.Client(socket, config)
 	if err := stream.HandshakeContext(ctx); err != nil {
 		socket.Close()

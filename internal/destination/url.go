@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"latlng/internal/destination/redact"
 )
 
 // A URL is a broker's URL as its scheme reads it. Its methods record the first fault that they find,
@@ -29,9 +31,12 @@ func NewURL(parsed *url.URL, restricted bool) *URL {
 	if u.options, err = url.ParseQuery(parsed.RawQuery); err != nil {
 		u.Refuse("the options are malformed: percent-encode any ';' or '%%' in them")
 	}
+	if strings.Contains(cmp.Or(parsed.RawPath, parsed.EscapedPath())+parsed.RawQuery, ",") {
+		u.Refuse("the URL holds a comma: begin each URL of a list with its scheme, or write %%2C for a comma in a name or an option")
+	}
 	// Either is likely to be part of a password, which would then be listed.
-	if parsed.Fragment != "" || parsed.User == nil && parsed.Port() != "" && strings.Contains(parsed.EscapedPath(), "@") {
-		u.Refuse("percent-encode any '#', '/' or '@' that is part of a password or a name")
+	if parsed.Fragment != "" || redact.HasStrayLogin(parsed) {
+		u.Refuse("percent-encode what is part of a password or a name: '@' as %%40, '/' as %%2F, '?' as %%3F and '#' as %%23")
 	}
 	return u
 }
@@ -94,17 +99,21 @@ func (u *URL) Text(name, otherwise string) string {
 	return u.options.Get(name)
 }
 
-// Bool returns an option, which is true if it has no value. Only its first character counts, which
-// takes in each of Tile38's spellings.
+// Bool returns an option, which is true if it has no value. Except in on and off, only its first
+// character counts, which takes in each of Tile38's spellings.
 func (u *URL) Bool(name string, otherwise bool) bool {
 	if !u.Has(name) {
 		return otherwise
 	}
-	first := cmp.Or(u.options.Get(name), "true")[:1]
-	if !strings.ContainsAny(first, "0123456789tTyYfFnN") {
+	value := strings.ToLower(cmp.Or(u.options.Get(name), "true"))
+	if value == "on" || value == "off" {
+		return value == "on"
+	}
+	first := value[:1]
+	if !strings.ContainsAny(first, "0123456789tyfn") {
 		u.Refuse("the option '%s' must be true or false", name)
 	}
-	return !strings.ContainsAny(first, "0fFnN")
+	return !strings.ContainsAny(first, "0fn")
 }
 
 // Int returns an option that must be from least to most.

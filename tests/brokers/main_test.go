@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -88,8 +89,12 @@ func TestSchemes(t *testing.T) {
 			t.Run("delivers", r.testDelivers)
 			t.Run("late", r.testLateMessage)
 			t.Run("denied", r.testDenied)
-			t.Run("login", r.testWrongPassword)
-			t.Run("tls", r.testTLS)
+			if !slices.Contains([]string{"grpc", "http", "kafka", "sqs"}, s.name) { // these services take anyone
+				t.Run("login", r.testWrongPassword)
+			}
+			if s.secureURL != "" {
+				t.Run("tls", r.testTLS)
+			}
 			if own, ok := r.service.(interface{ testOwn(*testing.T, *rig) }); ok {
 				t.Run("own", func(t *testing.T) { own.testOwn(t, r) })
 			}

@@ -67,6 +67,12 @@ func (s coreNATS) testOwn(t *testing.T, r *rig) {
 	url := secure.URL() + "/s?token=" + password
 	dial(t, url).fail(message("van", 0), destination.Unreachable, "certificate")
 	dial(t, url+"&tls=1&cacert="+c.CertFile+"&tlscert="+c.CertFile+"&tlskey="+c.KeyFile).confirm(message("van", 0))
+	// The server's own authorities count, whether it is the URL or NATS that asks for TLS.
+	demanding := natstest.Start(t, 1, fmt.Sprintf("tls { cert_file: %q, key_file: %q, timeout: 60 }", c.CertFile, c.KeyFile))
+	for _, path := range []string{"/s", "/s?secure=on"} {
+		dial(t, demanding.URL()+path).fail(message("van", 0), destination.Unreachable, "certificate")
+		newSender(t, demanding.URL()+path, destination.Config{RootCAs: c.Config.RootCAs}).confirm(message("van", 0))
+	}
 	dial(t, r.urlOf("s")+"&secure=yes").fail(message("van", 0), destination.Unreachable, "secure connection")
 	dial(t, r.urlOf("s")+"&credential=/no/such.creds").fail(message("van", 0), destination.Unreachable, "/no/such.creds")
 }

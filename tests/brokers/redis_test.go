@@ -84,6 +84,15 @@ func (s *redisStreams) testOwn(t *testing.T, r *rig) {
 	dial(t, r.urlOf("text")).fail(message("van", 0), destination.Unavailable, "WRONGTYPE")
 	dial(t, strings.Replace(r.urlOf("any"), "db=3", "db=99", 1)).fail(message("van", 0), destination.Unreachable, "SELECT was refused")
 
+	check(t, client.Do(ctx, "ACL", "SETUSER", "least", "on", ">"+password, "~*", "+select", "+xadd").Err())
+	least := dial(t, strings.Replace(r.urlOf("least"), "//me:", "//least:", 1))
+	least.fail(message("van", 0), destination.Unreachable, "MULTI was refused")
+	check(t, client.Do(ctx, "ACL", "SETUSER", "least", "+multi", "+exec").Err())
+	least.confirm(message("van", 0))
+	if n := client.XLen(ctx, "least").Val(); n != 1 {
+		t.Errorf("a user who was refused MULTI at first added %d entries", n)
+	}
+
 	check(t, client.ConfigSet(ctx, "maxmemory", "1").Err())
 	capped.fail(message("van", 0), destination.Unavailable, "OOM")
 	check(t, client.ConfigSet(ctx, "maxmemory", "0").Err())

@@ -212,15 +212,10 @@ func (r *rig) testDenied(t *testing.T) {
 }
 
 func (r *rig) testWrongPassword(t *testing.T) {
-	if !slices.Contains([]string{"grpc", "http", "kafka", "sqs"}, r.name) { // these services take anyone
-		dial(t, strings.Replace(r.urlOf("login"), password, password+"-not", 1)).fail(message("van", 0), destination.Unreachable, "")
-	}
+	dial(t, strings.Replace(r.urlOf("login"), password, password+"-not", 1)).fail(message("van", 0), destination.Unreachable, "")
 }
 
 func (r *rig) testTLS(t *testing.T) {
-	if r.secureURL == "" {
-		return
-	}
 	read, own, stranger := r.open(t, "tls"), harness.NewCertificate(t), harness.NewCertificate(t)
 	r.gate.change(func() {
 		r.gate.tls = &tls.Config{

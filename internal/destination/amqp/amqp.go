@@ -68,6 +68,8 @@ func Parse(u *destination.URL) destination.Broker {
 
 func (b *broker) Address() string { return b.address }
 
+func (b *broker) Tenant() string { return b.vhost }
+
 // Limits has no order, since a full queue may refuse one message and take the next.
 func (b *broker) Limits() destination.Limits {
 	return destination.Limits{Messages: maxMessages, Bytes: 1 << 20}
@@ -77,6 +79,7 @@ type conn struct {
 	*broker
 	link   *destination.Link
 	client *amqp.Connection
+	guard  *guard
 	// free holds the channels that carry no flight, and a nil for each that is yet to be opened.
 	free chan *channel
 }
@@ -93,16 +96,17 @@ func (b *broker) Connect(link *destination.Link) (destination.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := amqp.Open(socket, amqp.Config{
+	g := new(guard)
+	client, err := amqp.Open(link.Guard(socket, nil, g.readFrame), amqp.Config{
 		SASL:  []amqp.Authentication{&amqp.PlainAuth{Username: b.user, Password: b.password}},
-		Vhost: b.vhost, Heartbeat: 10 * time.Second, Locale: "en_US", Properties: amqp.Table{"connection_name": "latlng"},
+		Vhost: b.vhost, FrameSize: maxFrame, Heartbeat: 10 * time.Second, Locale: "en_US", Properties: amqp.Table{"connection_name": "latlng"},
 	})
 	if err != nil {
 		return nil, err
 	}
 	closed := client.NotifyClose(make(chan *amqp.Error, 1))
 	go func() { link.Fail(cmp.Or(<-closed, amqp.ErrClosed)) }()
-	c := &conn{b, link, client, make(chan *channel, maxChannels)}
+	c := &conn{b, link, client, g, make(chan *channel, maxChannels)}
 	for range maxChannels {
 		c.free <- nil
 	}
@@ -118,6 +122,7 @@ func (c *conn) Send(f *destination.Flight) {
 	case <-c.link.Context().Done():
 		return
 	}
+	c.guard.expect(f)
 	var err error
 	if ch == nil || ch.IsClosed() {
 		ch, err = c.open()

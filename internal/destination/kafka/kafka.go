@@ -41,9 +41,10 @@ func Parse(u *destination.URL) destination.Broker {
 		u.Refuse("the path must be a topic, of letters, digits, '.', '_' and '-'")
 	}
 	b.user, b.password = u.Login()
+	isSet := func(name string) bool { return u.Text(name, "") != "" && u.Bool(name, false) } // as in Tile38
 	auth := u.Text("auth", "")
-	b.sasl, b.sha256, b.sha512 = auth == "sasl" || u.User != nil, u.Bool("sha256", false), u.Bool("sha512", false)
-	b.tls = u.TLS(u.Bool("ssl", false) || auth == "tls", "cert", "key")
+	b.sasl, b.sha256, b.sha512 = auth == "sasl" || u.User != nil, isSet("sha256"), isSet("sha512")
+	b.tls = u.TLS(isSet("ssl") || auth == "tls", "cert", "key")
 	switch {
 	case auth != "" && auth != "none" && auth != "sasl" && auth != "tls":
 		u.Refuse("the option 'auth' must be none, sasl or tls")
@@ -74,6 +75,10 @@ var partition = kgo.SaramaCompatHasher(func(key []byte) uint32 {
 // retryPause is between the client's few tries, which are for finding a partition's new leader.
 const retryPause = 100 * time.Millisecond
 
+// maxReply holds the metadata of a topic with some 20,000 partitions. The client may allocate a hundred
+// times a reply's size, since it believes an array that claims an element for each byte that is left.
+const maxReply = 1 << 20
+
 func (b *broker) Connect(link *destination.Link) (destination.Conn, error) {
 	c := &conn{link: link}
 	options := []kgo.Opt{
@@ -83,6 +88,7 @@ func (b *broker) Connect(link *destination.Link) (destination.Conn, error) {
 			c.lastDial.Store(&err)
 			return socket, err
 		}),
+		kgo.BrokerMaxReadBytes(maxReply), kgo.FetchMaxBytes(maxReply), // nothing is fetched, but the two must agree
 		kgo.DefaultProduceTopic(b.topic), kgo.AllowAutoTopicCreation(), kgo.RecordPartitioner(kgo.StickyKeyPartitioner(partition)),
 		kgo.RequiredAcks(kgo.AllISRAcks()), kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.MaxBufferedRecords(math.MaxInt32), // the outbox bounds them

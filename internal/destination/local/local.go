@@ -22,6 +22,8 @@ func Parse(rest string, restricted bool) (channel string, err error) {
 	case hasOptions:
 		option, _, _ := strings.Cut(options, "=")
 		return "", errors.New("unknown option '" + option[:min(len(option), 40)] + "': local:// takes none")
+	case strings.Contains(rest, ","):
+		return "", errors.New("the URL holds a comma: begin each URL of a list with its scheme, or write %2C for a comma in a name")
 	case err != nil || channel == "":
 		return "", errors.New("the URL names no channel: write local://channel")
 	}

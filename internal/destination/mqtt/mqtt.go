@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	paho "github.com/eclipse/paho.mqtt.golang"
+	"github.com/eclipse/paho.mqtt.golang/packets"
 
 	"latlng/internal/destination"
 )
@@ -63,23 +64,47 @@ func (b *broker) Connect(link *destination.Link) (destination.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	client := paho.NewClient(paho.NewClientOptions().
+	c := &conn{broker: b, link: link, turn: make(chan struct{}, 1), lost: make(chan struct{})}
+	c.client = paho.NewClient(paho.NewClientOptions().
 		AddBroker("tcp://" + b.address).SetProtocolVersion(4).SetClientID(b.clientID()).SetUsername(b.user).SetPassword(b.password).
 		SetCustomOpenConnectionFn(func(*url.URL, paho.ClientOptions) (net.Conn, error) { return socket, nil }).
 		SetMaxIncomingPacketSize(1024). // only acknowledgements are expected
-		SetAutoReconnect(false).SetConnectionLostHandler(func(_ paho.Client, err error) { link.Fail(err) }))
-	connected := client.Connect()
+		SetStore(noStore{}).SetAutoReconnect(false).SetConnectionLostHandler(c.lose))
+	connected := c.client.Connect()
 	if connected.Wait(); connected.Error() != nil {
 		return nil, connected.Error()
 	}
-	return &conn{b, link, client, make(chan struct{}, 1)}, nil
+	return c, nil
 }
+
+// noStore keeps no packet, since no session is resumed. The client's own store would keep every
+// message that a broker sent unasked.
+type noStore struct{}
+
+func (noStore) Open()                             {}
+func (noStore) Put(string, packets.ControlPacket) {}
+func (noStore) Get(string) packets.ControlPacket  { return nil }
+func (noStore) All() []string                     { return nil }
+func (noStore) Del(string)                        {}
+func (noStore) Close()                            {}
+func (noStore) Reset()                            {}
 
 type conn struct {
 	*broker
 	link   *destination.Link
 	client paho.Client
 	turn   chan struct{} // held by the one flight that uses the window
+	lost   chan struct{} // closed once the client has read its last acknowledgement
+}
+
+// lose breaks the link, but first lets the flight under way settle what was acknowledged.
+func (c *conn) lose(_ paho.Client, err error) {
+	close(c.lost)
+	select {
+	case c.turn <- struct{}{}:
+	case <-time.After(time.Second): // the client can block in Publish
+	}
+	c.link.Fail(err)
 }
 
 func (c *conn) Close() { c.client.Disconnect(uint(time.Second.Milliseconds())) }
@@ -92,22 +117,26 @@ func (c *conn) Send(f *destination.Flight) {
 	case <-broken:
 		return
 	}
-	tokens := make([]paho.Token, len(f.Messages))
-	for i := range tokens {
-		tokens[i] = c.client.Publish(c.topic, c.qos, c.retained, f.Messages[i].Body)
-		if err := tokens[i].Error(); err != nil {
-			c.link.Fail(err)
-			return
+	var tokens []paho.Token
+	for i := range f.Messages {
+		tokens = append(tokens, c.client.Publish(c.topic, c.qos, c.retained, f.Messages[i].Body))
+		if tokens[i].Error() != nil {
+			break
 		}
 	}
 	for i, token := range tokens {
 		select {
 		case <-token.Done():
+		case <-c.lost:
 		case <-broken:
+		}
+		select {
+		case <-token.Done():
+		default:
 			return
 		}
 		// The client completes without an error a message of QoS 0 that it dropped for want of a connection.
-		if err := token.Error(); err != nil || !c.client.IsConnectionOpen() {
+		if err := token.Error(); err != nil || c.qos == 0 && !c.client.IsConnectionOpen() {
 			c.link.Fail(err)
 			return
 		}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"net"
 	"slices"
 	"strings"
 	"time"
@@ -53,40 +52,29 @@ func Parse(u *destination.URL) destination.Broker {
 
 func (b *broker) Address() string { return b.address }
 
+// Tenant is the login, which chooses the account.
+func (b *broker) Tenant() string { return b.user + " " + b.token + " " + b.credentials }
+
 // Limits has no order for JetStream, which may refuse one message and store the next.
 func (b *broker) Limits() destination.Limits {
 	return destination.Limits{Messages: 256, Bytes: 1 << 20, InOrder: !b.jetStream}
-}
-
-// A dialer breaks its link if it fails, since the client would report only "no servers available".
-type dialer struct{ link *destination.Link }
-
-func (d dialer) Dial(network, address string) (net.Conn, error) {
-	socket, err := d.link.Dial(d.link.Context(), network, address)
-	if err != nil {
-		d.link.Fail(err)
-	}
-	return socket, err
 }
 
 // forever stands for no time limit where the client requires one.
 const forever = 24 * time.Hour
 
 func (b *broker) Connect(link *destination.Link) (destination.Conn, error) {
+	socket, err := b.open(link)
+	if err != nil {
+		return nil, err
+	}
 	options := []nats.Option{
-		nats.Name("latlng"), nats.SetCustomDialer(dialer{link}), nats.SkipHostLookup(), nats.Timeout(forever), nats.FlusherTimeout(0),
-		nats.UserInfo(b.user, b.password), nats.Token(b.token),
+		nats.Name("latlng"), nats.SetCustomDialer(dialer{socket}), nats.SkipHostLookup(), nats.Timeout(forever), nats.FlusherTimeout(0),
+		nats.UserInfo(b.user, b.password), nats.Token(b.token), nats.IgnoreDiscoveredServers(),
 		// A client that reconnects loses what it had written, and a later flush still succeeds.
 		nats.NoReconnect(),
 		nats.ClosedHandler(func(c *nats.Conn) { link.Fail(c.LastError()) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { link.Fail(err) }),
-	}
-	if b.tls != nil {
-		config, err := link.TLSConfig(b.tls, b.address)
-		if err != nil {
-			return nil, err
-		}
-		options = append(options, nats.Secure(config))
 	}
 	if b.credentials != "" {
 		options = append(options, nats.UserCredentials(b.credentials))

@@ -3,6 +3,7 @@
 package redact
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"strings"
@@ -17,7 +18,9 @@ var secretOption = regexp.MustCompile(`(?i)pass|pwd|token|secret|access.?key|api
 
 var (
 	plainName = regexp.MustCompile(`(?i)^(stream|local)://[^?]*$`)
-	sqsHost   = regexp.MustCompile(`(?i)^sqs\..*\.amazonaws\.com`)
+	sqsHost   = regexp.MustCompile(`(?i)(^|\.)sqs(-fips)?\.(.*\.)?amazonaws\.com`)
+	// strayLogin is an @ in the name of an option, or after a comma.
+	strayLogin = regexp.MustCompile(`(^|&)[^=&]*@|,[^&]*@`)
 )
 
 // URL returns an endpoint as listings show it. A user with no password is hidden too, since it is
@@ -32,6 +35,9 @@ func URL(endpoint string) string {
 	}
 	query := u.RawQuery
 	if u.Scheme != "http" && u.Scheme != "https" || sqsHost.MatchString(u.Hostname()) {
+		if HasStrayLogin(u) {
+			return Hidden
+		}
 		u.RawQuery = options(query)
 	}
 	if u.User == nil && u.RawQuery == query {
@@ -41,6 +47,13 @@ func URL(endpoint string) string {
 		u.User = url.User(Hidden)
 	}
 	return u.Redacted()
+}
+
+// HasStrayLogin reports whether a broker's URL has an @ that may end a login outside its place. That
+// happens when a password holds a raw /, ? or #, and when the second URL of a list has no scheme.
+func HasStrayLogin(u *url.URL) bool {
+	return strings.Contains(cmp.Or(u.RawPath, u.EscapedPath())+u.Fragment, "@") ||
+		strayLogin.MatchString(u.RawQuery) || u.Path == "" && strings.Contains(u.RawQuery, "@")
 }
 
 func options(query string) string {

@@ -82,12 +82,19 @@ func (b *broker) Connect(link *destination.Link) (destination.Conn, error) {
 		prefix: appendCommand(nil, 1, b.command...), sent: make(chan *destination.Flight, 256),
 	}
 	if b.user != "" {
-		err = c.prepare("AUTH", b.user, b.password)
+		err = c.prepare("+", "AUTH", b.user, b.password)
 	} else if b.password != "" {
-		err = c.prepare("AUTH", b.password)
+		err = c.prepare("+", "AUTH", b.password)
 	}
 	if err == nil && b.database != 0 {
-		err = c.prepare("SELECT", strconv.Itoa(b.database))
+		err = c.prepare("+", "SELECT", strconv.Itoa(b.database))
+	}
+	// If MULTI were refused in a flight, the XADDs behind it would still run, and again at each retry.
+	// The trial ends with EXEC, since DISCARD would need one more permission.
+	if err == nil && b.stream {
+		if err = c.prepare("+", "MULTI"); err == nil {
+			err = c.prepare("*", "EXEC")
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -105,11 +112,11 @@ func appendCommand(b []byte, more int, words ...string) []byte {
 	return b
 }
 
-func (c *conn) prepare(words ...string) error {
+func (c *conn) prepare(kind string, words ...string) error {
 	if _, err := c.socket.Write(appendCommand(nil, 0, words...)); err != nil {
 		return err
 	}
-	result, err := c.readReply("+")
+	result, err := c.readReply(kind)
 	if err == nil && result.Fault != destination.None {
 		reason := result.Error
 		if words[0] == "AUTH" { // a server that does not know the command quotes its words

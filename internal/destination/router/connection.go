@@ -3,7 +3,9 @@ package router
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -38,8 +40,8 @@ type connection struct {
 	retired chan struct{}
 
 	mu      sync.Mutex
-	late    int // flights that are past their deadline
-	overdue map[object]*destination.Flight
+	late    int                              // flights that are past their deadline
+	overdue map[object][]*destination.Flight // several, if hooks share the URL
 }
 
 type object struct{ key, id string }
@@ -49,13 +51,14 @@ func objectOf(m *destination.Message) object { return object{string(m.Key), stri
 func newConnection(d destination.Dialer, broker destination.Broker) *connection {
 	return &connection{
 		broker: broker, link: destination.NewLink(d),
-		ready: make(chan struct{}), retired: make(chan struct{}), overdue: map[object]*destination.Flight{},
+		ready: make(chan struct{}), retired: make(chan struct{}), overdue: map[object][]*destination.Flight{},
 	}
 }
 
 // run is the connection's life. Connecting belongs to no one request, since many wait for it and each
 // has its own deadline.
 func (c *connection) run() {
+	defer c.survive()
 	limit := time.AfterFunc(patience, func() { c.link.Break(timedOut) })
 	conn, err := c.broker.Connect(c.link)
 	limit.Stop()
@@ -73,6 +76,13 @@ func (c *connection) run() {
 	limit.Reset(farewell)
 	conn.Close()
 	c.link.Fail(nil)
+}
+
+// survive turns a client's panic into a broken link. The AWS SDK, for one, panics at a reply that lacks an id.
+func (c *connection) survive() {
+	if cause := recover(); cause != nil {
+		c.link.Fail(fmt.Errorf("the client failed, perhaps at a malformed reply: %v", cause))
+	}
 }
 
 func (c *connection) broken() bool {
@@ -134,7 +144,10 @@ func (c *connection) send(ctx context.Context, r *destination.Request, results [
 	}
 
 	f := destination.NewFlight(messages, r.Headers)
-	go c.conn.Send(f)
+	go func() {
+		defer c.survive()
+		c.conn.Send(f)
+	}()
 	failure, _ = c.await(ctx, f.Done())
 	var unanswered []object
 	answered := true
@@ -163,21 +176,22 @@ func (c *connection) sendable(all []destination.Message) (messages []destination
 		return all, nil, nil
 	}
 	for i := range all {
-		if f := c.overdue[objectOf(&all[i])]; f == nil || !all[i].Ordered || isDone(f) {
+		flights := c.overdue[objectOf(&all[i])]
+		if open := slices.IndexFunc(flights, isOpen); open < 0 || !all[i].Ordered {
 			messages, places = append(messages, all[i]), append(places, i)
-		} else if obstacle = f; c.broker.Limits().InOrder {
+		} else if obstacle = flights[open]; c.broker.Limits().InOrder {
 			break
 		}
 	}
 	return messages, places, obstacle
 }
 
-func isDone(f *destination.Flight) bool {
+func isOpen(f *destination.Flight) bool {
 	select {
 	case <-f.Done():
-		return true
-	default:
 		return false
+	default:
+		return true
 	}
 }
 
@@ -187,7 +201,7 @@ func (c *connection) watch(f *destination.Flight, objects []object) {
 	defer c.mu.Unlock()
 	c.late++
 	for _, o := range objects {
-		c.overdue[o] = f
+		c.overdue[o] = append(c.overdue[o], f)
 	}
 	go func() {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
@@ -199,7 +213,7 @@ func (c *connection) watch(f *destination.Flight, objects []object) {
 		defer c.mu.Unlock()
 		c.late--
 		for _, o := range objects {
-			if c.overdue[o] == f {
+			if c.overdue[o] = slices.DeleteFunc(c.overdue[o], func(other *destination.Flight) bool { return other == f }); len(c.overdue[o]) == 0 {
 				delete(c.overdue, o)
 			}
 		}

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -88,6 +89,33 @@ func Parse(rawURL string, restricted bool) (*Endpoint, error) {
 	}
 	u.User = nil
 	return &Endpoint{Name: Redact(u.String()), Address: broker.Address(), Limits: broker.Limits(), broker: rawURL}, nil
+}
+
+// SameReceiver reports whether two valid URLs deliver to one party: by the same scheme, to the address
+// that is dialled and, where a broker serves many, to the same tenant.
+func SameReceiver(a, b string) bool {
+	first, ok := receiverOf(a)
+	second, alsoOK := receiverOf(b)
+	return ok && alsoOK && first == second
+}
+
+type receiver struct{ scheme, address, tenant string }
+
+func receiverOf(rawURL string) (r receiver, ok bool) {
+	e, err := Parse(rawURL, false)
+	if err != nil {
+		return r, false
+	}
+	r.scheme, _, _ = strings.Cut(e.Name, "://")
+	r.address = cmp.Or(strings.ToLower(e.Address), e.Name)
+	if e.broker != "" {
+		u, _ := url.Parse(rawURL) // Parse has checked both
+		broker, _ := parseBroker(u, false)
+		if shared, ok := broker.(destination.Shared); ok {
+			r.tenant = shared.Tenant()
+		}
+	}
+	return r, true
 }
 
 func parseWebhook(u *url.URL) (*Endpoint, error) {

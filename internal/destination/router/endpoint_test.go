@@ -24,7 +24,13 @@ func TestParse(t *testing.T) {
 		"https://me:hush@sqs.eu-west-1.amazonaws.com/1/q?token=hush": {
 			Name: "https://sqs.eu-west-1.amazonaws.com/1/q?token=xxxxx", Address: "sqs.eu-west-1.amazonaws.com:443",
 		},
-		"stream://orders:eu": {Name: "stream://orders:eu", Stream: "orders:eu"},
+		"https://k:hush@sqs.a.amazonaws.com./1/q": {Name: "https://sqs.a.amazonaws.com./1/q", Address: "sqs.a.amazonaws.com.:443"},
+		"https://k:hush@vpce-1.sqs.a.vpce.amazonaws.com/1/q?token=hush": {
+			Name: "https://vpce-1.sqs.a.vpce.amazonaws.com/1/q?token=xxxxx", Address: "vpce-1.sqs.a.vpce.amazonaws.com:443",
+		},
+		"mqtt://a/b%40c%2Cd":              {Name: "mqtt://a/b%40c%2Cd", Address: "a:1883"},
+		"nats://a/s?user=me@b&pass=hush@": {Name: "nats://a/s?user=me@b&pass=xxxxx", Address: "a:4222"},
+		"stream://orders:eu":              {Name: "stream://orders:eu", Stream: "orders:eu"},
 	} {
 		e, err := Parse(url, true)
 		if err != nil || e.Name != want.Name || e.Address != want.Address || e.HasCredentials != want.HasCredentials || e.Stream != want.Stream {
@@ -75,6 +81,14 @@ func TestRefusals(t *testing.T) {
 		"sqs://a:1/q?endpoint=http://me:hush@b": "'endpoint'",
 		"https://sqs.a.amazonaws.com/1":         "sqs://region:account/queue",
 		"https://sqs.a.amazonaws.com/1/q?b=c":   "unknown option 'b'",
+		"nats://h:1/c,h:2/c":                    "comma",
+		"mqtt://h:1/a,h:2/a":                    "comma",
+		"nats://h:1/c?jetstream=true,h:2/c":     "comma",
+		"local://a,b":                           "comma",
+		"https://sqs.amazonaws.com/1/q":         "sqs://region:account/queue",
+		"https://sqs.a.b.amazonaws.com/1/q":     "sqs://region:account/queue",
+		"amqp://a/q?immediate=ON":               "leave it out",
+		"redis://a/c?stream=off&maxlen=5":       "needs stream=true",
 		"local://":                              "names no channel",
 		"local://a?b=hush":                      "unknown option 'b'",
 		"stream://":                             "a stream's name",
@@ -99,6 +113,18 @@ func TestOnlyAnAdminMayUseWhatIsTheServers(t *testing.T) {
 		}
 		if _, err := Parse(url, true); err == nil || !strings.Contains(err.Error(), "only an admin") {
 			t.Errorf("%s, restricted: %v", url, err)
+		}
+	}
+}
+
+func TestAPasswordOutOfPlaceIsRefusedAndHidden(t *testing.T) {
+	for scheme := range brokers {
+		for rest := range strings.FieldsSeq(`default:/hush@a:1/c hu/hush@a:1/c u:p@a:1/c,u:hush@a:2/c u:p@a/hush@b/c
+			u:?hush@a/c u:?hush=x@a/c u:/x?hush@a/c u:#hush@a/c a/c?route=r,u:hush@b/c`) {
+			url := scheme + "://" + rest
+			if _, err := Parse(url, false); err == nil || !strings.Contains(err.Error(), "%") || strings.Contains(err.Error()+Redact(url), "hush") {
+				t.Errorf("%s: %v, shown as %s", url, err, Redact(url))
+			}
 		}
 	}
 }

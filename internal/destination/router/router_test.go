@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	neturl "net/url"
 	"os"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ type network struct {
 	limit  int32 // of open connections, if not 0
 
 	mu        sync.Mutex
-	release      chan struct{}
+	release   chan struct{}
 	published []string
 }
 
@@ -190,6 +191,35 @@ func TestAnOverdueMessageHoldsBackOnlyItsObject(t *testing.T) {
 		n.wantPublished("a1 b1 a1")
 		n.wantOpen(1)
 	})
+}
+
+// Two hooks have an attempt for one object overdue, and the broker answers only the later.
+func TestEveryOverdueFlightHoldsBackItsObject(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		broker, messages := must(parseBroker(must(neturl.Parse("redis://a/c")), false)), []destination.Message{{ID: []byte("a"), Ordered: true}}
+		c := newConnection(destination.Dialer{}, broker)
+		flights := []*destination.Flight{destination.NewFlight(messages, nil), destination.NewFlight(messages, nil)}
+		for _, f := range flights {
+			c.watch(f, []object{objectOf(&messages[0])})
+		}
+		for answered, f := range []*destination.Flight{flights[1], flights[0]} {
+			f.SettleRest(destination.Result{})
+			synctest.Wait()
+			if sendable, _, _ := c.sendable(messages); len(sendable) != answered {
+				t.Errorf("%d messages may be sent after %d answers", len(sendable), answered+1)
+			}
+		}
+		if len(c.overdue) != 0 {
+			t.Errorf("still overdue: %v", c.overdue)
+		}
+	})
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }
 
 func TestASilentConnectionIsReplaced(t *testing.T) {

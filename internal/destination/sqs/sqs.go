@@ -31,17 +31,19 @@ const (
 )
 
 var (
-	amazonHost = regexp.MustCompile(`(?i)^sqs\.([a-z0-9-]+)\.amazonaws\.com(\.cn)?$`)
+	amazonHost = regexp.MustCompile(`(?i)^(?:vpce-[^.]+\.)?sqs(?:-fips)?\.(?:(.*?)(?:\.vpce)?\.)?amazonaws\.com(?:\.cn)?\.?$`)
 	legalPlace = regexp.MustCompile(`^[a-z0-9-]+:[0-9]+$`) // region:account
 	legalQueue = regexp.MustCompile(`^[a-zA-Z0-9_-]+(\.fifo)?$`)
 	legalGroup = regexp.MustCompile(`^[!-~]{1,128}$`)
 )
 
-// IsQueue reports whether a URL is of Amazon's form, https://sqs.REGION.amazonaws.com/account/queue.
+// IsQueue reports whether a URL is of Amazon's form, https://sqs.REGION.amazonaws.com/account/queue,
+// or has any other host of SQS, such as a VPC endpoint.
 func IsQueue(u *url.URL) bool { return u.Scheme == "https" && amazonHost.MatchString(u.Hostname()) }
 
 type broker struct {
 	address, region, name string
+	account               string
 	endpoint, queueURL    string
 	fifo, create          bool
 
@@ -61,7 +63,7 @@ func Parse(u *destination.URL) destination.Broker {
 	}
 	region, account, _ := strings.Cut(place, ":")
 	b := &broker{
-		region: region, name: path[0], fifo: strings.HasSuffix(path[0], ".fifo"), create: u.Bool("createqueue", false),
+		region: region, account: account, name: path[0], fifo: strings.HasSuffix(path[0], ".fifo"), create: u.Bool("createqueue", false),
 		token: u.Text("token", ""), file: u.File("credpath"), profile: u.Text("credprofile", ""),
 	}
 	b.keyID, b.secret = u.Login()
@@ -92,6 +94,8 @@ func Parse(u *destination.URL) destination.Broker {
 }
 
 func (b *broker) Address() string { return b.address }
+
+func (b *broker) Tenant() string { return b.account }
 
 // Limits are those of SendMessageBatch, whose MiB also holds each message's attributes.
 func (b *broker) Limits() destination.Limits {
@@ -138,6 +142,7 @@ func (t transport) Do(r *http.Request) (*http.Response, error) {
 	response, err := t.RoundTrip(r)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxReply)
+		response.ContentLength = min(response.ContentLength, maxReply) // the SDK may size a buffer by it
 	}
 	return response, err
 }
