@@ -1,7 +1,6 @@
 package command
 
 import (
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,13 +64,12 @@ func KeepHidden(d, old *record.Delivery, user *access.User) error {
 	d.URLs = slices.Clone(d.URLs)
 	shown, moved := redactURLs(old.URLs), false
 	for i, endpoint := range d.URLs {
-		u, err := url.Parse(endpoint)
 		if same := slices.Index(shown, endpoint); same >= 0 {
 			d.URLs[i] = old.URLs[same]
 		} else if hasHiddenCredential(endpoint) {
 			return &HiddenError{URLMember(i), "its password is hidden: give it again when the URL changes"}
 		}
-		moved = moved || err != nil || !slices.ContainsFunc(old.URLs, func(known string) bool { return sameOrigin(known, u) })
+		moved = moved || !slices.ContainsFunc(old.URLs, func(known string) bool { return router.SameReceiver(known, d.URLs[i]) })
 	}
 	if d.Secret == Hidden {
 		if d.Secret = old.Secret; d.Secret == "" {
@@ -101,9 +99,4 @@ func hasHiddenCredential(endpoint string) bool {
 
 func findHeader(headers []record.Pair, name string) int {
 	return slices.IndexFunc(headers, func(h record.Pair) bool { return strings.EqualFold(h.Name, name) })
-}
-
-func sameOrigin(endpoint string, other *url.URL) bool {
-	u, err := url.Parse(endpoint)
-	return err == nil && u.Scheme == other.Scheme && strings.EqualFold(u.Host, other.Host)
 }
