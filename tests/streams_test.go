@@ -261,6 +261,17 @@ func TestStreamTakesTestsAndFailovers(t *testing.T) {
 	consumer.Want(nil, readGroup("ann", "")...)
 }
 
+func TestAFailedReadGivesNoStreamAGroup(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t).Dial()
+	pullHook(c, "stream://jobs")
+	c.Do("XGROUP", "CREATE", "taken", "g", 0, "MKSTREAM")
+	for _, other := range []string{"missing", "taken"} {
+		c.WantError("NOGROUP", "XREADGROUP", "GROUP", "typo", "ann", "STREAMS", "jobs", other, ">", ">")
+	}
+	c.Want("OK", "XGROUP", "CREATE", "jobs", "g", 0)
+}
+
 func TestGroupAndEventsOutlastCompactionAndBackup(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t)

@@ -107,16 +107,48 @@ func parseReadGroup(p *parser) command {
 
 func (*ReadGroup) row() string { return "XREADGROUP" }
 
-func (c *ReadGroup) run(x *call) (err error) {
-	// Every stream is checked before any is read, so that an error leaves nothing leased.
+// join gives the group to each stream that has none. It comes before any read, and an error leaves
+// every stream as it was.
+func (c *ReadGroup) join(x *call) (err error) {
 	for i := range c.Streams {
 		page := &c.Streams[i]
-		if page.stream, err = page.open(x); err == nil {
-			_, err = page.stream.CreateGroup(c.Context, false)
+		if page.stream, err = page.open(x); err == nil && i > 0 { // the first is checked as it is joined
+			err = page.check(c.Context)
 		}
 		if err != nil {
 			return page.explain(err)
 		}
+	}
+	var joined []webhook.Stream
+	for i := range c.Streams {
+		page := &c.Streams[i]
+		created, err := page.stream.CreateGroup(c.Context, false)
+		if err != nil { // such as the limit on groups, which no check can foresee
+			for _, stream := range joined {
+				_, _ = stream.DestroyGroup(context.Background()) // the first error is the one to report
+			}
+			return page.explain(err)
+		}
+		if created {
+			joined = append(joined, page.stream)
+		}
+	}
+	return nil
+}
+
+// check says why the stream cannot have the group, if it is missing or has another.
+func (page *StreamPage) check(ctx context.Context) error {
+	// An empty range checks the group alone, whereas Info visits every entry that is held.
+	_, err := page.stream.Held(ctx, webhook.StreamRequest{})
+	if errors.Is(err, webhook.ErrNoGroup) {
+		_, err = page.stream.Info(ctx)
+	}
+	return err
+}
+
+func (c *ReadGroup) run(x *call) error {
+	if err := c.join(x); err != nil {
+		return err
 	}
 	changes, err := c.read(c.Context, x)
 	switch {
