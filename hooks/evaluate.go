@@ -83,7 +83,7 @@ func (ev *evaluation) considerFences() {
 	}
 	for _, box := range ev.boxes() {
 		// The grid may give zones that are only near. A SET tests each exactly, so that is harmless, but
-// a delete relies on the boxes alone, and so uses the tree.
+		// a delete relies on the boxes alone, and so uses the tree.
 		if ev.change.Command == Set {
 			handles = k.index.appendNear(handles, box)
 		} else {

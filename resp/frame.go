@@ -31,7 +31,7 @@ var (
 
 type requestLimits struct {
 	bytes, arguments, inline int
-	unauthenticated                 bool // lowered until the client authenticates
+	unauthenticated          bool // lowered until the client authenticates
 }
 
 func (l requestLimits) exceeded(what string, limit int) error {

@@ -42,7 +42,7 @@ func (g *testGate) wait(seq uint64) error {
 
 // A testHandler knows just enough commands to exercise a connection.
 type testHandler struct {
-	conn     *Conn
+	conn            *Conn
 	unauthenticated bool
 }
 

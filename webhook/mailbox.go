@@ -2,7 +2,6 @@ package webhook
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,104 +10,6 @@ import (
 	"latlng/internal/storage/record"
 	"latlng/webhook/internal/history"
 )
-
-const (
-	intakeBytes   = 8 << 20 // in the geofence lane, beyond which its writers are throttled
-	entryOverhead = 64
-
-	// intakeStep is the jobs of one lane that the worker takes in a pass. They run no SQL of their own.
-	intakeStep = 4 * stepSize
-)
-
-// An entry is records on their way from the engine to the worker: a run of jobs, or one about a hook.
-type entry struct {
-	seq  uint64
-	lane record.Lane
-	data []byte
-	jobs int
-	// owners has the backlog of each job's hook.
-	owners []*backlog
-}
-
-// An intake holds the entries of one lane, in log order.
-type intake struct {
-	entries     []entry
-	bytes, jobs int    // in entries
-	removed     uint64 // entries ever taken or dropped
-	stored      int    // unresolved jobs that the worker has taken
-	small       int    // the jobs, dead ones too, that it has of hooks that may use the reserve
-
-	// uncounted has the backlog of each job that was removed since the worker last published. Until
-	// then it stays among the submitted, so that it is never in neither count.
-	uncounted []*backlog
-
-	// The run of jobs that Submit is gathering.
-	run    []byte
-	owners []*backlog
-}
-
-func (in *intake) add(e entry) {
-	in.entries = append(in.entries, e)
-	in.bytes, in.jobs = in.bytes+len(e.data)+entryOverhead, in.jobs+e.jobs
-}
-
-// remove drops the first n entries.
-func (in *intake) remove(n int) {
-	for _, e := range in.entries[:n] {
-		in.bytes, in.jobs = in.bytes-len(e.data)-entryOverhead, in.jobs-e.jobs
-		in.uncounted = append(in.uncounted, e.owners...)
-	}
-	clear(in.entries[:n])
-	if in.entries = in.entries[n:]; len(in.entries) == 0 {
-		in.entries = nil
-	}
-	in.removed += uint64(n)
-}
-
-func (in *intake) endCounting() {
-	for _, b := range in.uncounted {
-		b.submitted--
-	}
-	clear(in.uncounted)
-	in.uncounted = in.uncounted[:0]
-}
-
-// endRun makes an entry of the jobs that were gathered.
-func (in *intake) endRun(seq uint64, l record.Lane) {
-	if len(in.owners) == 0 {
-		return
-	}
-	huge := len(in.run) > intakeBytes/8
-	in.add(entry{seq, l, slices.Clip(in.run), len(in.owners), slices.Clip(in.owners)})
-	if in.run, in.owners = in.run[len(in.run):], in.owners[len(in.owners):]; huge {
-		in.run = nil // one huge event must not pin its size for ever
-	}
-}
-
-// extendRun adds a job to the run. Runs are cut from slabs, so that each job is copied once and most
-// batches allocate nothing.
-func (in *intake) extendRun(raw []byte, b *backlog) {
-	const slabBytes = 64 << 10
-	if len(raw) > cap(in.run)-len(in.run) {
-		in.run = append(make([]byte, 0, max(slabBytes, 2*len(in.run)+len(raw))), in.run...)
-	}
-	if len(in.owners) == cap(in.owners) {
-		in.owners = append(make([]*backlog, 0, 2*stepSize), in.owners...)
-	}
-	in.run, in.owners = append(in.run, raw...), append(in.owners, b)
-}
-
-// A step is a bounded part of a query or an action. The worker calls it once a pass until it is done.
-type step func(w *worker) (done bool, err error)
-
-type request struct {
-	ctx    context.Context
-	needs  stage
-	step   step
-	after  [record.Lanes]uint64 // it begins once each intake has removed this many entries
-	err    error
-	answer chan struct{} // closed once err is final
-}
 
 // mail is what the worker collects for one pass.
 type mail struct {
@@ -261,64 +162,6 @@ func (m *mailbox) report(l *lease) {
 	m.signal()
 }
 
-// ask has the worker run s to its end, once the queue has been loaded far enough.
-func (m *mailbox) ask(ctx context.Context, needs stage, s step) error {
-	r := &request{ctx: ctx, needs: needs, step: s, answer: make(chan struct{})}
-	if err := m.post(r); err != nil {
-		return err
-	}
-	select {
-	case <-r.answer:
-	case <-ctx.Done():
-		if m.withdraw(r) {
-			return ctx.Err()
-		}
-		m.signal()
-		<-r.answer // the worker has it, and looks at ctx before each step
-	}
-	return r.err
-}
-
-func (m *mailbox) post(r *request) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.refusal != nil {
-		return m.refusal
-	}
-	for l, in := range m.intakes {
-		r.after[l] = in.removed + uint64(len(in.entries))
-	}
-	m.requests = append(m.requests, r)
-	m.signal()
-	return nil
-}
-
-func (m *mailbox) withdraw(r *request) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	i := slices.Index(m.requests, r)
-	if i >= 0 {
-		m.requests = slices.Delete(m.requests, i, i+1)
-	}
-	return i >= 0
-}
-
-// refuse fails all requests with err, until it is called with nil.
-func (m *mailbox) refuse(err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.refusal = err
-	if err == nil {
-		return
-	}
-	for _, r := range m.requests {
-		r.err = err
-		close(r.answer)
-	}
-	m.requests = nil
-	m.drained.Broadcast()
-}
-
 // collect adds to into what has arrived, taking a bounded part of each intake.
 func (m *mailbox) collect(into *mail) {
 	m.mu.Lock()
@@ -344,15 +187,6 @@ func (m *mailbox) collect(into *mail) {
 		into.requests = append(into.requests, m.requests[0])
 		m.requests = slices.Delete(m.requests, 0, 1)
 	}
-}
-
-func (m *mailbox) reached(r *request) bool {
-	for l := range m.intakes {
-		if m.intakes[l].removed < r.after[l] {
-			return false
-		}
-	}
-	return true
 }
 
 // publish takes the worker's figures, in which Pending leaves out the intake.

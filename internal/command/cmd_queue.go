@@ -113,7 +113,7 @@ type Queue struct {
 	// Hooks is sorted by name. Deleted hooks are listed while they have jobs.
 	Hooks []HookQueue
 	// Deleted hooks can share a name with a live one. Named is the live hook, or else a deleted one,
-// with the counts of them all.
+	// with the counts of them all.
 	Named HookQueue
 }
 

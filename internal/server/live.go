@@ -24,7 +24,7 @@ func (p retryPolicy) applyTo(w *webhook.Config) {
 
 // liveSettings hands the settings that can change to an instance's parts.
 type liveSettings struct {
-	in   *instance
+	in *instance
 
 	mu      sync.Mutex
 	applied *config.Config // nil at first

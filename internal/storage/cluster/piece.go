@@ -47,7 +47,7 @@ func (s *store) putPiece(ctx context.Context, name string, piece []byte) error {
 			info.Chunks++
 		}
 		// The description follows all the chunks. Then one that arrives late, from an attempt that timed
-// out, still describes a whole object.
+		// out, still describes a whole object.
 		return s.describe(ctx, &info)
 	})
 }
