@@ -13,6 +13,8 @@ type Host interface {
 	Fits(bytes int) bool
 	// Deleted reports whether an object that is still in its collection counts as deleted.
 	Deleted(key string, id []byte) bool
+	// Heard reports whether anyone could receive a fence's events.
+	Heard(h *Hook) bool
 }
 
 // SetHost gives the registry a host. Without one, it compares all shapes itself and has no limits.
@@ -23,3 +25,4 @@ type alone struct{}
 func (alone) Compare(c geo.Comparison) bool { return c.Holds() }
 func (alone) Fits(int) bool                 { return true }
 func (alone) Deleted(string, []byte) bool   { return false }
+func (alone) Heard(*Hook) bool              { return true }

@@ -30,6 +30,9 @@ func (ev *evaluation) roam(h *Hook) error {
 		ev.deletedNearby(h)
 		return nil
 	}
+	if !ev.host.Heard(h) { // roaming keeps no state, so its search can be spared
+		return nil
+	}
 	others := ev.collections(roam.Key)
 	if others == nil || !h.watches(c) || !placed(c.New) || !h.Query.Filter.MatchID(c.New.ID) {
 		return nil

@@ -79,3 +79,11 @@ func TestATransactionsChannelEventsCountAgainstMaxmemory(t *testing.T) {
 		t.Errorf("%d of %d writes were refused", refused, trucks)
 	}
 }
+
+func TestRoamingThatNobodyHearsRefusesNoWrite(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "--maxmemory", "32mb").Dial()
+	sendMany(c, 50_000, func(i int) []any { return []any{"SET", "fleet", i, "POINT", 1, 1 + float64(i)/1e8} })
+	c.Want(1, "SETCHAN", "near", "NEARBY", "fleet", "FENCE", "ROAM", "fleet", "*", 500)
+	c.Want("OK", "SET", "fleet", "van", "POINT", 1, 1)
+}

@@ -181,3 +181,12 @@ func TestABackupThroughAPipeRestoresAndWarnsOfSilentSubscriptions(t *testing.T) 
 	wantText(t, restored.Reload(), warning)
 	wantAlerts(t, restored, "LatlngSubscriptionsOff")
 }
+
+func TestAnEmptiedFileDoesNotOpenTheServer(t *testing.T) {
+	t.Parallel()
+	r := startReloadable(t, `requirepass = "sesame"`)
+	if logged := r.reloadWith(""); !strings.Contains(logged, "takes a restart") {
+		t.Errorf("the reload logged %s", logged)
+	}
+	r.Dial().WantError("authentication required", "KEYS", "*")
+}

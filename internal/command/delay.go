@@ -3,7 +3,9 @@ package command
 import (
 	"cmp"
 	"errors"
+	"regexp"
 	"slices"
+	"strings"
 
 	"latlng/internal/engine"
 	"latlng/internal/lang/glob"
@@ -81,6 +83,11 @@ func (x *call) foreseeStep(st *step) (err error) {
 			}
 		}
 	}
+	if st.words != nil && (st.spec.group == groupFences || st.spec.group == groupSearches) {
+		if err := x.foreseeNamed(st.words[1:], strings.HasPrefix(st.spec.name, "PDEL")); err != nil {
+			return err
+		}
+	}
 	if st.words == nil || st.spec.keys == 0 || st.spec.name == "TYPE" {
 		return nil
 	}
@@ -100,11 +107,35 @@ func (x *call) foreseeStep(st *step) (err error) {
 	return err
 }
 
-// foresee guesses what a script will touch: in the collections among its keys, the ids among its inputs.
+// foreseeNamed is for commands that may name a collection, or one of its fences, in any of their words.
+// One that picks fences by a pattern could mean any.
+func (x *call) foreseeNamed(words [][]byte, byPattern bool) error {
+	for _, key := range x.db.Unsettled() {
+		names := func(word []byte) bool {
+			h := x.db.Hook(string(word))
+			return string(word) == key || h != nil && h.Key == key
+		}
+		if x.allow([]byte(key)) == nil && (byPattern || slices.ContainsFunc(words, names)) {
+			return x.db.Settled([]byte(key))
+		}
+	}
+	return nil
+}
+
+var wholeCollection = regexp.MustCompile(`(?i)\b(SCAN|SEARCH|NEARBY|WITHIN|INTERSECTS|BOUNDS|STATS|DROP|RENAME(NX)?|PDEL)\b`)
+
+// foresee guesses what a script will touch: in the collections among its keys, the ids among its
+// inputs, or all of them if it mentions a command that takes a whole collection.
 func (e evaluation) foresee(x *call) error {
 	for _, key := range e.keys {
 		if x.db.Settled(key) == nil || x.allow(key) != nil {
 			continue
+		}
+		if e.program == nil {
+			e.program, _ = x.service.scripts.Find(e.sha)
+		}
+		if e.program != nil && wholeCollection.MatchString(e.program.Source) {
+			return x.db.Settled(key)
 		}
 		for _, id := range slices.Concat(e.keys, e.argv) {
 			if err := x.db.SettledID(key, id); err != nil {

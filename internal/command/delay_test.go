@@ -82,6 +82,9 @@ func TestNoClientSeesALargeDeletePartlyDone(t *testing.T) {
 		{name: "OCCUPANTS", lines: "OCCUPANTS yard", want: []string{"'id' 'van'"}},
 		{name: "DEL", lines: "SET a a STRING a\r\nDEL fleet truck998", want: []string{"+OK", "0"}},
 		{name: "EXEC", lines: "MULTI\r\nSET b b NX STRING b\r\nTTL fleet truck997\r\nEXEC", want: []string{"+OK", "+QUEUED", "+QUEUED", "[+OK -2]"}},
+		{name: "EXEC", lines: "MULTI\r\nSET b1 b STRING b\r\nOCCUPANTS yard\r\nEXEC", want: []string{"+OK", "+QUEUED", "+QUEUED", "'id' 'van'"}},
+		{name: "EXEC", lines: "MULTI\r\nSET b2 b STRING b\r\nPDELCHAN none*\r\nEXEC", want: []string{"+OK", "+QUEUED", "+QUEUED", "[+OK 0]"}},
+		{name: "EVAL", lines: `EVAL "redis.call('SET', 'c1', 'c', 'STRING', 'c') return redis.call('scan', KEYS[1], 'COUNT')" 1 fleet`, want: []string{"1"}},
 		{name: "EVALRO", lines: `EVALRO "return redis.pcall('WITHIN', 'fleet', 'COUNT', 'BOUNDS', 0, 0, 2, 2)" 0`, want: []string{"1"}},
 		{name: "EVAL", lines: `EVAL "redis.call('SET', 'c', 'c', 'STRING', 'c') return redis.call('EXISTS', KEYS[1], ARGV[1])" 1 fleet truck996`, want: []string{"0"}},
 	}

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+
+	"latlng/internal/access"
 )
 
 // Reloaded names the settings whose sources a reload found changed.
@@ -43,10 +45,16 @@ func (s *Store) Reload(prepare func(*Config) error) (r Reloaded, err error) {
 	if (next.TLSCertFile == "") != (s.Current().TLSCertFile == "") {
 		return Reloaded{}, errors.New("tls_cert_file: turning TLS on or off takes a restart")
 	}
-	if err = next.complete(); err == nil {
-		err = prepare(&next)
+	if err = next.complete(); err != nil {
+		return Reloaded{}, err
 	}
-	if err != nil {
+	// A file that was cut short must not open the server to everyone.
+	for _, port := range []access.Port{access.RESP, access.HTTP} {
+		if s.Current().Access.Guards(port) && !next.Access.Guards(port) {
+			return Reloaded{}, errors.New("removing a port's last password or user takes a restart")
+		}
+	}
+	if err = prepare(&next); err != nil {
 		return Reloaded{}, err
 	}
 

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"time"
 
+	"latlng/hooks"
 	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
 )
 
 // A Delay is the error of a command that has changed nothing, and should be run again after something
@@ -108,6 +110,10 @@ func (tx *Tx) hasJSON(g geo.Geometry) bool {
 type fenceHost Tx
 
 func (h *fenceHost) Fits(bytes int) bool { return (*Tx)(h).fits(bytes) }
+
+func (h *fenceHost) Heard(fence *hooks.Hook) bool {
+	return fence.Kind == record.Webhook || h.e.replicated || h.e.heardHere(fence)
+}
 
 func (h *fenceHost) Deleted(key string, id []byte) bool {
 	return h.e.mu.deletions[key].covering(id) != nil
