@@ -29,6 +29,10 @@ type Config struct {
 	// Until the jobs in it are counted, they take up none of a lane's depth.
 	CountLater bool
 
+	// Start, if set, keeps the outbox from sending or logging anything until it is closed. So Open can
+	// count the jobs while the caller is still reading the log for itself.
+	Start <-chan struct{}
+
 	// The defaults of geofence hooks. Subscriptions have their own timeout and schedule.
 	Timeout        time.Duration
 	Retries        int // after the first attempt

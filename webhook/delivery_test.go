@@ -310,3 +310,11 @@ func TestDeliveriesAndPurgesGoOnWhenTheFileCannotGrow(t *testing.T) {
 		<-arrivals
 	}
 }
+
+func TestAnOutboxThatIsNeverStartedSendsAndLogsNothing(t *testing.T) {
+	url, arrivals := receive(t, status(http.StatusOK))
+	r := run(t, func(c *Config) { c.Start = make(chan struct{}) })
+	r.enqueue(r.hook("a", url), "t1")
+	equal(t, "error", r.outbox.Close(t.Context()), nil)
+	equal(t, "arrivals and batches", [2]int{len(arrivals), int(r.fake.last)}, [2]int{0, 2})
+}

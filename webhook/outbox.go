@@ -40,6 +40,12 @@ func Open(c Config) (*Outbox, error) {
 	}
 	go func() {
 		defer close(o.stopped)
+		if c.Start != nil {
+			select {
+			case <-c.Start:
+			case <-w.draining.Done():
+			}
+		}
 		o.closeErr = w.run()
 	}()
 	return o, nil

@@ -33,6 +33,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -130,14 +131,24 @@ func Open(c Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = e.mu.replay(c.Log); err == nil {
-		e.mu.Lock()
-		err = e.lead()
-		e.mu.Unlock()
+	// The outbox reads the log on another core meanwhile. It starts only if the replay succeeds.
+	var outbox *webhook.Outbox
+	var outboxErr error
+	var opening sync.WaitGroup
+	replayed, settings := make(chan struct{}), e.config.Outbox
+	settings.Start = replayed
+	opening.Go(func() { outbox, outboxErr = webhook.Open(settings) })
+	err = e.mu.replay(c.Log)
+	if opening.Wait(); err != nil && outboxErr == nil {
+		_ = outbox.Close(context.Background()) // it has done nothing
 	}
-	if err != nil {
+	if err = cmp.Or(err, outboxErr); err != nil {
 		return nil, errors.Join(err, e.mu.hooks.Close(), c.Log.Close())
 	}
+	close(replayed)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.lead(outbox)
 	return e, nil
 }
 
@@ -166,11 +177,7 @@ func prepare(c Config) (*Engine, error) {
 }
 
 // lead starts the parts that write to the log by themselves. The caller holds the exclusive lock.
-func (e *Engine) lead() error {
-	outbox, err := webhook.Open(e.config.Outbox)
-	if err != nil {
-		return err
-	}
+func (e *Engine) lead(outbox *webhook.Outbox) {
 	e.outbox.Store(outbox)
 	e.mu.lastNumber = max(e.mu.lastNumber, outbox.LastNumber())
 	if !e.config.Manual {
@@ -180,7 +187,6 @@ func (e *Engine) lead() error {
 			e.loops.Go(func() { e.carryOut(d) })
 		}
 	}
-	return nil
 }
 
 // Close stops the timers, gives attempts in flight until ctx ends, and syncs and closes the log.

@@ -5,6 +5,7 @@ import (
 
 	"latlng/aof"
 	"latlng/internal/storage/record"
+	"latlng/webhook"
 )
 
 // follower is what an engine needs until it is promoted. The engine's lock guards it.
@@ -70,5 +71,9 @@ func (e *Engine) Promote() error {
 		return aof.ErrClosed
 	}
 	e.mu.follower = nil
-	return e.lead()
+	outbox, err := webhook.Open(e.config.Outbox)
+	if err == nil {
+		e.lead(outbox)
+	}
+	return err
 }

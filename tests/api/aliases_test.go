@@ -46,6 +46,12 @@ func TestInternalTypesInExportedSignaturesHaveAliases(t *testing.T) {
 
 // exportData imports the packages from the build cache, which is much quicker than checking their source.
 func exportData(t *testing.T) types.Importer {
+	// go test then knows that its cached result depends on these, which it cannot learn from another process.
+	for _, path := range public {
+		if _, err := os.ReadDir("../../" + strings.TrimPrefix(path, "latlng/")); err != nil {
+			t.Fatal(err)
+		}
+	}
 	list := exec.CommandContext(t.Context(), "go", append([]string{"list", "-export", "-f", "{{.Export}}"}, public...)...)
 	list.Stderr = t.Output()
 	out, err := list.Output()
