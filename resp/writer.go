@@ -32,8 +32,9 @@ type Format struct {
 //
 // In JSON the reply itself and each Record are objects, and a value in them
 // that has no name is left out. Lengths are filled in by End, so nothing has to
-// be counted ahead. Numbers and booleans look the same in RESP2 and RESP3: a
-// client that upgrades the protocol by itself still gets what its user parses.
+// be counted ahead. Except for a Double, numbers and booleans look the same in
+// RESP2 and RESP3: a client that upgrades the protocol by itself still gets what
+// its user parses.
 type Writer struct {
 	buf    []byte
 	format Format
@@ -366,6 +367,15 @@ func (w *Writer) Float(f float64) {
 		return
 	}
 	w.JSON(func(dst []byte) []byte { return strconv.AppendFloat(dst, f, 'f', -1, 64) })
+}
+
+// Double is Float for a finite number that RESP3 must show with its own type, since Redis does.
+func (w *Writer) Double(f float64) {
+	if !w.format.RESP3 || w.format.JSON {
+		w.Float(f)
+	} else if w.value() {
+		w.buf = append(strconv.AppendFloat(append(w.buf, ','), f, 'f', -1, 64), "\r\n"...)
+	}
 }
 
 // Bool writes a truth value, which in RESP is 1 or 0.

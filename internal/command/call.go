@@ -262,7 +262,7 @@ func crash(err error) {
 var errNeedsLock = errors.New("the script must run under the lock")
 
 func (s *spec) readsOnlyCollections() bool {
-	return s.group == groupObjects || s.group == groupCollections || s.group == groupSearches
+	return s.group == groupObjects || s.group == groupCollections || s.group == groupSearches || s.group == groupRedisGeo
 }
 
 // nested runs a command for a script: under the script's lock, on its moment, or under a lock of

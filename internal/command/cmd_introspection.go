@@ -35,6 +35,7 @@ var groupNames = [...]string{
 	groupObjects:       "objects",
 	groupCollections:   "collections",
 	groupSearches:      "searches",
+	groupRedisGeo:      "geo",
 	groupFences:        "fences",
 	groupSubscriptions: "subscriptions",
 	groupQueue:         "queue",

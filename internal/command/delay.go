@@ -122,7 +122,7 @@ func (x *call) foreseeNamed(words [][]byte, byPattern bool) error {
 	return nil
 }
 
-var wholeCollection = regexp.MustCompile(`(?i)\b(SCAN|SEARCH|NEARBY|WITHIN|INTERSECTS|BOUNDS|STATS|DROP|RENAME(NX)?|PDEL)\b`)
+var wholeCollection = regexp.MustCompile(`(?i)\b(SCAN|SEARCH|NEARBY|WITHIN|INTERSECTS|BOUNDS|STATS|DROP|RENAME(NX)?|PDEL|ZCARD|GEOSEARCH|GEORADIUS\w*)\b`)
 
 // foresee guesses what a script will touch: in the collections among its keys, the ids among its
 // inputs, or all of them if it mentions a command that takes a whole collection.

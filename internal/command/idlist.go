@@ -1,5 +1,7 @@
 package command
 
+import "slices"
+
 // idBlock is how many ids a list keeps together.
 const idBlock = 4096
 
@@ -30,6 +32,16 @@ func (l *idList) all(yield func([]byte) bool) {
 	for _, id := range l.last {
 		if !yield(id) {
 			return
+		}
+	}
+}
+
+func (l *idList) backward(yield func([]byte) bool) {
+	for _, block := range slices.Backward(append(slices.Clip(l.full), l.last)) {
+		for _, id := range slices.Backward(block) {
+			if !yield(id) {
+				return
+			}
 		}
 	}
 }

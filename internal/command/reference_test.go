@@ -28,7 +28,8 @@ $ redis-cli -p 9851 FGET fleet van7 speed
 ~~~
 
 A *key* names a collection of objects. Each has an *id*, a geometry or a string, and may have fields and an expiry.
-Keywords ignore case; keys, ids and field names do not. Arguments are ~lat lon~, GeoJSON is ~lon,lat~, and distances are metres.
+Keywords ignore case; keys, ids and field names do not. Arguments are ~lat lon~, GeoJSON is ~lon,lat~, and distances are metres;
+only [Redis's commands](#redis-geo) take ~lon lat~ and a unit.
 A glob knows ~*~, ~?~, ~[a-c]~ and ~[^a]~.
 
 Below, ~[ ]~ is optional, ~|~ separates choices, ~( )~ groups, and ~...~ follows what may repeat.
@@ -44,6 +45,7 @@ var groupTitles = [len(groupNames)]string{
 	groupObjects:       "Objects",
 	groupCollections:   "Collections",
 	groupSearches:      "Searches",
+	groupRedisGeo:      "Redis GEO",
 	groupFences:        "Hooks and channels",
 	groupSubscriptions: "Event subscriptions",
 	groupQueue:         "The webhook queue",

@@ -128,8 +128,11 @@ func (s *Session) Handle(requests []resp.Request) int {
 
 // mayBeSlow says whether to look at the clock after a step of a run. That is too dear for each SET of a point.
 func mayBeSlow(st *step, i int) bool {
-	set, isSet := st.command.(*Set)
-	return !isSet || i%prefetchStep == prefetchStep-1 || !set.Geometry.Small()
+	set, _ := st.command.(*Set)
+	if add, ok := st.command.(*geoAdd); ok {
+		set = add.one
+	}
+	return set == nil || i%prefetchStep == prefetchStep-1 || !set.Geometry.Small()
 }
 
 // prepareRun prepares the first request and, if it is a write, the writes that

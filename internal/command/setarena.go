@@ -8,11 +8,12 @@ import (
 	"latlng/internal/spatial/geo"
 )
 
-// An arena holds the SETs of one run of writes, so that they allocate nothing.
+// An arena holds the SETs and GEOADDs of one run of writes, so that they allocate nothing.
 // A nil arena allocates.
 type arena struct {
 	sets  []Set
 	edits []filter.Edit
+	adds  []geoAdd
 
 	// Scratch space for prefetch.
 	ids    [][]byte
@@ -29,6 +30,14 @@ func (a *arena) newSet() *Set {
 	// Growing leaves the earlier ones in the old array, where they stay valid.
 	a.sets = append(a.sets, Set{})
 	return &a.sets[len(a.sets)-1]
+}
+
+func (a *arena) newGeoAdd() *geoAdd {
+	if a == nil {
+		return new(geoAdd)
+	}
+	a.adds = append(a.adds, geoAdd{})
+	return &a.adds[len(a.adds)-1]
 }
 
 // appendEdit adds to the edits of the command that is being parsed.
@@ -64,7 +73,8 @@ func (a *arena) prefetch(db *engine.Reader, from int) {
 func (a *arena) reset() {
 	clear(a.sets)
 	clear(a.edits)
-	a.sets, a.edits = a.sets[:0], a.edits[:0]
+	clear(a.adds)
+	a.sets, a.edits, a.adds = a.sets[:0], a.edits[:0], a.adds[:0]
 	if cap(a.edits) > maxKeptEdits {
 		a.edits = nil
 	}

@@ -81,6 +81,7 @@ const (
 	groupObjects group = iota
 	groupCollections
 	groupSearches
+	groupRedisGeo
 	groupFences
 	groupSubscriptions
 	groupQueue

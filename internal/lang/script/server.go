@@ -85,6 +85,8 @@ func (m *machine) fromReply(reply redcon.RESP) lua.LValue {
 		return lua.LNumber(reply.Int())
 	case reply.Type == redcon.String:
 		return m.tagged("ok", reply.String())
+	case reply.Count < 0: // a nil array
+		return lua.LFalse
 	case reply.Type == redcon.Array:
 		table := m.newTable(reply.Count, 0)
 		for item := range reply.ForEach {

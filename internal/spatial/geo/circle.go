@@ -36,7 +36,7 @@ func newCircle(center Point, meters float64) *circle {
 // grown returns a box around every point within a distance of r, with a little
 // to spare for rounding.
 func (r Rect) grown(meters float64) Rect {
-	angle := (meters*(1+1e-12) + 1e-7) / earthRadius
+	angle := (meters*(1+1e-12) + 1e-7) / EarthRadius
 	dLat, dLon := angle/radians, 360.0
 	if lat := max(-r.Min.Lat, r.Max.Lat); lat+dLat < 90 {
 		dLon = math.Asin(min(math.Sin(angle)/cosLat(lat), 1)) / radians
@@ -86,7 +86,7 @@ func (c *circle) rimKey(o *Origin) float64 {
 	if c.ContainsPoint(o.point) {
 		return 0
 	}
-	return haversine(max(metersOf(o.Key(c.origin.point))-c.meters, 0) / earthRadius)
+	return haversine(max(metersOf(o.Key(c.origin.point))-c.meters, 0) / EarthRadius)
 }
 
 // anyCircle reports whether found accepts a circle of s. It may skip those
@@ -106,7 +106,7 @@ func (f *figure) coversCircle(c *circle) bool {
 	if c.meters <= rimSlack {
 		return true
 	}
-	inner := haversine((c.meters - rimSlack) / earthRadius)
+	inner := haversine((c.meters - rimSlack) / EarthRadius)
 	near := func(r Rect) bool { return c.origin.RectKey(r) < inner }
 	// A centre on a line or a point, with no area around it, has no border to find.
 	var space [16]int32
@@ -119,5 +119,5 @@ func (f *figure) coversCircle(c *circle) bool {
 // interiorPoint returns a point inside the rim that is not a pole.
 func (c *circle) interiorPoint() Point {
 	p := c.origin.point
-	return Point{p.Lon, p.Lat - math.Copysign(c.meters/2/earthRadius/radians, p.Lat)}
+	return Point{p.Lon, p.Lat - math.Copysign(c.meters/2/EarthRadius/radians, p.Lat)}
 }

@@ -6,11 +6,13 @@ import (
 	sphere "github.com/tidwall/geojson/geo"
 )
 
+// EarthRadius is that of the sphere on which distances are measured, in metres.
+const EarthRadius = 6371e3
+
 const (
-	earthRadius = 6371e3
-	radians     = math.Pi / 180
+	radians = math.Pi / 180
 	// halfGlobe is the longest distance there is, in metres.
-	halfGlobe = math.Pi * earthRadius
+	halfGlobe = math.Pi * EarthRadius
 	// smallAngle, in radians, is where the series below are still right to the last bit.
 	smallAngle = 1.0 / 32
 	// keyError is a generous bound on the relative error of a key.
@@ -78,7 +80,7 @@ func (o *Origin) Key(p Point) float64 {
 func (*Origin) KeyOf(meters float64) float64 { return keyOf(meters) }
 
 func keyOf(meters float64) float64 {
-	return haversine(min(meters+1e-8, halfGlobe)/earthRadius) * (1 + keyError)
+	return haversine(min(meters+1e-8, halfGlobe)/EarthRadius) * (1 + keyError)
 }
 
 // RectKey returns a lower bound for the keys of the points in r.

@@ -62,7 +62,7 @@ func (c *circle) sector(bearing1, bearing2, fraction float64) node {
 		if half%2 == 1 {
 			s.side, first, last = -1, 180-last, 180-first
 		}
-		n.children = append(n.children, pathNode(kindPolygon, s.outline(first, last, min(c.meters, halfGlobe-1)/earthRadius)...))
+		n.children = append(n.children, pathNode(kindPolygon, s.outline(first, last, min(c.meters, halfGlobe-1)/EarthRadius)...))
 	}
 	return n
 }

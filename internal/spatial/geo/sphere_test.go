@@ -9,7 +9,7 @@ import (
 	sphere "github.com/tidwall/geojson/geo"
 )
 
-const degree = earthRadius * radians // metres
+const degree = EarthRadius * radians // metres
 
 // anywhere favours the poles and 180°.
 func anywhere(rng *rand.Rand) Point {
