@@ -96,13 +96,15 @@ func (r *Registry) FencedKeys(wanted func(*Hook) bool) (keys []string) {
 
 // Put adds a definition, or replaces the one with its ID. The zones of a ZONES fence come through SetZone.
 func (r *Registry) Put(h *Hook) {
-	e := r.byID[h.ID]
+	e, regrown := r.byID[h.ID], false
 	if e == nil {
 		e = &entry{}
 		r.byID[h.ID] = e
 	} else {
 		if !h.Inherits(e.hook) {
 			r.erase(e)
+		} else {
+			regrown = h.Query.Fence.Buffer != e.hook.Query.Fence.Buffer
 		}
 		r.unlist(e)
 	}
@@ -114,6 +116,9 @@ func (r *Registry) Put(h *Hook) {
 	r.list(e)
 	if h.Query != nil && !h.Zoned() && h.Query.Fence.Roam == nil {
 		r.draw(e, "", h.Query.Area, geo.Geometry{})
+	}
+	if regrown {
+		r.regrow(e)
 	}
 	r.trackDwells(e)
 	r.reschedule(e)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"latlng/collection"
+	"latlng/internal/lang/filter"
 	"latlng/internal/lang/query"
 	"latlng/internal/spatial/geo"
 	"latlng/internal/storage/record"
@@ -134,7 +135,7 @@ func (z *zone) passes(o *collection.Object) (bool, error) {
 	if !z.filtered {
 		return true, nil
 	}
-	return z.owner.hook.Query.Filter.Where(o.ID, o.Geometry, o.Fields)
+	return z.owner.hook.Query.Filter.WhereIn(filter.Zone{ID: z.name, Properties: z.properties}, o.ID, o.Geometry, o.Fields)
 }
 
 func (ev *evaluation) withinMargin(z *zone, o *collection.Object) bool {

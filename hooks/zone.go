@@ -109,14 +109,34 @@ func (r *Registry) draw(e *entry, name string, area geo.Area, feature geo.Geomet
 	}
 	drawn.feature = feature
 	drawn.zone.area = area
-	drawn.zone.properties = validutf8.String(gjson.Get(feature.Members(), "properties").Raw)
+	drawn.zone.properties = propertiesOf(feature)
 	e.key.insert(drawn.zone)
 	e.zones.Set(name, drawn)
 }
 
+func propertiesOf(feature geo.Geometry) string {
+	return validutf8.String(gjson.Get(feature.Members(), "properties").Raw)
+}
+
+// areaOf returns the area of a zone, grown by some metres.
+func areaOf(g geo.Geometry, meters float64) geo.Area {
+	if p, _, _, bare := g.Bare(); bare {
+		return geo.Circle(p, meters) // a fraction of the size of a shape
+	}
+	return geo.Buffer(geo.AreaOf(g), meters)
+}
+
 // SetZone creates or redraws a zone of a ZONES fence. A redrawn zone keeps its visits.
 func (r *Registry) SetZone(h *Hook, z query.Zone) {
-	r.draw(r.byID[h.ID], z.Name, geo.AreaOf(z.Geometry), z.Geometry)
+	r.draw(r.byID[h.ID], z.Name, areaOf(z.Geometry, h.Query.Fence.Buffer.Of(propertiesOf(z.Geometry))), z.Geometry)
+}
+
+// regrow redraws all of a fence's zones, after its BUFFER changed.
+func (r *Registry) regrow(e *entry) {
+	e.zones.Copy().Scan(func(name string, drawn drawnZone) bool {
+		r.SetZone(e.hook, query.Zone{Name: name, Geometry: drawn.feature})
+		return true
+	})
 }
 
 // DeleteZone removes a zone and its visits.

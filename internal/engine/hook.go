@@ -233,7 +233,7 @@ func (tx *Tx) SetZone(h *hooks.Hook, z query.Zone) (bool, error) {
 	if !h.Zoned() {
 		return false, ErrNoZones
 	}
-	if err := tx.settledFence(h); err != nil {
+	if err := cmp.Or(h.Query.Fence.Buffer.Check(z), tx.settledFence(h)); err != nil {
 		return false, err
 	}
 	tx.hasJSON(z.Geometry)

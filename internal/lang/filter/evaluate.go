@@ -17,12 +17,15 @@ const maxJoined = 64 << 10
 
 // operand is a value within an expression.
 type operand struct {
-	kind   operandKind
+	kind operandKind
+	// ofZone marks what comes from a zone's properties. One that the zone lacks is a fault, so that not
+	// even != or ! makes the object match, but it is one that ?? can replace.
+	ofZone bool
 	number float64 // of isNumber, and 0 or 1 of isBoolean
 	text   string  // of isString and isJSON
 }
 
-type operandKind int
+type operandKind uint8
 
 const (
 	isUndefined operandKind = iota
@@ -116,6 +119,7 @@ type subject struct {
 	id       []byte
 	geometry geo.Geometry
 	fields   Fields
+	zone     Zone
 }
 
 // resolve looks a name up: in the GeoJSON's members, as id or type, then in the fields.
@@ -137,8 +141,15 @@ func (n *node) eval(s *subject) operand {
 	if n.op == opLiteral {
 		return n.value
 	}
+	if n.op == opZone && s.zone.given() {
+		return s.zone.operand(n.value.text)
+	}
 	a := n.a.eval(s)
 	switch {
+	case n.op == opZone:
+		return a
+	case n.op == opCoalesce && a.kind == isFault && a.ofZone:
+		return n.b.eval(s)
 	case a.kind == isFault:
 		return a
 	case n.op == opNot:
@@ -179,6 +190,8 @@ func (s *subject) member(of operand, name string, optional bool) operand {
 	switch {
 	case of.kind == isThis:
 		return s.resolve(name)
+	case of.ofZone:
+		return zoneMember(of, name, optional)
 	case of.kind == isJSON:
 		return fromJSON(member(of.text, name))
 	case of.kind == isUndefined && !optional:

@@ -17,7 +17,7 @@ type Filter struct {
 
 // Condition is one WHERE, WHEREIN or WHEREEVAL. It keeps none of its
 // arguments, and only a script can fail.
-type Condition func(id []byte, g geo.Geometry, f Fields) (bool, error)
+type Condition func(id []byte, g geo.Geometry, f Fields, z Zone) (bool, error)
 
 // MatchID reports whether id passes MATCH.
 func (f *Filter) MatchID(id []byte) bool {
@@ -34,11 +34,16 @@ func (f *Filter) MatchID(id []byte) bool {
 
 // Where reports whether an object meets every condition.
 func (f *Filter) Where(id []byte, g geo.Geometry, fields Fields) (bool, error) {
+	return f.WhereIn(Zone{}, id, g, fields)
+}
+
+// WhereIn is Where for one zone of a fence.
+func (f *Filter) WhereIn(z Zone, id []byte, g geo.Geometry, fields Fields) (bool, error) {
 	if f == nil {
 		return true, nil
 	}
 	for _, holds := range f.Conditions {
-		if ok, err := holds(id, g, fields); !ok || err != nil {
+		if ok, err := holds(id, g, fields, z); !ok || err != nil {
 			return false, err
 		}
 	}
@@ -49,10 +54,12 @@ func (f *Filter) Where(id []byte, g geo.Geometry, fields Fields) (bool, error) {
 func Range(name, low, high []byte) Condition {
 	low, lowOpen := bytes.CutPrefix(low, []byte("("))
 	high, highOpen := bytes.CutPrefix(high, []byte("("))
-	from, to := ownValue(low), ownValue(high)
-	return onValue(name, func(v comparand) bool {
+	least, most := boundOf(low), boundOf(high)
+	return onValue(name, func(v comparand, z Zone) bool {
+		from, hasFrom := least.in(z)
+		to, hasTo := most.in(z)
 		above, below := v.compare(from), v.compare(to)
-		return (above > 0 || above == 0 && !lowOpen) && (below < 0 || below == 0 && !highOpen)
+		return hasFrom && hasTo && (above > 0 || above == 0 && !lowOpen) && (below < 0 || below == 0 && !highOpen)
 	})
 }
 
@@ -72,8 +79,11 @@ func Comparison(name, operator, value []byte) (Condition, bool) {
 	if !ok {
 		return nil, false
 	}
-	want := ownValue(value)
-	return onValue(name, func(v comparand) bool { return passes[v.compare(want)+1] }), true
+	other := boundOf(value)
+	return onValue(name, func(v comparand, z Zone) bool {
+		want, found := other.in(z)
+		return found && passes[v.compare(want)+1]
+	}), true
 }
 
 // In is "WHEREIN name count value…".
@@ -83,7 +93,7 @@ func In(name []byte, values [][]byte) Condition {
 		set[i] = ownValue(value)
 	}
 	slices.SortFunc(set, comparand.compare)
-	return onValue(name, func(v comparand) bool {
+	return onValue(name, func(v comparand, _ Zone) bool {
 		_, found := slices.BinarySearchFunc(set, v, comparand.compare)
 		return found
 	})
@@ -92,22 +102,27 @@ func In(name []byte, values [][]byte) Condition {
 func ownValue(arg []byte) comparand { return ParseValue(bytes.Clone(arg)).comparand() }
 
 // onValue applies test to what name stands for: the object's z, a path into
-// its GeoJSON properties, or a field.
-func onValue(name []byte, test func(comparand) bool) Condition {
+// its GeoJSON properties, a part of the zone, or a field.
+func onValue(name []byte, test func(comparand, Zone) bool) Condition {
 	name = bytes.Clone(name)
 	if string(name) == "z" {
-		return func(_ []byte, g geo.Geometry, _ Fields) (bool, error) {
-			return test(comparand{kind: Number, number: g.Z()}), nil
+		return func(_ []byte, g geo.Geometry, _ Fields, z Zone) (bool, error) {
+			return test(comparand{kind: Number, number: g.Z()}, z), nil
 		}
 	}
 	property := string(name) == "properties" || bytes.HasPrefix(name, []byte("properties."))
-	return func(_ []byte, g geo.Geometry, fields Fields) (bool, error) {
+	part := zonePartNamed(name)
+	return func(_ []byte, g geo.Geometry, fields Fields, z Zone) (bool, error) {
+		if part != nil && z.given() {
+			v, found := part(z)
+			return found && test(v.comparand(), z), nil
+		}
 		if property {
 			if v, ok := valueAt(g.Members(), view(name)); ok {
-				return test(v.comparand()), nil
+				return test(v.comparand(), z), nil
 			}
 		}
 		v, _ := fields.Lookup(name)
-		return test(v.comparand()), nil
+		return test(v.comparand(), z), nil
 	}
 }

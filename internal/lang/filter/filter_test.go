@@ -15,7 +15,7 @@ func meets(t *testing.T, c Condition) bool {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ok, err := c([]byte("v1"), g, pack("score", "12", "driver", "Ana", "cold", "true", "info", `{"tags":["x","y"]}`, "two words", "2"))
+	ok, err := c([]byte("v1"), g, pack("score", "12", "driver", "Ana", "cold", "true", "info", `{"tags":["x","y"]}`, "two words", "2"), Zone{})
 	if err != nil {
 		t.Fatal(err)
 	}

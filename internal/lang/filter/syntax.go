@@ -38,8 +38,8 @@ func Expression(source string) (Condition, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
-	return func(id []byte, g geo.Geometry, f Fields) (bool, error) {
-		return root.eval(&subject{id, g, f}).truthy(), nil
+	return func(id []byte, g geo.Geometry, f Fields, z Zone) (bool, error) {
+		return root.eval(&subject{id, g, f, z}).truthy(), nil
 	}, nil
 }
 
@@ -47,7 +47,7 @@ func Expression(source string) (Condition, error) {
 type node struct {
 	op      operator
 	a, b, c *node
-	value   operand        // of opLiteral
+	value   operand        // of opLiteral; of opZone, the name of the part
 	regex   *regexp.Regexp // of opRegex
 }
 
@@ -57,6 +57,7 @@ const (
 	opLiteral operator = iota
 	opMember
 	opOptionalMember
+	opZone // zone.id or zone.properties. Where there is no zone it is a, which reads a field
 	opMatch
 	opRegex
 	opNot
@@ -237,7 +238,24 @@ func (p *parser) unary() *node {
 	case p.accept("+"):
 		return &node{op: opMultiply, a: p.nested(p.unary), b: &node{value: number(1)}}
 	}
-	return p.members(p.primary())
+	startsWithZone := p.token == "zone"
+	first := p.primary()
+	n := p.members(first)
+	if startsWithZone {
+		markZone(n, first)
+	}
+	return n
+}
+
+// markZone makes an opZone of the first step in a chain of members, if that names a part of the zone.
+func markZone(chain, zone *node) {
+	for chain != zone && chain.a != zone {
+		chain = chain.a
+	}
+	isMember := chain != zone && (chain.op == opMember || chain.op == opOptionalMember)
+	if part := chain.b.value; isMember && chain.b.op == opLiteral && (part.text == "id" || part.text == "properties") {
+		*chain = node{op: opZone, a: new(*chain), value: part}
+	}
 }
 
 // members parses what follows a value: .name, ?.name, [index] and .match(glob).

@@ -56,7 +56,8 @@ type Fence struct {
 
 	Zoned   bool
 	Zones   []Zone
-	ZonesAt int // the index of the FeatureCollection in the words
+	ZonesAt int    // the index of the FeatureCollection in the words
+	Buffer  Buffer // of its zones
 }
 
 // Roam is a fence around each object of another collection.
@@ -142,18 +143,19 @@ func (p *parser) zones() {
 	if !p.fenced() {
 		p.notAllowed("ZONES", "when FENCE is not specified")
 	}
-	p.refuse(why, optBuffer, optClip, optSparse)
+	p.refuse(why, optClip, optSparse)
 	if p.fence.Detect&Outside != 0 {
 		p.notAllowed("DETECT outside", why)
 	}
 	p.fence.Zoned, p.fence.ZonesAt = true, p.position()
+	p.fence.Buffer.Meters = p.query.buffer
 	collection := p.Next()
 	if p.Keyword("CLIPBY") {
 		p.notAllowed("CLIPBY", why)
 	}
 	if p.Err() == nil {
 		var err error
-		p.fence.Zones, err = parseZones(collection)
+		p.fence.Zones, err = parseZones(collection, p.fence.Buffer)
 		p.Fail(err)
 	}
 }

@@ -108,6 +108,7 @@ func Parse(words [][]byte, o Options) (*Query, error) {
 	case Within, Intersects:
 		p.area()
 	}
+	p.checkBuffer()
 	p.addScripts()
 	if err := p.End(); err != nil {
 		return nil, err
@@ -169,7 +170,7 @@ func (p *parser) option() bool {
 	case optSparse:
 		q.sparse = p.IntIn(1, maxSparse)
 	case optBuffer:
-		q.buffer = meters(&p.Scanner)
+		p.buffer()
 	case optDetect, optCommands, optNoDwell, optMargin, optDwell:
 		p.fenceOption(o)
 	case optMatch, optWhere, optWhereIn, optWhereEval, optWhereEvalSHA:

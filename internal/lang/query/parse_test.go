@@ -76,7 +76,6 @@ var refusals = map[string]string{
 	"NEARBY k FENCE DWELL 1 ROAM k * 5":                      "DWELL is not allowed when ROAM is specified",
 	"NEARBY k FENCE ZONES " + zones():                        "ZONES is not allowed for NEARBY",
 	"WITHIN k FENCE DETECT outside ZONES " + zones():         "DETECT outside is not allowed when ZONES is specified",
-	"WITHIN k FENCE BUFFER 1 ZONES " + zones():               "BUFFER is not allowed when ZONES is specified",
 	"WITHIN k FENCE ZONES " + zones() + " CLIPBY HASH s":     "CLIPBY is not allowed when ZONES is specified",
 	"WITHIN k FENCE ZONES {":                                 "not valid JSON",
 	`WITHIN k FENCE ZONES {"type":"Point"}`:                  "ZONES takes a FeatureCollection",

@@ -51,7 +51,7 @@ func newZone(name string, feature []byte) (Zone, error) {
 	return Zone{Name: name, Geometry: g}, geo.Explain(err)
 }
 
-func parseZones(text []byte) ([]Zone, error) {
+func parseZones(text []byte, buffer Buffer) ([]Zone, error) {
 	if !json.Valid(text) {
 		return nil, errors.New("ZONES takes a FeatureCollection, and this is " + geo.DescribeBadJSON(text))
 	}
@@ -66,6 +66,9 @@ func parseZones(text []byte) ([]Zone, error) {
 		zone, err := featureZone(feature)
 		if earlier, repeated := positions[zone.Name]; repeated && err == nil {
 			err = fmt.Errorf("the name '%.128s' is repeated from features[%d]", zone.Name, earlier)
+		}
+		if err == nil {
+			err = buffer.Check(zone)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("ZONES features[%d]: %w", len(zones), err)

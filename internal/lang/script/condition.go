@@ -17,7 +17,7 @@ func (p *Program) Condition(args [][]byte, limits *Limits) filter.Condition {
 	for i, arg := range args {
 		argv[i] = bytes.Clone(arg)
 	}
-	return func(id []byte, g geo.Geometry, fields filter.Fields) (passes bool, err error) {
+	return func(id []byte, g geo.Geometry, fields filter.Fields, _ filter.Zone) (passes bool, err error) {
 		err = run(p, *limits, func(m *machine) {
 			m.input("ARGV", func() lua.LValue { return m.list(argv) })
 			m.input("ID", func() lua.LValue { return m.newString(id) })

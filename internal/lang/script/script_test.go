@@ -217,7 +217,7 @@ func TestCondition(t *testing.T) {
 		}
 		condition := p.Condition([][]byte{[]byte("x")}, &Limits{Steps: 100})
 		for range 200 { // each object has a budget, and an ARGV, of its own
-			if got := fmt.Sprintln(condition([]byte("v"), g, fields)); got != want+"\n" {
+			if got := fmt.Sprintln(condition([]byte("v"), g, fields, filter.Zone{})); got != want+"\n" {
 				t.Fatalf("%s: got %s", source, got)
 			}
 		}
@@ -249,7 +249,7 @@ func BenchmarkCondition(b *testing.B) {
 	condition := p.Condition(nil, &Limits{Deadline: time.Now().Add(time.Hour)})
 	b.ReportAllocs()
 	for b.Loop() {
-		if ok, err := condition(nil, geo.Geometry{}, fields); !ok {
+		if ok, err := condition(nil, geo.Geometry{}, fields, filter.Zone{}); !ok {
 			b.Fatal(err)
 		}
 	}

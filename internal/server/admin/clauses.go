@@ -16,6 +16,7 @@ import (
 func readGeofence(h *hooks.Hook, zones []query.Zone) *geofence {
 	q, f := h.Query, h.Query.Fence
 	g := &geofence{Mode: strings.ToLower(q.Verb.String()), Commands: f.Commands, MarginField: f.MarginField}
+	g.BufferProperty = f.Buffer.Property
 	for d := query.Enter; d <= query.Dwell; d <<= 1 {
 		if f.Detect&d != 0 {
 			g.Detect = append(g.Detect, d.String())
@@ -52,8 +53,9 @@ func (g *geofence) readOption(keyword string, rest []string) {
 			*o.value = true
 		}
 	}
+	named := keyword == "MARGIN" && g.MarginField != "" || keyword == "BUFFER" && g.BufferProperty != ""
 	for _, o := range g.amounts() {
-		if o.keyword == keyword && (keyword != "MARGIN" || g.MarginField == "") {
+		if o.keyword == keyword && !named {
 			*o.value = &numbers(rest)[0]
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"latlng/internal/lang/args"
 	"latlng/internal/lang/query"
 )
 
@@ -20,10 +21,11 @@ type geofence struct {
 	Match    []string    `json:"match,omitzero"`
 	Where    []condition `json:"where,omitzero"`
 
-	MarginM     *float64 `json:"margin_m,omitzero"`
-	MarginField string   `json:"margin_field,omitzero"`
-	DwellS      *float64 `json:"dwell_s,omitzero"`
-	BufferM     *float64 `json:"buffer_m,omitzero"`
+	MarginM        *float64 `json:"margin_m,omitzero"`
+	MarginField    string   `json:"margin_field,omitzero"`
+	DwellS         *float64 `json:"dwell_s,omitzero"`
+	BufferM        *float64 `json:"buffer_m,omitzero"`
+	BufferProperty string   `json:"buffer_property,omitzero"`
 
 	NoDwell   bool   `json:"no_dwell,omitzero"`
 	NoFields  bool   `json:"no_fields,omitzero"`
@@ -175,6 +177,15 @@ func (g *geofence) spellOptions(s *search) error {
 			return badMemberf("margin_field", "cannot be given with margin_m")
 		}
 		s.option("margin_field", "MARGIN", g.MarginField)
+	}
+	if g.BufferProperty != "" {
+		if g.BufferM != nil {
+			return badMemberf("buffer_property", "cannot be given with buffer_m")
+		}
+		if _, isNumber := args.ParseFloat([]byte(g.BufferProperty)); isNumber {
+			return badMemberf("buffer_property", "is the name of a property: give metres as buffer_m")
+		}
+		s.option("buffer_property", "BUFFER", g.BufferProperty)
 	}
 	for _, o := range g.amounts() {
 		if *o.value != nil {
