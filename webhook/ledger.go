@@ -71,6 +71,7 @@ type Counts struct {
 type HookStatus struct {
 	Counts
 	Outage      Outage // of its endpoint
+	Number      uint64 // the ID of its definition, which tells it from others that have had its name
 	Name        string
 	Account     string
 	Lane        record.Lane
@@ -145,7 +146,7 @@ type Job struct {
 	Body          []byte    // only from Outbox.Job, and not for a success
 }
 
-// A Page is jobs in the order of their enqueue.
+// A Page is part of a listing of jobs.
 type Page struct {
 	Jobs   []Job
 	Cursor uint64 // asks for the next page; 0 after the last

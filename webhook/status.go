@@ -21,7 +21,7 @@ func (o *Outbox) Counts(ctx context.Context, s Selector) (Counts, error) {
 // Hooks describes each selected hook, sorted by name. A live hook comes before deleted ones of its name.
 func (o *Outbox) Hooks(ctx context.Context, s Selector) ([]HookStatus, error) {
 	reports, err := o.survey(ctx, s, nil)
-	slices.SortFunc(reports, func(a, b report) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(b.id, a.id)) })
+	slices.SortFunc(reports, func(a, b report) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(b.Number, a.Number)) })
 	hooks := make([]HookStatus, len(reports))
 	for i, r := range reports {
 		hooks[i] = r.HookStatus
@@ -68,7 +68,6 @@ func (c *Counts) add(other Counts) {
 
 type report struct {
 	HookStatus
-	id     uint64
 	health Health
 	share  int
 }
@@ -103,7 +102,7 @@ func (o *Outbox) survey(ctx context.Context, s Selector, skip func(*hook) bool) 
 	}
 	for i := range reports {
 		if r := &reports[i]; r.Pending > 0 {
-			r.OldestPending = moment(ages.Oldest[r.id])
+			r.OldestPending = moment(ages.Oldest[r.Number])
 		}
 	}
 	return reports, nil
@@ -111,14 +110,14 @@ func (o *Outbox) survey(ctx context.Context, s Selector, skip func(*hook) bool) 
 
 func (h *hook) report() report {
 	leased := h.leased[StatusPending] + h.leased[StatusError]
-	r := report{id: h.definition.ID, health: healths[h.endpoint.slot.Last()], share: h.endpoint.slot.Share(), HookStatus: HookStatus{
+	r := report{health: healths[h.endpoint.slot.Last()], share: h.endpoint.slot.Share(), HookStatus: HookStatus{
 		Counts: Counts{
 			Pending:    h.unresolved() - leased,
 			Retrying:   h.jobs[StatusError] - h.leased[StatusError],
 			Leased:     leased,
 			DeadLetter: h.jobs[StatusExhausted],
 		},
-		Name: h.definition.Name, Account: h.definition.Account, Lane: h.lane.id, Endpoint: h.urls,
+		Number: h.definition.ID, Name: h.definition.Name, Account: h.definition.Account, Lane: h.lane.id, Endpoint: h.urls,
 		Outage: h.endpoint.outage(), Deleted: h.deleted, LastSuccess: moment(h.lastSuccess),
 	}}
 	if h.pause.Paused {

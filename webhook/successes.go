@@ -9,6 +9,7 @@ import (
 
 // A success is a delivered job, without its body.
 type success struct {
+	ordinal  uint64 // counts deliveries from 1
 	settings *settings
 	job      record.WebhookEnqueue
 	names    []byte // what the job's slices point into
@@ -23,6 +24,7 @@ type successes struct {
 	limit    int
 	lifetime int64
 	entries  []*success // oldest first
+	added    uint64
 }
 
 // add returns the entry whose attempts the caller is to fill in, or nil if none are kept.
@@ -36,7 +38,8 @@ func (s *successes) add(settings *settings, job *record.WebhookEnqueue, now int6
 		e, s.entries = s.entries[0], s.entries[1:]
 	}
 	names := append(append(append(e.names[:0], job.Account...), job.Key...), job.ID...)
-	*e = success{settings: settings, job: *job, names: names}
+	s.added++
+	*e = success{ordinal: s.added, settings: settings, job: *job, names: names}
 	account, key := len(job.Account), len(job.Account)+len(job.Key)
 	e.job.Account, e.job.Key, e.job.ID, e.job.Body = names[:account], names[account:key], names[key:], nil
 	s.entries = append(s.entries, e)
@@ -51,7 +54,7 @@ func (s *successes) trim(now int64) {
 
 func (s *successes) clear() { s.entries = nil }
 
-// matching returns the successes that a search wants, in no particular order.
+// matching returns the successes that a search wants, in the order of their delivery.
 func (s *successes) matching(search *search, now int64) (matches []*success) {
 	if f := &search.filter; f.Status != 0 && f.Status != StatusSuccess {
 		return nil

@@ -183,6 +183,7 @@ func (c *ListHooks) run(x *call) error { //nolint:unparam // it implements Comma
 type GetHook struct {
 	Kind      record.HookKind
 	Name      string
+	Revision  string // if set, a definition with another fails with ErrReplaced
 	WithZones bool
 
 	Found Listed
@@ -194,6 +195,9 @@ func (c *GetHook) run(x *call) error {
 	h := x.own(c.Name)
 	if h == nil || h.Kind != c.Kind {
 		return webhook.ErrNoHook
+	}
+	if c.Revision != "" && c.Revision != Revision(h) {
+		return ErrReplaced
 	}
 	c.Found = x.list(h, c.WithZones)
 	return nil

@@ -7,6 +7,7 @@ import (
 	"latlng/internal/lang/query"
 	"latlng/internal/spatial/geo"
 	"latlng/internal/spatial/rtree"
+	"latlng/internal/storage/record"
 )
 
 // A Survey asks what a map of a collection should show: each thing in the grid's box or, where there
@@ -48,7 +49,8 @@ func (c *SurveyObjects) run(x *call) error {
 type SurveyFences struct {
 	*Survey
 
-	Found []Fenced
+	Found  []Fenced
+	Extent geo.Rect // of all that were counted
 }
 
 // Fenced is a zone or, if Zone has no name, the whole area of a fence.
@@ -75,7 +77,10 @@ func (c *SurveyFences) run(x *call) error {
 	tall := (grid.Box.Max.Lat - grid.Box.Min.Lat) * largeCells / float64(grid.Rows)
 	var shown, small []hooks.Placed
 	x.db.Areas(c.Key, grid.Box, wanted, func(p hooks.Placed) {
-		c.Count++
+		if c.Count++; c.Count == 1 {
+			c.Extent = p.Box
+		}
+		c.Extent = c.Extent.Union(p.Box)
 		if large := p.Box.Max.Lon-p.Box.Min.Lon >= wide || p.Box.Max.Lat-p.Box.Min.Lat >= tall; large && len(shown) < c.Limit {
 			shown = append(shown, p)
 			return
@@ -89,6 +94,47 @@ func (c *SurveyFences) run(x *call) error {
 	}
 	for _, p := range shown {
 		c.Found = append(c.Found, Fenced{p.Hook(), p.Zone()})
+	}
+	return nil
+}
+
+// FindFences finds the user's areas on a collection that go by a name: the zones that have it, and then
+// those of the fence that has it.
+type FindFences struct {
+	Key, Name string
+	Limit     int
+
+	Found []Fenced
+}
+
+func (*FindFences) row() string { return "HOOKS" }
+
+func (c *FindFences) run(x *call) error {
+	if err := x.allow([]byte(c.Key)); err != nil {
+		return err
+	}
+	add := func(h *hooks.Hook, z query.Zone) (more bool) {
+		if more = len(c.Found) < c.Limit; more {
+			c.Found = append(c.Found, Fenced{h, z})
+		}
+		return more
+	}
+	var named *hooks.Hook
+	for _, kind := range []record.HookKind{record.Webhook, record.Channel} {
+		for _, h := range x.owned(hooks.Selector{Kind: kind, Collection: c.Key}) {
+			if h.Name == c.Name {
+				named = h
+			} else if z, err := x.zone(h, c.Name); err == nil {
+				add(h, z)
+			}
+		}
+	}
+	switch {
+	case named == nil || named.Query.Fence.Roam != nil: // a roaming fence has no area
+	case named.Zoned():
+		x.db.Zones(named, func(z query.Zone) bool { return add(named, z) })
+	default:
+		add(named, query.Zone{})
 	}
 	return nil
 }

@@ -63,6 +63,7 @@ func init() {
 // A JobFilter picks jobs. An empty member picks any.
 type JobFilter struct {
 	Hook    string
+	Number  uint64 // of one hook, where deleted ones share its name
 	Status  webhook.Status
 	Key, ID string
 }
@@ -89,7 +90,7 @@ func (f *JobFilter) parseOption(p *parser) bool {
 }
 
 func (f *JobFilter) within(x *call) webhook.Filter {
-	return webhook.Filter{Selector: x.selectHook(f.Hook), Status: f.Status, Key: f.Key, ID: f.ID}
+	return webhook.Filter{Selector: webhook.Selector{Scope: x.scopeOf(f.Number), Hook: f.Hook}, Status: f.Status, Key: f.Key, ID: f.ID}
 }
 
 // scope tells the outbox which hooks are the user's.
@@ -99,6 +100,15 @@ func (x *call) scope() webhook.Scope {
 		return nil
 	}
 	return func(h *record.Hook) bool { return owns(user, h) }
+}
+
+// scopeOf narrows the scope to the hook that has a number, unless that is 0.
+func (x *call) scopeOf(number uint64) webhook.Scope {
+	if number == 0 {
+		return x.scope()
+	}
+	user := x.user
+	return func(h *record.Hook) bool { return h.ID == number && owns(user, h) }
 }
 
 func (x *call) selectHook(name string) webhook.Selector {
@@ -155,7 +165,8 @@ func (c *Endpoints) run(x *call) error {
 type ListJobs struct {
 	JobFilter
 	Cursor uint64
-	Limit  int // 0 for DefaultPage
+	Limit  int  // 0 for DefaultPage
+	Newest bool // list only deliveries, with the newest first
 
 	Page JobPage
 }
@@ -186,7 +197,11 @@ func parseJobs(p *parser) command {
 func (*ListJobs) row() string { return "JOBS" }
 
 func (c *ListJobs) run(x *call) error {
-	page, err := x.service.engine.Outbox().Jobs(context.Background(), c.within(x), c.Cursor, cmp.Or(c.Limit, DefaultPage))
+	list := x.service.engine.Outbox().Jobs
+	if c.Newest {
+		list = x.service.engine.Outbox().Deliveries
+	}
+	page, err := list(context.Background(), c.within(x), c.Cursor, cmp.Or(c.Limit, DefaultPage))
 	if err != nil {
 		return err
 	}

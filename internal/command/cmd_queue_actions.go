@@ -93,7 +93,8 @@ func (c *PauseHook) run(x *call) error {
 
 // ResumeHook undoes PauseHook.
 type ResumeHook struct {
-	Name string
+	Name   string
+	Number uint64 // as in JobFilter
 
 	Changed bool
 }
@@ -102,7 +103,7 @@ func (*ResumeHook) row() string { return "RESUMEHOOK" }
 
 func (c *ResumeHook) run(x *call) error {
 	return x.act(func(ctx context.Context, o *webhook.Outbox) (err error) {
-		c.Changed, err = o.Resume(ctx, x.scope(), c.Name)
+		c.Changed, err = o.Resume(ctx, x.scopeOf(c.Number), c.Name)
 		x.reply.Name("changed").Bool(c.Changed)
 		return err
 	})

@@ -28,6 +28,7 @@ type QueueSummary struct {
 
 // HookQueue is the document of one hook's part of the queue.
 type HookQueue struct {
+	Number   uint64 `json:"-"` // only the HTTP listing shows it
 	Hook     string `json:"hook"`
 	Account  string `json:"account,omitzero"`
 	Lane     string `json:"lane"`
@@ -111,7 +112,7 @@ func describeCounts(c webhook.Counts) QueueCounts {
 
 func describeHookQueue(h webhook.HookStatus) HookQueue {
 	return HookQueue{
-		Hook: h.Name, Account: h.Account, Lane: h.Lane.String(), Endpoint: h.Endpoint, QueueCounts: describeCounts(h.Counts),
+		Number: h.Number, Hook: h.Name, Account: h.Account, Lane: h.Lane.String(), Endpoint: h.Endpoint, QueueCounts: describeCounts(h.Counts),
 		Deleted: h.Deleted, Paused: h.Paused, PausedAt: h.PausedAt.UTC(), PauseReason: h.PauseReason,
 		LastSuccess: h.LastSuccess.UTC(), LastError: describeAttempt(h.LastError), Outage: describeOutage(h.Endpoint, h.Outage),
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"sync"
 
 	"latlng/aof"
@@ -50,7 +51,7 @@ func (s *Server) newInstance(log aof.Log, member *cluster.Member, open func(engi
 	})
 	in.handler = admin.New(admin.Config{
 		Engine: db, Commands: in.commands, Channels: channels, Settings: s.settings, Metrics: s.meters.Handler(), Logger: s.logger,
-		Budget: &s.buffers, Throttle: s.throttle,
+		Budget: &s.buffers, Throttle: s.throttle, RESPPort: netip.MustParseAddrPort(s.Addr()).Port(),
 	})
 	s.meters.Attach(db, in.commands, in.handler.SlowStreams)
 	return in, nil

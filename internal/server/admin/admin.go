@@ -35,6 +35,7 @@ type Config struct {
 	Throttle *access.Throttle
 	Metrics  http.Handler
 	Logger   *slog.Logger
+	RESPPort uint16 // as it was bound, which the settings do not say if they ask for any
 }
 
 // A Handler serves the admin port. Its server should set ReadTimeout but not WriteTimeout: streams

@@ -49,13 +49,28 @@ func (k definitions) find(name string) *command.GetHook {
 	return &command.GetHook{Kind: record.HookKind(k), Name: name}
 }
 
-func (k definitions) get(x *exchange) error {
+// inPath finds the definition that a request's path names, at the revision that its query may ask for.
+func (k definitions) inPath(x *exchange) *command.GetHook {
 	c := k.find(x.r.PathValue("name"))
-	c.WithZones = true
+	c.Revision = x.query.Get("revision")
+	return c
+}
+
+func (k definitions) get(x *exchange) error {
+	c := k.inPath(x)
+	if c.WithZones = !x.query.Has("omit"); !c.WithZones {
+		if err := oneOf("omit", x.query.Get("omit"), []string{"shapes"}); err != nil {
+			return err
+		}
+	}
 	if err := x.do(c); err != nil {
 		return err
 	}
-	return x.reply(http.StatusOK, show(c.Found))
+	d := show(c.Found)
+	if !c.WithZones {
+		d.Geofence.Area, d.Geofence.Zones = nil, nil
+	}
+	return x.reply(http.StatusOK, d)
 }
 
 func (k definitions) create(x *exchange) error {
@@ -112,7 +127,11 @@ func (k definitions) save(x *exchange, d *definition) error {
 
 func (k definitions) delete(x *exchange) error {
 	c := &command.DeleteHook{Kind: record.HookKind(k), Name: x.r.PathValue("name")}
-	if err := x.do(c); err != nil {
+	steps := []command.Command{c}
+	if x.query.Has("revision") {
+		steps = []command.Command{k.inPath(x), c}
+	}
+	if err := x.do(steps...); err != nil {
 		return err
 	}
 	if !c.Deleted {

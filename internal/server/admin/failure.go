@@ -65,7 +65,7 @@ var statuses = []struct {
 	{http.StatusTooManyRequests, []error{access.ErrThrottled}},
 	{http.StatusForbidden, []error{access.ErrDenied}},
 	{http.StatusNotFound, []error{webhook.ErrNoHook, webhook.ErrNoJob, command.ErrNoZone, engine.ErrKeyNotFound, engine.ErrIDNotFound}},
-	{http.StatusConflict, []error{engine.ErrNameTaken, engine.ErrNoZones, webhook.ErrNotFailed, command.ErrReadOnly, aof.ErrNoHistory}},
+	{http.StatusConflict, []error{engine.ErrNameTaken, engine.ErrNoZones, command.ErrReplaced, webhook.ErrNotFailed, command.ErrReadOnly, aof.ErrNoHistory}},
 	{http.StatusRequestEntityTooLarge, []error{engine.ErrTooLarge}},
 	{http.StatusInsufficientStorage, []error{aof.ErrFull, command.ErrOutOfMemory}},
 	{http.StatusInternalServerError, []error{command.ErrInternal}},

@@ -29,7 +29,18 @@ func getQueue(x *exchange) error {
 
 func listHookQueues(x *exchange) error {
 	c := &command.Queue{}
-	return answerAs(x, c, "hooks", &c.Hooks)
+	if err := x.do(c); err != nil {
+		return err
+	}
+	type numbered struct {
+		command.HookQueue
+		Number uint64 `json:"number"`
+	}
+	rows := make([]numbered, len(c.Hooks))
+	for i, h := range c.Hooks {
+		rows[i] = numbered{h, h.Number}
+	}
+	return x.reply(http.StatusOK, map[string][]numbered{"hooks": rows})
 }
 
 func getHookQueue(x *exchange) error {
@@ -50,7 +61,13 @@ func (x *exchange) jobSelection() (command.JobSelection, error) {
 			return command.JobSelection{}, err
 		}
 	}
-	filter := command.JobFilter{Hook: cmp.Or(x.r.PathValue("name"), x.query.Get("hook")), Key: x.query.Get("key"), ID: x.query.Get("id")}
+	number, err := x.intParameter("number", 1, math.MaxInt)
+	if err != nil {
+		return command.JobSelection{}, err
+	}
+	filter := command.JobFilter{
+		Hook: cmp.Or(x.r.PathValue("name"), x.query.Get("hook")), Number: uint64(number), Key: x.query.Get("key"), ID: x.query.Get("id"),
+	}
 	if x.query.Has("status") {
 		var known bool
 		if filter.Status, known = webhook.ParseStatus(x.query.Get("status")); !known {
@@ -67,7 +84,10 @@ func listJobs(x *exchange) error {
 	if err := cmp.Or(selectionErr, cursorErr, limitErr); err != nil {
 		return err
 	}
-	c := &command.ListJobs{JobFilter: selection.JobFilter, Cursor: uint64(cursor), Limit: limit}
+	c := &command.ListJobs{JobFilter: selection.JobFilter, Cursor: uint64(cursor), Limit: limit, Newest: x.query.Has("order")}
+	if c.Newest && (x.query.Get("order") != "newest" || c.Status != webhook.StatusSuccess) {
+		return badMemberf("order", "can only be newest, with status=success")
+	}
 	return answer(x, c, &c.Page)
 }
 
@@ -103,7 +123,11 @@ func pauseHook(x *exchange) error {
 }
 
 func resumeHook(x *exchange) error {
-	c := &command.ResumeHook{Name: x.r.PathValue("name")}
+	number, err := x.intParameter("number", 1, math.MaxInt)
+	if err != nil {
+		return err
+	}
+	c := &command.ResumeHook{Name: x.r.PathValue("name"), Number: uint64(number)}
 	return answerAs(x, c, "changed", &c.Changed)
 }
 

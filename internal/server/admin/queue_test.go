@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -44,6 +45,30 @@ func TestRepairingTheQueue(t *testing.T) {
 	c.do(200, "POST "+hook+"/redrive?key=fleet&id=d").has("count", "1")
 	c.do(200, "POST "+queuePath+"/redrive").has("count", "1")
 	c.await("GET "+jobs+"?status=success", "jobs.#.id", `["a","d","e"]`)
+	const newest = "GET " + jobs + "?status=success&order=newest"
+	c.command("SET fleet f POINT 1 2")
+	c.await(newest+"&limit=1", "jobs.#.id", `["f"]`)
+	cursor := c.do(200, newest+"&limit=1").get("cursor").Raw
+	c.do(200, newest+"&cursor="+cursor).has("[jobs.#,cursor]", "[3,0]")
+	c.do(400, "GET "+jobs+"?order=newest").has("member", `"order"`)
 	c.do(404, "GET "+jobs+"/job_1")
 	c.do(404, "GET "+queuePath+"/hooks/nosuch")
+}
+
+func TestNumberPicksOneOfTheHooksOfAName(t *testing.T) {
+	const hook = queuePath + "/hooks/h"
+	c, to := start(t), receive(t, 500)
+	for i, id := range []string{"old", "new"} {
+		c.command("DELHOOK h")
+		c.command("SETHOOK h " + to.url + " RETRIES 0 NEARBY fleet DETECT enter POINT 1 2 3")
+		c.command("SET fleet " + id + " POINT 1 2")
+		c.await("GET "+queuePath, "dead_letter", strconv.Itoa(i+1))
+	}
+	c.command("PAUSEHOOK h")
+	deleted := "?number=" + c.do(200, "GET "+queuePath+"/hooks").get("hooks.#(deleted==true).number").Raw
+	c.do(200, "POST "+hook+"/redrive"+deleted).has("count", "1")
+	c.do(200, "GET "+queuePath+"/jobs?status=exhausted").has("jobs.#.id", `["new"]`)
+	c.do(200, "POST "+hook+"/resume"+deleted)
+	c.do(200, "GET "+queuePath+"/hooks").has("hooks.#.[deleted,paused]", "[[false,true],[true,false]]")
+	c.do(404, "POST "+hook+"/purge?number=999999")
 }

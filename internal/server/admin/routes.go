@@ -26,6 +26,7 @@ var kindPaths = [...]string{record.Webhook: "hooks", record.Channel: "channels",
 
 func routes() []route {
 	jobFilter := []string{"status", "key", "id"}
+	hookFilter := slices.Concat(jobFilter, []string{"number"})
 	all := []route{
 		{"GET", "/healthz", access.Anyone, serveHealth, nil},
 		{"GET", "/readyz", access.Anyone, serveReadyForWrites, nil},
@@ -42,14 +43,14 @@ func routes() []route {
 		{"GET", queuePath + "/endpoints", access.Read, listEndpoints, nil},
 		{"GET", queuePath + "/hooks", access.Read, listHookQueues, nil},
 		{"GET", queuePath + "/hooks/{name}", access.Read, getHookQueue, nil},
-		{"POST", queuePath + "/hooks/{name}/redrive", access.Write, redrive, jobFilter},
-		{"POST", queuePath + "/hooks/{name}/purge", access.Write, purge, jobFilter},
+		{"POST", queuePath + "/hooks/{name}/redrive", access.Write, redrive, hookFilter},
+		{"POST", queuePath + "/hooks/{name}/purge", access.Write, purge, hookFilter},
 		{"POST", queuePath + "/hooks/{name}/pause", access.Write, pauseHook, []string{"reason"}},
-		{"POST", queuePath + "/hooks/{name}/resume", access.Write, resumeHook, nil},
+		{"POST", queuePath + "/hooks/{name}/resume", access.Write, resumeHook, []string{"number"}},
 		{"POST", queuePath + "/hooks/{name}/test", access.Write, testHook, nil},
 		{"POST", queuePath + "/redrive", access.Write, redrive, jobFilter},
 		{"POST", queuePath + "/purge", access.Write, purge, jobFilter},
-		{"GET", queuePath + "/jobs", access.Read, listJobs, slices.Concat(jobFilter, []string{"hook", "cursor", "limit"})},
+		{"GET", queuePath + "/jobs", access.Read, listJobs, slices.Concat(jobFilter, []string{"hook", "order", "cursor", "limit"})},
 		{"GET", queuePath + "/jobs/{job}", access.Read, getJob, nil},
 		{"DELETE", queuePath + "/jobs/{job}", access.Write, purge, nil},
 		{"POST", queuePath + "/jobs/{job}/redrive", access.Write, redrive, nil},
@@ -65,16 +66,21 @@ func routes() []route {
 		{"POST", "/collections/{key}/search", access.Read, searchObjects, nil},
 		{"GET", "/collections/{key}/map/objects", access.Read, surveyObjects, surveyParameters},
 		{"GET", "/collections/{key}/map/fences", access.Read, surveyFences, surveyParameters},
+		{"GET", "/collections/{key}/map/fences/{name}", access.Read, findFences, nil},
 		{"GET", "/collections/{key}/events", access.Read, streamCollection, []string{"detect"}},
 	}
 	for k, name := range kindPaths {
 		kind, path := definitions(k), "/"+name
+		var getQuery, deleteQuery []string
+		if record.HookKind(k) != record.Subscription {
+			getQuery, deleteQuery = []string{"revision", "omit"}, []string{"revision"}
+		}
 		all = append(all,
 			route{"GET", path, access.Read, kind.list, []string{"match", "collection", "account"}},
 			route{"POST", path, access.Write, kind.create, nil},
-			route{"GET", path + "/{name}", access.Read, kind.get, nil},
+			route{"GET", path + "/{name}", access.Read, kind.get, getQuery},
 			route{"PUT", path + "/{name}", access.Write, kind.put, nil},
-			route{"DELETE", path + "/{name}", access.Write, kind.delete, nil},
+			route{"DELETE", path + "/{name}", access.Write, kind.delete, deleteQuery},
 		)
 		if record.HookKind(k) != record.Channel {
 			all = append(all, route{"PATCH", path + "/{name}", access.Write, kind.patch, nil})
@@ -85,7 +91,7 @@ func routes() []route {
 				route{"GET", path + "/{name}/zones", access.Read, kind.listZones, nil},
 				route{"GET", path + "/{name}/zones/{zone}", access.Read, kind.getZone, nil},
 				route{"PUT", path + "/{name}/zones/{zone}", access.Write, kind.putZone, nil},
-				route{"DELETE", path + "/{name}/zones/{zone}", access.Write, kind.deleteZone, nil},
+				route{"DELETE", path + "/{name}/zones/{zone}", access.Write, kind.deleteZone, deleteQuery},
 			)
 		}
 	}

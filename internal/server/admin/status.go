@@ -11,11 +11,17 @@ import (
 type status struct {
 	Version string     `json:"version"`
 	User    userStatus `json:"user"`
+	RESP    respStatus `json:"resp"`
 	Tiles   tiles      `json:"tiles,omitzero"` // only for those signed in, since a tile URL may hold a key
 
 	Replication replication `json:"replication,omitzero"` // only in a cluster
 
 	WritesRefused []string `json:"writes_refused,omitzero"` // the reasons, while there are any
+}
+
+type respStatus struct {
+	Port uint16 `json:"port"`
+	TLS  bool   `json:"tls"`
 }
 
 type replication struct {
@@ -38,6 +44,7 @@ type tiles struct {
 func serveStatus(x *exchange) error {
 	s := status{
 		Version: version.String(),
+		RESP:    respStatus{x.handler.config.RESPPort, x.settings.TLSCertFile != ""},
 		User:    userStatus{x.user.Name, x.user.Role.String(), x.settings.Access.Guards(access.HTTP)},
 	}
 	if x.settings.ConsoleTileURL != "" {

@@ -39,12 +39,15 @@ func (x *exchange) readSurvey() (*command.Survey, error) {
 	return &command.Survey{Key: x.r.PathValue("key"), Limit: cmp.Or(limit, surveyLimit), Grid: grid}, nil
 }
 
-// sendSurvey closes a FeatureCollection with the counts, and sends it.
-func (x *exchange) sendSurvey(text []byte, s *command.Survey) error {
+// sendSurvey closes a FeatureCollection with the counts and any extent, and sends it.
+func (x *exchange) sendSurvey(text []byte, s *command.Survey, extent *geo.Rect) error {
 	if limit := x.settings.MaxReplyBuffer; len(text) > limit {
 		return badMemberf("limit", "the reply would be larger than %d bytes: ask for fewer features", limit)
 	}
 	text = fmt.Appendf(text, `],"count":%d`, s.Count)
+	if r := extent; r != nil {
+		text = fmt.Appendf(text, `,"bbox":[%g,%g,%g,%g]`, r.Min.Lon, r.Min.Lat, r.Max.Lon, r.Max.Lat)
+	}
 	if s.Count > s.Limit {
 		cells, _ := json.Marshal(s.Grid.Counts) // whole numbers always encode
 		text = append(append(text, `,"cells":`...), cells...)
@@ -65,7 +68,7 @@ func surveyObjects(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return x.sendSurvey(text, s)
+	return x.sendSurvey(text, s, nil)
 }
 
 func surveyFences(x *exchange) error {
@@ -77,13 +80,30 @@ func surveyFences(x *exchange) error {
 	if err := x.do(c); err != nil {
 		return err
 	}
+	var extent *geo.Rect
+	if s.Count > 0 {
+		extent = &c.Extent
+	}
+	return x.sendSurvey(x.listFenced(c.Found), s, extent)
+}
+
+func findFences(x *exchange) error {
+	c := &command.FindFences{Key: x.r.PathValue("key"), Name: x.r.PathValue("name"), Limit: surveyLimit}
+	if err := x.do(c); err != nil {
+		return err
+	}
+	return x.sendSurvey(x.listFenced(c.Found), &command.Survey{Count: len(c.Found), Limit: c.Limit}, nil)
+}
+
+// listFenced begins a FeatureCollection of areas.
+func (x *exchange) listFenced(areas []command.Fenced) []byte {
 	text := []byte(openFeatures)
-	for _, f := range c.Found {
+	for _, f := range areas {
 		if text = appendFenced(separate(text), f); !x.fits(text) {
 			break
 		}
 	}
-	return x.sendSurvey(text, s)
+	return text
 }
 
 // appendFenced appends an area as a Feature. A circle or a sector is its centre, with a radius.
@@ -107,10 +127,11 @@ func appendFenced(dst []byte, f command.Fenced) []byte {
 	properties, _ := command.MarshalDocument(struct { // strings and finite numbers always encode
 		Fence    string      `json:"fence"`
 		Kind     string      `json:"kind"`
+		Revision string      `json:"revision"`
 		Zone     string      `json:"zone,omitzero"`
 		RadiusM  *float64    `json:"radius_m,omitzero"`
 		Bearings *[2]float64 `json:"bearings,omitzero"`
-	}{f.Hook.Name, f.Hook.Kind.String(), f.Zone.Name, g.RadiusM, g.Bearings})
+	}{f.Hook.Name, f.Hook.Kind.String(), command.Revision(f.Hook), f.Zone.Name, g.RadiusM, g.Bearings})
 	return append(append(append(dst, `,"properties":`...), properties...), '}')
 }
 

@@ -47,13 +47,42 @@ func TestSurveyOfFences(t *testing.T) {
 	defer c.handler.config.Engine.Watch(live, func([]byte, uint64) {})() // it is its connection's alone, so it is not shown
 	const view = "GET /collections/fleet/map/fences"
 	c.as("reader").do(200, view).has("count", "4").has("features.#", "4").
-		has(`features.#(properties.fence=="sites").properties`, `{"fence":"sites","kind":"channel","zone":"z","radius_m":2000}`).
+		has(`features.#(properties.fence=="sites").properties.{fence,kind,zone,radius_m}`, `{"fence":"sites","kind":"channel","zone":"z","radius_m":2000}`).
 		has(`features.#(properties.fence=="box").geometry.geometries.0.type`, `"Polygon"`)
-	c.as("acme").do(200, view).has("count", "1").has("features.0.properties", `{"fence":"circle","kind":"channel","radius_m":500}`)
+	c.as("acme").do(200, view).has("count", "1").has("features.0.properties.{fence,kind,zone,radius_m}", `{"fence":"circle","kind":"channel","radius_m":500}`)
 	c.as("reader").do(200, view+"?bbox=0,0,48,48&columns=32&rows=1&limit=2").
 		has("count", "3").has("features.#.properties.fence", `["box"]`).has("[cells.0,cells.1,cells.2]", "[1,0,1]")
+	c.as("reader").do(200, view+"?bbox=5,5,48,48&limit=1").has("bbox", "[10,10,40,40]")
+	for name, fences := range map[string]string{"box": `["box"]`, "sites": `["sites"]`, "z": `["sites"]`, "none": "[]"} {
+		c.as("reader").do(200, view+"/"+name).has("features.#.properties.fence", fences)
+	}
+	c.as("acme").do(200, view+"/z").has("count", "0")
+	c.as("vans").do(403, view+"/z")
 	c.as("vans").do(403, view)
 	c.as("vans").do(403, "GET /collections/fleet/map/objects")
+}
+
+func TestRevisionTellsNamesakesApart(t *testing.T) {
+	const define = "SETHOOK yard http://127.0.0.1:1/ NEARBY fleet POINT 1 1 500"
+	c := start(t)
+	c.command(define)
+	current := func() string {
+		return "/hooks/yard?revision=" + c.do(200, "GET /collections/fleet/map/fences").get("features.0.properties.revision").Str
+	}
+	first := current()
+	c.command("ALTERHOOK yard HOLD 1h")
+	c.do(200, "GET "+first+"&omit=shapes").has("[hold,geofence.radius_m,geofence.area]", `["1h",500]`)
+	c.do(400, "GET "+first+"&omit=all").has("member", `"omit"`)
+	c.command("DELHOOK yard")
+	c.do(404, "DELETE "+first)
+	c.command(define)
+	c.do(409, "DELETE "+first)
+
+	second := current()
+	c.command(define + "0")
+	c.do(409, "GET "+second)
+	c.do(409, "DELETE "+second)
+	c.do(204, "DELETE "+current())
 }
 
 func TestCollectionStream(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 // tapRate is how many events a second a collection's stream carries. It is for people to watch.
 const tapRate = 200
 
-var detections = []string{"enter", "exit", "inside", "outside", "cross", "dwell", "roam"}
+var detections = []string{"enter", "exit", "inside", "outside", "cross", "dwell", "roam", "silent", "back"}
 
 // streamCollection sends the events of the hooks and channels on a collection.
 func streamCollection(x *exchange) error {

@@ -10,7 +10,7 @@ import (
 
 // onFence runs a command on the fence in the path, once it is known to be of this kind.
 func (k definitions) onFence(x *exchange, c command.Command) error {
-	return x.do(k.find(x.r.PathValue("name")), c)
+	return x.do(k.inPath(x), c)
 }
 
 func (k definitions) listOccupants(x *exchange) error {
