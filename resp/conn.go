@@ -10,6 +10,7 @@ import (
 
 	"latlng/internal/budget"
 	"latlng/internal/hangup"
+	"latlng/internal/transport"
 )
 
 // A Handler gives one connection's requests their meaning. Its methods are
@@ -39,6 +40,7 @@ type Conn struct {
 	raw     *rawSocket // nil unless the socket is plain TCP
 	handler Handler
 	account *budget.Account
+	encode  transport.Encoder // nil if the client speaks RESP; set before any output is queued
 
 	// These belong to the connection's goroutine.
 	in        *inbox
@@ -46,7 +48,11 @@ type Conn struct {
 	building  *buffer     // the memory that replies writes into; nil between pipelines
 	seq       uint64      // the highest that any reply so far depends on
 	probation *time.Timer // closes the connection; nil once the client has authenticated
+	begun     bool        // a request has run, which settles the transport
+	native    bool        // requests are in Tile38's native protocol
+	onlyJSON  bool        // the transport carries no other format
 	quitting  bool
+	ended     bool                   // the handler is closed
 	holding   bool                   // out.held is set
 	topics    [2]map[string]struct{} // by Match
 	topicSize int                    // of all topics, in memory
@@ -76,6 +82,7 @@ func (c *Conn) Writer() *Writer { return &c.replies }
 func (c *Conn) SetFormat(format Format) {
 	w := &c.replies
 	begun := w.abandon()
+	format.JSON = format.JSON || c.onlyJSON
 	w.format = format
 	c.HoldPushes()
 	c.out.mu.Lock()
@@ -148,8 +155,10 @@ func (c *Conn) serve() {
 		c.meterInput()
 		c.send(awaited)
 	}
-	c.UnsubscribeAll()
-	c.handler.Close()
+	if refusal != nil && !c.begun && !c.native {
+		refusal = c.serveHTTP(refusal)
+	}
+	c.endSession()
 	if refusal != nil {
 		c.server.protocolErrors.Add(1)
 		if !errors.Is(refusal, errHTTP) {
@@ -164,6 +173,14 @@ func (c *Conn) serve() {
 	c.Close()
 	c.out.senders.Wait()
 	c.account.Close()
+}
+
+func (c *Conn) endSession() {
+	if !c.ended {
+		c.ended = true
+		c.UnsubscribeAll()
+		c.handler.Close()
+	}
 }
 
 // handshake completes TLS, if the connection has it. A failure comes back from the first read.
@@ -212,12 +229,17 @@ func (c *Conn) meterInput() {
 
 // runPipeline runs the requests that have arrived, up to a malformed one.
 func (c *Conn) runPipeline() error {
+	if !c.begun && !c.native {
+		if err := c.detectNative(); err != nil {
+			return err
+		}
+	}
 	for c.active() {
 		requests, err := c.in.parse(c.limits())
 		if len(requests) == 0 {
 			return err
 		}
-		for len(requests) > 0 && c.active() {
+		for c.begun = true; len(requests) > 0 && c.active(); {
 			c.acquireBuffer()
 			requests = requests[c.handler.Handle(requests):]
 			c.endProbation()
@@ -234,8 +256,9 @@ func (c *Conn) runPipeline() error {
 
 func (c *Conn) limits() requestLimits {
 	l := c.server.config.Limits
-	if c.handler.Authenticated() {
-		return requestLimits{bytes: l.RequestBytes, arguments: l.Arguments, inline: maxInline}
+	limits := requestLimits{bytes: l.RequestBytes, arguments: l.Arguments, inline: maxInline, native: c.native}
+	if !c.handler.Authenticated() {
+		limits.bytes, limits.arguments, limits.unauthenticated = min(l.RequestBytes, strangerRequestBytes), min(l.Arguments, strangerArguments), true
 	}
-	return requestLimits{min(l.RequestBytes, strangerRequestBytes), min(l.Arguments, strangerArguments), maxInline, true}
+	return limits
 }

@@ -18,6 +18,13 @@
 // drained. That goroutine also carries pushes, so a publisher only ever appends
 // to a buffer. Buffers come from a pool, and an idle TCP connection holds none.
 //
+// # Other transports
+//
+// A connection whose first request is HTTP is closed before anything else of it is read, since a web page
+// may have sent it. The exception is for latlng's own handler, which knows Tile38's HTTP, WebSocket and
+// native protocol. Such a connection differs only in how its requests are read, and in that its output is
+// framed anew on its way to the socket.
+//
 // # Memory
 //
 // [Limits] bound each connection. What it holds in large requests, in replies that are

@@ -32,7 +32,11 @@ var (
 type requestLimits struct {
 	bytes, arguments, inline int
 	unauthenticated          bool // lowered until the client authenticates
+	native                   bool // only Tile38's native framing is allowed
 }
+
+// line bounds an inline request.
+func (l requestLimits) line() int { return min(l.inline, l.bytes) }
 
 func (l requestLimits) exceeded(what string, limit int) error {
 	if l.unauthenticated {
@@ -55,6 +59,9 @@ type framer struct {
 func (f *framer) next(data []byte, words [][]byte, limits requestLimits) (_ [][]byte, size int, err error) {
 	if len(data) == 0 {
 		return words, 0, nil
+	}
+	if limits.native {
+		return nativeRequest(data, words, limits)
 	}
 	if data[0] != '*' {
 		return f.inline(data, words, limits)
@@ -125,7 +132,7 @@ func header(data []byte) (n int64, width int, ok bool) {
 }
 
 func (f *framer) inline(data []byte, words [][]byte, limits requestLimits) (_ [][]byte, size int, err error) {
-	limit := min(limits.inline, limits.bytes)
+	limit := limits.line()
 	window := data[:min(len(data), limit)]
 	i := bytes.IndexByte(window[f.checked:], '\n')
 	if i < 0 {

@@ -11,7 +11,7 @@ var errQuotes = errors.New("unbalanced quotes in request")
 
 // A web page can make a browser send commands to any port, as the body of a
 // request. Its request line, or failing that its Host header, comes first.
-var httpLine = regexp.MustCompile(`^(?:\S+ (?:[/*]|https?://)\S* HTTP/\d\.\d$|(?i:host:|post ))`)
+var httpLine = regexp.MustCompile(`^(?:\S+ (?:[/*]|https?://)\S* HTTP/\d\.\d$|GET /.* HTTP/\d\.\d$|(?i:host:|post ))`)
 
 func isHTTP(line []byte) bool { return httpLine.Match(line) }
 

@@ -195,8 +195,16 @@ func (c *Conn) drain() {
 func (c *Conn) write(b *buffer) error {
 	if err := c.server.config.Gate(b.seq); err != nil {
 		_ = c.socket.SetWriteDeadline(time.Now().Add(hangup.LingerTime))
-		_, _ = c.socket.Write(appendError(nil, "the outcome of every unanswered command is unknown: "+err.Error()))
+		if last := appendError(nil, "the outcome of every unanswered command is unknown: "+err.Error()); c.encode != nil {
+			_ = c.encode(last)
+		} else {
+			_, _ = c.socket.Write(last)
+		}
 		return err
+	}
+	if c.encode != nil {
+		defer c.out.sent(len(b.data))
+		return c.encode(b.data)
 	}
 	for data := b.data; len(data) > 0; {
 		n, err := c.socket.Write(data[:min(len(data), writeStep)])
@@ -204,15 +212,19 @@ func (c *Conn) write(b *buffer) error {
 			return err
 		}
 		data = data[n:]
-		c.out.mu.Lock()
-		c.out.backlog -= n
-		c.out.mu.Unlock()
-		c.out.signal()
+		c.out.sent(n)
 		if len(data) > 0 {
 			c.account.Progress()
 		}
 	}
 	return nil
+}
+
+func (o *outputQueue) sent(n int) {
+	o.mu.Lock()
+	o.backlog -= n
+	o.mu.Unlock()
+	o.signal()
 }
 
 func (o *outputQueue) unsent() int {

@@ -218,7 +218,7 @@ func TestAWebPageCanUseNeitherPort(t *testing.T) {
 		if _, err := io.WriteString(page, method+" / HTTP/1.1\r\nHost: localhost\r\n\r\nSET fleet a POINT 1 2\r\n"); err != nil {
 			t.Fatal(err)
 		}
-		expect(t, "")(wantHangUp(t, page), nil)
+		wantText(t, wantHangUp(t, page), "HTTP/1.1 403 ", "--http-transport yes")
 	}
 	server.Dial().Want(0, "DBSIZE")
 }

@@ -186,7 +186,7 @@ func protocolVersion(f resp.Format) int64 {
 
 func (s *Session) setFormat(format resp.Format) {
 	s.conn.SetFormat(format)
-	s.describe(func(c *clientInfo) { c.format = format })
+	s.describe(func(c *clientInfo) { c.format = s.conn.Writer().Format() })
 }
 
 func parseSelect(p *parser) command {
@@ -226,6 +226,9 @@ func parseOutput(p *parser) command {
 	json := p.either("JSON", "RESP")
 	return runFunc(func(x *call) error {
 		x.session.setFormat(resp.Format{RESP3: x.reply.Format().RESP3, JSON: json})
+		if x.reply.Format().JSON != json {
+			return errors.New("HTTP, WebSocket and the native protocol carry only JSON")
+		}
 		return nil
 	})
 }

@@ -54,7 +54,7 @@ func (v *serverStats) shared(prefix string) []stat {
 		textStat("version", v.service.version),
 		figure("pid", os.Getpid()),
 		figure("pointer_size", strconv.IntSize/8),
-		figure("http_transport", false),
+		figure("http_transport", v.settings.ServesTransports()),
 		figure("read_only", v.service.ReadOnly()),
 		figure("max_heap_size", v.settings.MaxMemory),
 		figure("aof_size", v.data.SnapshotBytes+v.data.LogBytes),

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"latlng/internal/access"
+	"latlng/internal/site"
 )
 
 // The values of the settings that are a choice.
@@ -30,6 +31,8 @@ const (
 	FsyncEverysec    = "everysec"
 	LogText          = "text"
 	LogJSON          = "json"
+	TransportAuto    = "auto"
+	TransportYes     = "yes"
 )
 
 const maxReplicas = 5
@@ -63,6 +66,10 @@ type Config struct {
 
 	ConsoleTileURL         string // empty: a map without tiles
 	ConsoleTileAttribution string
+
+	HTTPTransport    string
+	HTTP500Errors    bool
+	HTTPAllowOrigins site.Origins
 
 	RequirePass         string
 	PreviousRequirePass string
@@ -151,6 +158,11 @@ func (c *Config) ClientBuffers() int64 {
 		return cmp.Or(c.MaxClientBuffers, 1<<30)
 	}
 	return cmp.Or(c.MaxClientBuffers, max(c.MaxMemory/4, 32<<20))
+}
+
+// ServesTransports reports whether the RESP port also speaks Tile38's HTTP, WebSocket and native protocol.
+func (c *Config) ServesTransports() bool {
+	return c.HTTPTransport == TransportYes || c.HTTPTransport == TransportAuto && c.Access.Guards(access.RESP)
 }
 
 // complete checks the settings against each other, and derives Access.

@@ -75,7 +75,7 @@ func textOf(kind string, v any) (string, error) {
 		var inline strings.Builder
 		err := toml.NewEncoder(&inline).SetTablesInline(true).Encode(map[string]any{"users": v})
 		return strings.TrimPrefix(inline.String(), "users = "), err
-	case kindNetworks, kindPairs:
+	case kindNetworks, kindOrigins, kindPairs:
 		return strings.Join(flatten("", v), ","), nil
 	}
 	return fmt.Sprint(v), nil

@@ -121,6 +121,7 @@ func readSaved(c *Config) ([]assignment, error) {
 const (
 	envPrefix = "LATLNG_"
 	envPlain  = "ENABLE_API_EVENT_QUEUE"
+	envTile38 = "T38HTTP500ERRORS"
 )
 
 // foreignVariable matches NAME=value for what shares our prefix without being a setting: the path of
@@ -136,6 +137,8 @@ func parseEnvironment(environ []string) (list []assignment, file string, err err
 		switch {
 		case variable == envPlain && text != "":
 			list = slices.Insert(list, 0, assignment{s, text, variable}) // first, so that the prefixed name wins
+		case variable == envTile38 && text == "1":
+			list = slices.Insert(list, 0, assignment{find("http_500_errors"), text, variable})
 		case !ours || foreignVariable.MatchString(entry):
 		case name == "CONFIG":
 			file = text

@@ -67,6 +67,7 @@ func TestEverySettingHasItsOwnFieldAndEverySource(t *testing.T) {
 		"url":                  "http://me:pw@proxy.example:3128",
 		"template":             "https://tiles.example/{z}/{x}/{y}.png",
 		"aof|memory|jetstream": "memory", "always|everysec": "everysec", "text|json": "json",
+		"auto|yes|no": "no", kindOrigins: "https://maps.example",
 	}
 	for _, s := range settings {
 		text := samples[s.kind()]

@@ -115,6 +115,14 @@ var sections = []section{
 		{"console_tile_attribution", "", fixed, func(c *Config) value { return text(&c.ConsoleTileAttribution) },
 			"The credit that the tiles' provider asks for, as plain text."},
 	}},
+	{"Tile38's transports and other sites", []setting{
+		{"http_transport", TransportAuto, live, func(c *Config) value { return autoOrBoolean(&c.HTTPTransport) },
+			"Serve Tile38's HTTP, WebSocket and native protocol on the RESP port. `auto` does so while that port asks for a password."},
+		{"http_500_errors", "no", live, func(c *Config) value { return boolean(&c.HTTP500Errors) },
+			"Give a command that fails over that HTTP the status 500, not 200. Also set by `T38HTTP500ERRORS=1`."},
+		{"http_allow_origins", "", live, func(c *Config) value { return origins(&c.HTTPAllowOrigins) },
+			"Other sites whose pages may use the RESP and admin ports, such as `https://maps.example.com`. `*` is every site."},
+	}},
 	{"Access", []setting{
 		{"requirepass", "", live | secret, func(c *Config) value { return text(&c.RequirePass) },
 			"The admin's password on both ports."},

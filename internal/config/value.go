@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"latlng/internal/site"
 )
 
 // A value converts one field of a Config from and to text.
@@ -30,6 +32,7 @@ const (
 	kindText     = "text"
 	kindBoolean  = "yes|no"
 	kindNetworks = "cidr,..."
+	kindOrigins  = "origin,..."
 	kindPairs    = "name=value,..."
 	kindUsers    = "toml"
 )
@@ -117,6 +120,29 @@ func boolean(p *bool) value {
 		}
 		return "no"
 	}}
+}
+
+// autoOrBoolean is TransportAuto, or any spelling of yes or no.
+func autoOrBoolean(p *string) value {
+	return value{"auto|yes|no", func(s string) error {
+		var on bool
+		switch flag := boolean(&on); {
+		case strings.EqualFold(s, TransportAuto):
+			*p = TransportAuto
+		case flag.parse(s) == nil:
+			*p = flag.format()
+		default:
+			return errors.New("want auto, yes or no")
+		}
+		return nil
+	}, func() string { return *p }}
+}
+
+func origins(p *site.Origins) value {
+	return value{kindOrigins, func(s string) (err error) {
+		*p, err = site.ParseOrigins(s)
+		return err
+	}, func() string { return strings.Join(*p, ",") }}
 }
 
 func level(p *slog.Level) value {
