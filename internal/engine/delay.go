@@ -75,7 +75,9 @@ func (p *Prepared) Reset() {
 // do it in place. A large delete delays them either way.
 func (tx *Tx) Use(p *Prepared) { tx.prepared = p }
 
-func (tx *Tx) mayDelay() bool { return tx.prepared != nil && tx.prepared.rounds < maxRounds }
+func (tx *Tx) mayDelay() bool {
+	return tx.prepared != nil && tx.prepared.rounds < maxRounds && tx.list != admitted
+}
 
 // Later returns a Delay for some slow work of the caller's own, or nil if that must be done in place.
 func (tx *Tx) Later(work func()) error {

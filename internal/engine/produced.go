@@ -47,6 +47,9 @@ func (tx *Tx) checkSize(size int) {
 }
 
 func (tx *Tx) refuseForSize() {
+	if tx.list == admitted {
+		return
+	}
 	if tx.refusal = ErrTooLarge; tx.limit < maxBatch {
 		tx.refusal = fmt.Errorf("%w: there is room for %d bytes, and the write and its events need more", ErrOutOfMemory, tx.limit)
 	}

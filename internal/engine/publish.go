@@ -35,6 +35,9 @@ func (tx *Tx) publish(notice hooks.Notice) {
 }
 
 func (tx *Tx) publishTo(sub *hooks.Hook, event uint64) error {
+	if tx.list == admitted && tx.overflowed { // the list may pass the limit on memory, but these jobs were no part of its estimate
+		return ErrOutOfMemory
+	}
 	if jobs := tx.jobs[record.LaneSubscription] + 1; jobs > tx.room(record.LaneSubscription) && !tx.inReserve(sub, tx.stagedFor(sub)+1, jobs) {
 		return errLaneFull
 	}

@@ -48,6 +48,9 @@ type Tx struct {
 	slowWork []func()  // that the command being staged needs to have done
 	compared int       // the cost of the comparisons that it has made in place
 
+	list     listPhase // of the SetList that is running
+	listRoom int       // reserved in the log for it, and not yet used
+
 	// Scratch space, so that a write allocates nothing.
 	old, new collection.Object
 	fields   []byte
@@ -199,6 +202,9 @@ const (
 // admit accepts what was staged since the mark, or discards it and says why. Once it has returned
 // nil, the command must be applied.
 func (tx *Tx) admit(m mark, u urgency) error {
+	if tx.list != noList {
+		return tx.admitInList(m)
+	}
 	if size := tx.batch.Len() - m.batch; size > largeWrite {
 		tx.needRoomInLog(size)
 	}
@@ -213,8 +219,7 @@ func (tx *Tx) admit(m mark, u urgency) error {
 func (tx *Tx) accept(m mark, u urgency, err error) error {
 	e := tx.e
 	if e.mu.lastNumber != m.lastNumber {
-		tx.records.sequence.Last = e.mu.lastNumber
-		tx.batch.Add(&tx.records.sequence)
+		tx.stageSequence()
 	}
 	switch {
 	case err != nil:
@@ -231,6 +236,12 @@ func (tx *Tx) accept(m mark, u urgency, err error) error {
 	}
 	tx.discard(m)
 	return err
+}
+
+// stageSequence records the numbers that have been used.
+func (tx *Tx) stageSequence() {
+	tx.records.sequence.Last = tx.e.mu.lastNumber
+	tx.batch.Add(&tx.records.sequence)
 }
 
 // discard drops what was staged since the mark.
