@@ -36,6 +36,7 @@ type connection struct {
 	addr, user, password      string
 	tls                       bool
 	caFile, certFile, keyFile string
+	flagPrefix                string // of the TLS flags, where a command reaches two servers
 }
 
 // addConnectionFlags gives the flags to a command and its subcommands.
@@ -46,12 +47,18 @@ func addConnectionFlags(cmd *cobra.Command) *connection {
 	flags.StringVar(&c.addr, "addr", "", "the server's `host:port` (default $"+envAddr+", else "+defaultAddr+")")
 	flags.StringVar(&c.user, "user", "", "sign in as this `name` (default $"+envUser+")")
 	flags.StringVar(&c.password, "password", "", "sign in with this `secret` (default $"+envPassword+", which other users cannot see)")
-	flags.BoolVar(&c.tls, "tls", false, "connect by TLS; the other --tls flags imply it")
-	flags.StringVar(&c.caFile, "tls-ca", "", "trust the authorities in this PEM `file` instead of the system's")
-	flags.StringVar(&c.certFile, "tls-cert", "", "present the client certificate in this PEM `file`")
-	flags.StringVar(&c.keyFile, "tls-key", "", "the PEM `file` with the key of --tls-cert")
-	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	c.addTLSFlags(cmd, "connect")
 	return c
+}
+
+// addTLSFlags takes the start of the help, such as "connect".
+func (c *connection) addTLSFlags(cmd *cobra.Command, connect string) {
+	flags, name := cmd.PersistentFlags(), c.flagPrefix+"tls"
+	flags.BoolVar(&c.tls, name, false, connect+" by TLS; the other --"+name+" flags imply it")
+	flags.StringVar(&c.caFile, name+"-ca", "", "trust the authorities in this PEM `file` instead of the system's")
+	flags.StringVar(&c.certFile, name+"-cert", "", "present the client certificate in this PEM `file`")
+	flags.StringVar(&c.keyFile, name+"-key", "", "the PEM `file` with the key of --"+name+"-cert")
+	cmd.MarkFlagsRequiredTogether(name+"-cert", name+"-key")
 }
 
 func (c *connection) address() string { return cmp.Or(c.addr, os.Getenv(envAddr), defaultAddr) }
@@ -114,17 +121,17 @@ func (c *connection) tlsConfig() (*tls.Config, error) {
 	if c.caFile != "" {
 		pem, err := os.ReadFile(c.caFile)
 		if err != nil {
-			return nil, fmt.Errorf("--tls-ca: %w", err)
+			return nil, fmt.Errorf("--%stls-ca: %w", c.flagPrefix, err)
 		}
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate", c.caFile)
+			return nil, fmt.Errorf("--%stls-ca: %s holds no PEM certificate", c.flagPrefix, c.caFile)
 		}
 	}
 	if c.certFile != "" {
 		pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
 		if err != nil {
-			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+			return nil, fmt.Errorf("--%[1]stls-cert and --%[1]stls-key: %[2]w", c.flagPrefix, err)
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
