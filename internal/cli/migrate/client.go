@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/redcon"
 
+	"latlng/aof"
 	"latlng/internal/destination/redact"
 )
 
@@ -184,10 +185,10 @@ func refusalOf(reply redcon.RESP) error {
 }
 
 // stopsAll reports whether a refusal by latlng is about the server or the user, and not about what was
-// sent. Those have codes of their own, such as OOM, READONLY and NOPERM.
+// sent. Most of those have codes of their own, such as OOM and NOPERM.
 func stopsAll(refusal error) bool {
-	code, _, _ := strings.Cut(refusal.Error(), " ")
-	return code != "ERR" && code != "NOSCRIPT"
+	reason, general := strings.CutPrefix(refusal.Error(), "ERR ")
+	return !general || reason == "read only" || strings.Contains(reason, aof.ErrFull.Error())
 }
 
 // elements returns an array's elements, and nothing for any other value.
