@@ -54,9 +54,13 @@ func newMachine() *machine {
 
 	math := m.open(lua.OpenMath)
 	math.RawSetString("randomseed", lua.LNil) // the generator is shared by the process
+	system, clock := m.open(lua.OpenOs), state.NewTable()
+	for _, name := range []string{"clock", "difftime"} { // replay never runs a script, so it may read the time
+		clock.RawSetString(name, system.RawGetString(name))
+	}
 	text, server := m.stringLibrary(), m.serverLibrary()
 	for name, library := range map[string]*lua.LTable{
-		"math": math, "string": text, "table": m.tableLibrary(), "json": m.jsonLibrary(), "tile38": server, "redis": server,
+		"math": math, "os": clock, "string": text, "table": m.tableLibrary(), "json": m.jsonLibrary(), "tile38": server, "redis": server,
 	} {
 		// Userdata cannot be written, by assignment or by the table library.
 		view := state.NewUserData()

@@ -106,13 +106,21 @@ func TestLibraries(t *testing.T) {
 	})
 }
 
+func TestClock(t *testing.T) {
+	expect(t, map[string]string{
+		`local began = os.clock() while os.clock() == began do end return os.clock() > began`: `true`,
+		`return os.difftime(10, 3)`: `7`,
+	})
+}
+
 func TestSandbox(t *testing.T) {
-	for name := range strings.FieldsSeq(`os io debug package coroutine channel _G load loadstring loadfile dofile require module
+	for name := range strings.FieldsSeq(`os.execute os.exit os.getenv os.remove os.rename os.setenv os.tmpname
+		io debug package coroutine channel _G load loadstring loadfile dofile require module
 		print getfenv setfenv getmetatable setmetatable rawset collectgarbage newproxy string.dump math.randomseed ("").__index`) {
 		expect(t, map[string]string{"return type(" + name + ")": `"nil"`})
 	}
 	for _, attempt := range []string{
-		`leak = 1`, `function leak() end`, `tostring = 1`, `string.leak = 1`, `function math.leak() end`, `tile38.call = 1`,
+		`leak = 1`, `function leak() end`, `tostring = 1`, `string.leak = 1`, `os.clock = 1`, `function math.leak() end`, `tile38.call = 1`,
 		`("").leak = 1`, `table.insert(json, 1)`, `table.insert(ARGV, 1)`, `KEYS.leak = 1`,
 	} {
 		outcome("pcall(function() "+attempt+" end)", Limits{}) // ends well, so that its machine is used again
