@@ -63,10 +63,7 @@ func New(c Config) *Handler {
 	}
 	// ServeMux would refuse these in plain text.
 	for path, allowed := range methods {
-		h.mux.Handle(path, h.handle(route{serve: func(x *exchange) error {
-			x.w.Header().Set("Allow", strings.Join(allowed, ", "))
-			return &failure{status: http.StatusMethodNotAllowed, text: "this path takes " + strings.Join(allowed, ", ")}
-		}}))
+		h.mux.Handle(path, h.handle(otherMethods(strings.Join(allowed, ", "))))
 	}
 	h.mux.Handle("/", h.handle(route{serve: func(*exchange) error {
 		return &failure{status: http.StatusNotFound, text: "no such route: /openapi.json lists them"}
@@ -103,7 +100,7 @@ func (h *Handler) handle(route route) http.HandlerFunc {
 // admit refuses what it can before the body is read. The command checks the user's rights again.
 func (x *exchange) admit(route route) error {
 	policy := x.settings.Access
-	if err := checkSite(x.r, policy.Guards(access.HTTP)); err != nil || route.role == access.Anyone {
+	if err := x.checkSite(route.role); err != nil || route.role == access.Anyone {
 		return err
 	}
 	user, err := signIn(x.r, policy, x.handler.config.Throttle)

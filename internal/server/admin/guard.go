@@ -2,38 +2,36 @@ package admin
 
 import (
 	"net/http"
-	"net/netip"
-	"net/url"
 	"strings"
 
 	"latlng/internal/access"
+	"latlng/internal/site"
 )
 
-var (
-	errForeignOrigin = &failure{status: http.StatusForbidden, text: "a page on another site cannot use this port"}
-	errForeignHost   = &failure{status: http.StatusForbidden, text: "with no credential set, this port answers only to localhost or an IP address"}
-)
-
-// checkSite keeps other sites' pages out. A browser names such a page in Origin, unless the page has
-// pointed its own domain at this machine. Then Host gives it away, or else it lacks the credential.
-func checkSite(r *http.Request, guarded bool) error {
-	if origin := r.Header.Get("Origin"); origin != "" {
-		u, err := url.Parse(origin)
-		if err != nil || !strings.EqualFold(u.Host, r.Host) {
-			return errForeignOrigin
-		}
-	}
-	if !guarded && !localHost(r.Host) {
-		return errForeignHost
+// checkSite keeps out the pages of sites that are not in http_allow_origins.
+func (x *exchange) checkSite(role access.Role) error {
+	// A browser names its page with any method but these two, and they change nothing on a route for readers or admins.
+	plain := x.r.Method == http.MethodGet || x.r.Method == http.MethodHead
+	writes := plain && role != access.Anyone && role != access.Read && role != access.Admin
+	rules := site.Rules{Allowed: x.settings.HTTPAllowOrigins, Guarded: x.settings.Access.Guards(access.HTTP), Writes: writes}
+	if err := rules.Admit(x.r, x.w.Header()); err != nil {
+		return &failure{status: http.StatusForbidden, text: err.Error()}
 	}
 	return nil
 }
 
-// localHost reports whether a Host header is one that no DNS server can point elsewhere.
-func localHost(hostPort string) bool {
-	host := (&url.URL{Host: hostPort}).Hostname()
-	_, err := netip.ParseAddr(host)
-	return err == nil || host == "" || strings.EqualFold(host, "localhost")
+// otherMethods returns the route of a path for all methods but its own. A browser asks with
+// OPTIONS whether another site's page may use those.
+func otherMethods(own string) route {
+	return route{serve: func(x *exchange) error {
+		if x.r.Method == http.MethodOptions && x.r.Header.Get("Access-Control-Request-Method") != "" {
+			site.AnswerPreflight(x.w.Header(), own)
+			x.w.WriteHeader(http.StatusNoContent)
+			return nil
+		}
+		x.w.Header().Set("Allow", own)
+		return &failure{status: http.StatusMethodNotAllowed, text: "this path takes " + own}
+	}}
 }
 
 // signIn returns the request's user. A port that asks for no credential ignores any that is given.
