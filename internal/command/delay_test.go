@@ -78,6 +78,10 @@ func TestNoClientSeesALargeDeletePartlyDone(t *testing.T) {
 	}{
 		{name: "SCAN", lines: "SCAN fleet COUNT", want: []string{"1"}},
 		{name: "EXISTS", lines: "EXISTS fleet truck999", want: []string{"0"}},
+		{name: "GEOPOS", lines: "GEOPOS fleet van truck999", want: []string{"[['1.5' '1'] nil]"}},
+		{name: "GEORADIUS", lines: "GEORADIUS fleet 1 1 99 km", want: []string{"['van']"}},
+		{name: "ZREM", lines: "ZREM fleet nobody truck995", want: []string{"0"}},
+		{name: "GEOADD", lines: "GEOADD fleet XX CH 1 1 nobody 2 2 truck994", want: []string{"0"}},
 		{name: "STATS", lines: "OUTPUT json\r\nSTATS nothing fleet", want: []string{"ok", `{"ok":true,"stats":[null,{`}},
 		{name: "OCCUPANTS", lines: "OCCUPANTS yard", want: []string{"'id' 'van'"}},
 		{name: "DEL", lines: "SET a a STRING a\r\nDEL fleet truck998", want: []string{"+OK", "0"}},

@@ -18,6 +18,10 @@ await client.script('FLUSH'); // the client now sends a hash that the server has
 assert.equal(await client.place('fleet', 'scripted'), 'OK');
 assert.deepEqual(await client.call('GET', 'fleet', 'scripted', 'POINT'), ['5', '6']);
 
+assert.equal(await client.geoadd('sicily', 13.5, 38, 'Palermo', 15, 37.5, 'Catania'), 2);
+assert.deepEqual(await client.geopos('sicily', 'Palermo', 'Enna'), [['13.5', '38'], null]);
+assert.deepEqual(await client.georadius('sicily', 15, 37, 200, 'km', 'WITHDIST', 'COUNT', 1), [['Catania', '55.6132']]);
+
 const subscriber = client.duplicate();
 const message = once(subscriber, 'message');
 await subscriber.subscribe('yard');

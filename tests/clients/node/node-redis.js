@@ -18,6 +18,11 @@ const sha = await client.scriptLoad(setScript);
 assert.equal(await client.evalSha(sha, { keys: ['fleet'], arguments: ['scripted'] }), 'OK');
 assert.deepEqual(await send('GET fleet scripted POINT'), ['5', '6']);
 
+assert.equal(await client.geoAdd('sicily', { longitude: 15, latitude: 37.5, member: 'Catania' }, { condition: 'NX' }), 1);
+const [nearest] = await client.geoSearchWith('sicily', { longitude: 15, latitude: 37 }, { radius: 200, unit: 'km' }, ['WITHDIST', 'WITHCOORD']);
+assert.deepEqual([nearest.member, Number(nearest.distance), Number(nearest.coordinates.latitude)], ['Catania', 55.6132, 37.5]);
+assert.deepEqual(await client.geoPos('sicily', 'Enna'), [null]);
+
 const subscriber = await client.duplicate().connect();
 const events = new EventEmitter();
 const message = once(events, 'message');

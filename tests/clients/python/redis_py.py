@@ -25,6 +25,14 @@ script = client.register_script("return tile38.call('SET', KEYS[1], ARGV[1], 'PO
 expect(script(keys=["fleet"], args=["scripted"]), b"OK")
 expect(client.execute_command("GET", "fleet", "scripted", "POINT"), [b"5", b"6"])
 
+expect(client.geoadd("sicily", [13.5, 38, "Palermo", 15, 37.5, "Catania"], ch=True), 2)
+expect(client.geopos("sicily", "Palermo", "Enna"), [(13.5, 38), None])
+expect(client.geodist("sicily", "Palermo", "Enna"), None)
+nearest = client.geosearch("sicily", longitude=15, latitude=37, radius=200, unit="km", count=1, withdist=True, withcoord=True)
+expect(nearest, [[b"Catania", 55.6132, (15, 37.5)]])
+expect(client.georadiusbymember("sicily", "Catania", 200, unit="km", sort="DESC"), [b"Palermo", b"Catania"])
+expect(client.zrem("sicily", "Palermo", "Enna"), 1)
+
 subscriber = client.pubsub()
 subscriber.subscribe("yard")
 messages = subscriber.listen()
