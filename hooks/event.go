@@ -24,11 +24,16 @@ type Event struct {
 	group  record.Group
 	zone   *zone
 	visit  *visit // set if the event reports how long the visit lasted
+	since  int64  // for silent and back, when the visitor last reported
 	roam   []byte // the nearby or faraway member
 }
 
 func (e *Event) rank() int {
 	switch e.detect {
+	case query.Silent:
+		return -2
+	case query.Back:
+		return -1
 	case query.Dwell:
 		return 0
 	case query.Exit:
@@ -55,8 +60,8 @@ func (e *Event) zoneName() string {
 func (e *Event) AppendJSON(b []byte) []byte {
 	c := e.change
 	switch {
-	case e.detect == query.Dwell:
-		// A dwell is about the stay so far, whichever write or timer noticed it.
+	case e.detect == query.Dwell, e.detect == query.Silent:
+		// These are about the stay so far, whichever write or timer noticed them.
 		return e.appendVisit(e.appendObjectState(b, Set, c.Old))
 	case c.Command == Drop:
 		b = append(append(b, `{"command":"drop"`...), e.Hook.header...)
@@ -105,14 +110,18 @@ func (e *Event) appendVisit(b []byte) []byte {
 		b = gjson.AppendJSONString(append(b, `,"zone":{"id":`...), e.zone.name)
 		b = append(append(append(b, `,"properties":`...), cmp.Or(e.zone.properties, "{}")...), '}')
 	}
-	if e.visit != nil {
-		lasted := e.visit.duration(e.change)
-		if e.detect == query.Dwell {
-			lasted = time.Duration(e.change.lastAlive() - e.visit.entered) // the timer's clock
-		}
-		b = strconv.AppendFloat(append(b, `,"duration":`...), float64(lasted.Milliseconds())/1000, 'f', -1, 64)
+	var lasted time.Duration
+	switch { // a timer's events go by the timer's clock
+	case e.since != 0:
+		lasted = time.Duration(max(0, e.change.lastAlive()-e.since))
+	case e.visit == nil:
+		return b
+	case e.detect == query.Dwell:
+		lasted = time.Duration(e.change.lastAlive() - e.visit.entered)
+	default:
+		lasted = e.visit.duration(e.change)
 	}
-	return b
+	return strconv.AppendFloat(append(b, `,"duration":`...), float64(lasted.Milliseconds())/1000, 'f', -1, 64)
 }
 
 func appendObject(b []byte, o *collection.Object, out query.Output, withFields bool) []byte {

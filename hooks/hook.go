@@ -6,8 +6,8 @@
 // closes the visits. Replay takes neither step: it hands the logged outcomes to [Registry.Restore].
 //
 // An ordinary fence compares an object's old state with its new one, and keeps visits only to give
-// an enter and its exit the same group. A fence with MARGIN, DWELL or ZONES is stateful: an object
-// was inside if it has an open visit.
+// an enter and its exit the same group. A fence with MARGIN, DWELL, SILENT or ZONES is stateful: an
+// object was inside if it has an open visit.
 //
 // A Registry is not safe for concurrent use. Its listings may run together while writers are excluded.
 package hooks

@@ -11,16 +11,18 @@ type Outcome struct {
 	Events   []Event // in the order in which to send them
 	Failures []Failure
 
-	change *Change
-	opened []*visit // each replaces any visit of its object to its zone
-	closed []*visit
+	change   *Change
+	opened   []*visit // each replaces any visit of its object to its zone
+	closed   []*visit
+	silences []silenceChange
 
 	// Scratch space.
-	clock    spelledTime
-	boxes    []geo.Rect
-	handles  []uint32
-	setVisit record.SetVisit
-	endVisit record.EndVisit
+	clock      spelledTime
+	boxes      []geo.Rect
+	handles    []uint32
+	setVisit   record.SetVisit
+	endVisit   record.EndVisit
+	setSilence record.SetSilence
 }
 
 // A Failure is a fence that could not be evaluated.
@@ -35,14 +37,17 @@ func (o *Outcome) reset(c *Change) {
 	o.Failures = truncate(o.Failures, 0)
 }
 
-type outcomeMark struct{ events, opened, closed int }
+type outcomeMark struct{ events, opened, closed, silences int }
 
-func (o *Outcome) mark() outcomeMark { return outcomeMark{len(o.Events), len(o.opened), len(o.closed)} }
+func (o *Outcome) mark() outcomeMark {
+	return outcomeMark{len(o.Events), len(o.opened), len(o.closed), len(o.silences)}
+}
 
 func (o *Outcome) rewind(m outcomeMark) {
 	o.Events = truncate(o.Events, m.events)
 	o.opened = truncate(o.opened, m.opened)
 	o.closed = truncate(o.closed, m.closed)
+	o.silences = truncate(o.silences, m.silences)
 }
 
 // truncate clears what it cuts off, so that scratch space keeps no deleted fence alive.
@@ -68,6 +73,12 @@ func (o *Outcome) dwell(v *visit, stays bool) {
 
 // AddRecords adds the visits that the change opens and closes to its batch.
 func (o *Outcome) AddRecords(batch *record.Batch) {
+	for _, s := range o.silences {
+		if z := s.visit.zone; s.logged && !z.live {
+			s.record(z.id, &o.setSilence)
+			batch.Add(&o.setSilence)
+		}
+	}
 	for _, v := range o.closed {
 		if !v.zone.live {
 			end := &o.endVisit
@@ -85,10 +96,13 @@ func (o *Outcome) AddRecords(batch *record.Batch) {
 
 // Apply opens and closes the visits of an outcome. Nothing may have changed since it was evaluated.
 func (r *Registry) Apply(o *Outcome) {
+	for _, s := range o.silences { // first, since a dwell replaces its visit with a copy
+		r.applySilence(s.silentVisit, o.change.Time)
+	}
 	for _, v := range o.closed {
 		r.closeVisit(v)
 	}
 	for _, v := range o.opened {
-		r.openVisit(v)
+		r.openVisit(v, o.change.Time)
 	}
 }

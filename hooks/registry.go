@@ -32,14 +32,15 @@ type Registry struct {
 // An entry is a definition's place in the registry. It outlasts replacements of the definition.
 type entry struct {
 	hook *Hook
-	due  int64 // the earlier of the hook's deadline and its next dwell; 0 if neither
+	due  int64 // the earliest of the hook's deadline, its next dwell and its next silence; 0 if none
 
 	// Fences only.
 	key     *keyFences
 	zones   btree.Map[string, drawnZone] // a fence without ZONES has one, named ""
 	visits  visitSet
 	waiting *btree.BTreeG[*visit] // the visits whose dwell event is still to come, oldest first
-	sweeps  int                   // how many have yet to put waiting right; its timers are off until then
+	silence *silence              // nil without SILENT
+	sweeps  int                   // how many have yet to put those two right; its timers are off until then
 }
 
 // NewRegistry returns an empty registry. The seed must differ at each start, to keep groups unique.
@@ -121,11 +122,12 @@ func (r *Registry) Put(h *Hook) {
 		r.regrow(e)
 	}
 	r.trackDwells(e)
+	r.trackSilence(e)
 	r.reschedule(e)
 }
 
 // Inherits reports whether a new definition takes over the zones and visits of the old one.
-// A fence with ZONES, MARGIN or DWELL tracks which objects are inside. It keeps that list when its
+// A fence with ZONES, MARGIN, DWELL or SILENT tracks which objects are inside. It keeps that list when its
 // area changes, so that an object which the change leaves outside still gets its exit.
 func (h *Hook) Inherits(old *Hook) bool {
 	if h.Query == nil || h.Key != old.Key || h.Zoned() != old.Zoned() {
@@ -158,6 +160,9 @@ func (r *Registry) Flush() {
 			continue
 		}
 		r.Put(e.hook)
+		if e.silence != nil {
+			r.AwaitReports(e.hook, e.silence.began)
+		}
 		if e.hook.Zoned() {
 			e.zones.Scan(func(name string, drawn drawnZone) bool {
 				r.draw(r.byID[e.hook.ID], name, drawn.zone.area, drawn.feature)

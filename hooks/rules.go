@@ -13,7 +13,7 @@ type rules struct {
 	live     bool
 	within   bool // the whole object must be in the area
 	filtered bool // it has a MATCH or a WHERE
-	// stateful is set for a fence with ZONES, MARGIN or DWELL. Such a fence takes an object to have
+	// stateful is set for a fence with ZONES, MARGIN, DWELL or SILENT. Such a fence takes an object to have
 	// been inside if it has an open visit; any other fence tests the object's previous position.
 	stateful bool
 	// everywhere says that the fence can raise an event for an object far from its area.
@@ -24,16 +24,19 @@ func rulesOf(q *query.Query, live bool) rules {
 	f := q.Fence
 	r := rules{
 		live: live, detect: f.Detect, commands: parseCommands(f.Commands), within: q.Verb == query.Within,
-		filtered: q.Filter != nil, stateful: f.Zoned || f.HasMargin || f.Dwell > 0,
+		filtered: q.Filter != nil, stateful: f.Zoned || f.HasMargin || f.Dwell > 0 || f.Silent > 0,
 	}
 	if r.detect == 0 {
-		r.detect = query.Enter | query.Exit | query.Inside | query.Outside | query.Cross | query.Dwell
+		r.detect = ^query.Detect(0)
 	}
 	if f.Zoned {
 		r.detect &^= query.Outside
 	}
 	if f.Dwell == 0 || !r.commands.has(Set) {
 		r.detect &^= query.Dwell
+	}
+	if f.Silent == 0 || !r.commands.has(Set) {
+		r.detect &^= query.Silent | query.Back
 	}
 	if q.NoFields {
 		r.commands &^= 1 << FSet

@@ -19,6 +19,7 @@ type frozenEntry struct {
 	hook   *Hook
 	zones  *btree.Map[string, drawnZone] // nil without ZONES
 	visits visitSet
+	silent *btree.BTreeG[silentVisit] // nil without SILENT
 }
 
 // Snapshot counts as a write: it marks the trees that it shares, so that writers copy what they change.
@@ -28,6 +29,9 @@ func (r *Registry) Snapshot() *Snapshot {
 		frozen := frozenEntry{hook: e.hook, visits: e.visits.frozen()}
 		if e.hook.Zoned() {
 			frozen.zones = e.zones.Copy()
+		}
+		if e.silence != nil {
+			frozen.silent = e.silence.silent.Copy()
 		}
 		s.entries = append(s.entries, frozen)
 	}
@@ -69,7 +73,13 @@ func (e frozenEntry) emitVisits(scratch *record.SetVisit, emit func(record.Recor
 			}
 		}
 		v.record(e.hook.ID, scratch)
-		err = emit(scratch)
+		if err = emit(scratch); err == nil && e.silent != nil {
+			if q, silent := e.silent.Get(silentVisit{visit: v}); silent {
+				silence := new(record.SetSilence)
+				q.record(e.hook.ID, silence)
+				err = emit(silence)
+			}
+		}
 		return err == nil
 	})
 	return err
@@ -112,7 +122,17 @@ func (r *Registry) Restore(rec record.Record) error {
 		if err != nil {
 			return err
 		}
-		r.openVisit(&visit{zone: z, id: string(rec.ID), entered: rec.Entered, at: rec.At, group: rec.Group, dwelled: rec.Dwelled})
+		r.openVisit(&visit{zone: z, id: string(rec.ID), entered: rec.Entered, at: rec.At, group: rec.Group, dwelled: rec.Dwelled}, 0)
+	case *record.SetSilence:
+		z, err := r.zone(rec.Hook, rec.Zone)
+		if err != nil {
+			return err
+		}
+		v := z.owner.key.visitors[string(rec.ID)].in(z)
+		if v == nil || z.owner.silence == nil {
+			return fmt.Errorf("hook %d awaits no report from %q", rec.Hook, rec.ID)
+		}
+		r.applySilence(silentVisit{v, rec.Since}, 0)
 	case *record.EndVisit:
 		z, err := r.zone(rec.Hook, rec.Zone)
 		if err != nil {

@@ -139,6 +139,9 @@ func (n *Notice) AppendJSON(b []byte, sub *Hook) []byte {
 		b = appendString(b, `,"id":`, n.Object.ID)
 		if !sub.Thin() {
 			b = appendObject(b, n.Object, query.Output{}, true)
+			if n.Object.At != 0 {
+				b = appendTime(b, `,"at":`, n.Object.At)
+			}
 		}
 	case n.Hook != nil:
 		b = gjson.AppendJSONString(append(b, `,"id":`...), n.Hook.Name)

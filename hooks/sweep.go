@@ -88,6 +88,9 @@ func (r *Registry) sweepZone(e *entry, z *zone) {
 			if e.waiting != nil {
 				e.waiting.Delete(v)
 			}
+			if e.silence != nil {
+				e.silence.remove(v)
+			}
 		},
 	})
 }

@@ -20,26 +20,27 @@ func (r *Registry) trackDwells(e *entry) {
 	}
 }
 
-// nextDwell returns the visit whose dwell event is due first, unless the hook expires before then.
-func (e *entry) nextDwell() *visit {
-	if e.waiting == nil {
-		return nil
+// nextTimer returns what e does next, and the visit that it concerns. Due is 0 if there is nothing.
+func (e *entry) nextTimer() (t Timer, of *visit) {
+	t = Timer{Due: e.hook.Deadline, Hook: e.hook}
+	if e.waiting != nil {
+		if v, ok := e.waiting.Min(); ok && (t.Due == 0 || v.dwellDue() < t.Due) {
+			t, of = Timer{Due: v.dwellDue(), Hook: e.hook, Dwell: true, ID: v.id}, v
+		}
 	}
-	v, ok := e.waiting.Min()
-	if !ok || e.hook.Deadline != 0 && e.hook.Deadline <= v.dwellDue() {
-		return nil
+	if v, due := e.nextSilence(); v != nil && (t.Due == 0 || due < t.Due) {
+		t, of = Timer{Due: due, Hook: e.hook, Silent: true, ID: v.id}, v
 	}
-	return v
+	return t, of
 }
 
 func (r *Registry) reschedule(e *entry) {
 	if e.sweeps > 0 {
 		r.setDue(e, 0)
-	} else if v := e.nextDwell(); v != nil {
-		r.setDue(e, v.dwellDue())
-	} else {
-		r.setDue(e, e.hook.Deadline)
+		return
 	}
+	t, _ := e.nextTimer()
+	r.setDue(e, t.Due)
 }
 
 func (r *Registry) setDue(e *entry, due int64) {
@@ -54,12 +55,13 @@ func (r *Registry) setDue(e *entry, due int64) {
 	}
 }
 
-// A Timer is something that a definition does at a set time: expire, or raise a dwell event.
+// A Timer is something that a definition does at a set time: expire, or raise a dwell or a silent event.
 type Timer struct {
-	Due   int64
-	Hook  *Hook
-	Dwell bool
-	ID    string // the object that dwells
+	Due    int64
+	Hook   *Hook
+	Dwell  bool
+	Silent bool
+	ID     string // the object that dwells, or falls silent
 }
 
 // NextTimer returns the timer that is due first.
@@ -68,23 +70,21 @@ func (r *Registry) NextTimer() (Timer, bool) {
 	if !ok {
 		return Timer{}, false
 	}
-	t := Timer{Due: e.due, Hook: e.hook}
-	if v := e.nextDwell(); v != nil {
-		t.Dwell, t.ID = true, v.id
-	}
+	t, _ := e.nextTimer()
+	t.Due = e.due // it may have been postponed
 	return t, true
 }
 
-// DueDwells yields each dwell timer of a collection's fences that is due. Yield fires it, or returns false.
-// It passes over a fence that waits for a Sweep.
+// DueDwells yields each dwell or silent timer of a collection's fences that is due. Yield fires it, or
+// returns false. It passes over a fence that waits for a Sweep.
 func (r *Registry) DueDwells(key []byte, now int64, yield func(Timer) bool) {
 	k := r.byKey[string(key)]
 	if k == nil {
 		return
 	}
 	for e := range k.all {
-		for v := e.nextDwell(); e.sweeps == 0 && v != nil && v.dwellDue() <= now; v = e.nextDwell() {
-			if !yield(Timer{Due: v.dwellDue(), Hook: e.hook, Dwell: true, ID: v.id}) {
+		for t, v := e.nextTimer(); e.sweeps == 0 && v != nil && t.Due <= now; t, v = e.nextTimer() {
+			if !yield(t) {
 				return
 			}
 		}
@@ -94,9 +94,17 @@ func (r *Registry) DueDwells(key []byte, now int64, yield func(Timer) bool) {
 // Postpone puts off a timer that cannot fire yet, so that it does not hold up the others.
 func (r *Registry) Postpone(t Timer, until int64) { r.setDue(r.byID[t.Hook.ID], until) }
 
-// EvaluateDwell is Evaluate for the dwell timer that NextTimer returned. The change is a Set with
-// the visitor as both Old and New.
+// EvaluateDwell is Evaluate for the dwell or silent timer that NextTimer returned. The change is a Set
+// with the visitor as both Old and New.
 func (r *Registry) EvaluateDwell(t Timer, c *Change, out *Outcome) {
 	out.reset(c)
-	out.dwell(r.byID[t.Hook.ID].nextDwell(), true)
+	e := r.byID[t.Hook.ID]
+	_, v := e.nextTimer()
+	if !t.Silent {
+		out.dwell(v, true)
+		return
+	}
+	since, _ := e.silence.status(v)
+	out.raiseSilence(query.Silent, v, since)
+	out.silences = append(out.silences, silenceChange{silentVisit{v, since}, true})
 }

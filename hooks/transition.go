@@ -27,6 +27,9 @@ func (ev *evaluation) deleted(z *zone) {
 	if z.stateful {
 		if v := ev.visitTo(z); v != nil {
 			ev.overdueDwell(v, false)
+			if z.detects(query.Silent) {
+				ev.overdueSilence(v)
+			}
 			if z.watches(ev.change) {
 				ev.out.add(Event{Hook: z.owner.hook, zone: z, visit: v})
 			}
@@ -79,6 +82,9 @@ func (ev *evaluation) written(z *zone) error {
 	}
 	if v != nil {
 		ev.overdueDwell(v, is)
+		if z.detects(query.Silent|query.Back) && c.Command == Set {
+			ev.reported(v, is)
+		}
 	}
 	if is {
 		ev.cameIn(z, v, was)

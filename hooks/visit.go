@@ -52,8 +52,8 @@ func (v *visit) in(z *zone) *visit {
 
 // duration is how long the visit had lasted at a change, by the device's clock if both ends have one.
 func (v *visit) duration(c *Change) time.Duration {
-	if v.at != 0 && c.At != 0 {
-		return time.Duration(max(0, c.At-v.at))
+	if v.at != 0 && c.At >= v.at { // otherwise the clock was wrong at the entry
+		return time.Duration(c.At - v.at)
 	}
 	return time.Duration(max(0, c.logicalTime()-v.entered))
 }
@@ -73,13 +73,22 @@ func (v *visit) record(hook uint64, into *record.SetVisit) {
 	}
 }
 
-// openVisit adds v, in place of any other visit of its object to its zone.
-func (r *Registry) openVisit(v *visit) {
+// openVisit adds v, in place of any other visit of its object to its zone. Reported is the time
+// of the report that opened it, or 0 in a replay.
+func (r *Registry) openVisit(v *visit, reported int64) {
 	e := v.zone.owner
 	v.next = e.key.visitors[v.id]
-	if old := v.next.in(v.zone); old != nil {
-		r.closeVisit(old)
+	old := v.next.in(v.zone)
+	if old != nil {
+		r.unlistVisit(old)
 		v.next = e.key.visitors[v.id]
+	}
+	switch {
+	case e.silence == nil:
+	case old != nil:
+		e.silence.replace(old, v)
+	default:
+		r.hear(v, reported)
 	}
 	if e.key.visitors == nil {
 		e.key.visitors = map[string]*visit{}
@@ -93,6 +102,14 @@ func (r *Registry) openVisit(v *visit) {
 }
 
 func (r *Registry) closeVisit(v *visit) {
+	r.unlistVisit(v)
+	if e := v.zone.owner; e.silence != nil {
+		e.silence.remove(v)
+		r.reschedule(e)
+	}
+}
+
+func (r *Registry) unlistVisit(v *visit) {
 	e := v.zone.owner
 	e.key.unlink(v)
 	if e.visits.remove(v); r.replaying {
@@ -127,6 +144,10 @@ func (k *keyFences) unlink(v *visit) {
 // clearVisits empties a fence's own lists of visits. The objects' lists are the caller's to deal with.
 func (r *Registry) clearVisits(e *entry) {
 	e.visits, e.waiting = visitSet{}, nil
+	if old := e.silence; old != nil {
+		e.silence = newSilence()
+		e.silence.began = old.began
+	}
 	r.trackDwells(e)
 	r.reschedule(e)
 }
@@ -159,6 +180,31 @@ type Occupant struct {
 	Zone, ID string
 	Since    int64 // by the server's clock
 	At       int64 // by the device's, if it gave one
+	// SilentSince is the server's time of the visitor's last report if it has fallen silent, or else 0.
+	SilentSince int64
+}
+
+func (v *visit) occupant() Occupant {
+	o := Occupant{Zone: v.zone.name, ID: v.id, Since: v.entered, At: v.at}
+	if s := v.zone.owner.silence; s != nil {
+		if since, silent := s.status(v); silent {
+			o.SilentSince = since
+		}
+	}
+	return o
+}
+
+// Visits yields one object's open visits to hooks and channels, in no order.
+func (r *Registry) Visits(key, id []byte, yield func(*Hook, Occupant)) {
+	k := r.byKey[string(key)]
+	if k == nil {
+		return
+	}
+	for v := k.visitors[string(id)]; v != nil; v = v.next {
+		if !v.zone.dead && !v.zone.live {
+			yield(v.zone.owner.hook, v.occupant())
+		}
+	}
 }
 
 // Occupants yields a fence's open visits by zone and then by id, starting at the given pair.
@@ -176,7 +222,7 @@ func (r *Registry) Occupants(h *Hook, fromZone, fromID string, yield func(Occupa
 				next = &visit{zone: &zone{name: v.zone.name, serial: v.zone.serial + 1}}
 				return false
 			}
-			return yield(Occupant{Zone: v.zone.name, ID: v.id, Since: v.entered, At: v.at})
+			return yield(v.occupant())
 		})
 	}
 }

@@ -33,7 +33,7 @@ type hookOptions struct {
 	encoding, crs              string
 	each, zones, within        bool
 	meta                       []string
-	ttl, dwell                 time.Duration
+	ttl, dwell, silent         time.Duration
 	delivery                   deliveryOptions
 }
 
@@ -81,8 +81,9 @@ func (o *hookOptions) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&o.nameFrom, "name-from", "", "name each Feature by this `property`")
 	addDecodingFlags(cmd, &o.encoding, &o.crs)
 	flags.BoolVar(&o.within, "within", false, "count a shape as inside only when all of it is")
-	flags.StringVar(&o.detect, "detect", "", "report this `list` of enter, exit, inside, outside, cross and dwell (default enter,exit, and dwell with --dwell)")
+	flags.StringVar(&o.detect, "detect", "", "report this `list` of enter, exit, inside, outside, cross, dwell, silent and back (default enter,exit, and those of --dwell and --silent)")
 	flags.DurationVar(&o.dwell, "dwell", 0, "report a visit that lasts this long")
+	flags.DurationVar(&o.silent, "silent", 0, "report a visitor that sends nothing for this long, and its return")
 	fenceFlags.add(cmd)
 	o.delivery.addFlags(cmd, "sign with this `whsec_...` (default $"+envSecret+")")
 	flags.StringArrayVar(&o.meta, "meta", nil, "put this `name=value` in each event; repeatable")
@@ -151,8 +152,12 @@ func (o *hookOptions) words(cmd *cobra.Command) (redis.Args, error) {
 	if given("dwell") {
 		detect += ",dwell"
 	}
+	if given("silent") {
+		detect += ",silent,back"
+	}
 	words = words.Add(verb, o.key, "FENCE", "DETECT", cmp.Or(o.detect, detect))
 	addIf(given("dwell"), "DWELL", o.dwell.Seconds())
+	addIf(given("silent"), "SILENT", o.silent.Seconds())
 	words = words.Add(fenceFlags.words(cmd)...)
 	if o.nameFrom != "" && !o.zones && !o.each {
 		return nil, errors.New("--name-from needs --zones or --each")

@@ -14,7 +14,8 @@ func init() {
 	register(spec{
 		name: "GET", arity: -3, keys: 1, role: access.Read, mode: modeRead, group: groupObjects,
 		syntax: "key id " + displaySyntax, summary: "Return an object, or nil.",
-		notes: "POINT is the centre of the bounding box, as `lat lon` and any `z`. HASH has 1 to 12 characters. An object without a position, such as a string, has nil for those forms.",
+		notes: "POINT is the centre of the bounding box, as `lat lon` and any `z`. HASH has 1 to 12 characters. An object without a position, such as a string, has nil for those forms. " +
+			"WITHTIME makes the reply an array that ends with the device's time, or with nil if no report gave one.",
 		parse: parseGet,
 	}, spec{
 		name: "EXISTS", arity: 3, keys: 1, role: access.Read, mode: modeRead, group: groupObjects,

@@ -13,8 +13,8 @@ import (
 const (
 	searchFilters = "[CURSOR start] [LIMIT count] [MATCH pattern]... " +
 		"[WHERE (field min max | field operator value | expression)]... [WHEREIN field count value...]... " +
-		"[WHEREEVAL script numargs [arg...]]... [WHEREEVALSHA sha1 numargs [arg...]]... [NOFIELDS]"
-	searchFence = " [FENCE] [DETECT events] [COMMANDS commands] [MARGIN metres] [DWELL seconds]"
+		"[WHEREEVAL script numargs [arg...]]... [WHEREEVALSHA sha1 numargs [arg...]]... [NOFIELDS] [WITHTIME]"
+	searchFence = " [FENCE] [DETECT events] [COMMANDS commands] [MARGIN metres] [DWELL seconds] [SILENT seconds]"
 	searchForms = " [OBJECTS | IDS | POINTS | BOUNDS | HASHES precision | COUNT]"
 	searchRects = "BOUNDS minlat minlon maxlat maxlon | HASH geohash | TILE x y z | QUADKEY quadkey"
 	searchAreas = searchRects + " | CIRCLE lat lon metres | POINT lat lon | OBJECT geojson | GET key id" +

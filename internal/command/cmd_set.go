@@ -13,7 +13,7 @@ import (
 	"latlng/internal/spatial/geo"
 )
 
-const displaySyntax = "[WITHFIELDS] [OBJECT | POINT | BOUNDS | HASH precision]"
+const displaySyntax = "[WITHFIELDS] [WITHTIME] [OBJECT | POINT | BOUNDS | HASH precision]"
 
 func init() {
 	register(spec{
@@ -25,7 +25,8 @@ func init() {
 		notes: "The object keeps its other fields, and loses any expiry unless EX gives one. NX stores only a new id and XX only an existing one; " +
 			"otherwise the reply is nil. RETURN replies as GET does. Options may also follow the value.\n\n" +
 			"AT is the device's own time: RFC 3339, or Unix seconds or milliseconds (from 100000000000 up). " +
-			"A report older than the stored one changes nothing, raises no event and replies nil. A time more than a day ahead is refused.",
+			"A report older than the stored one changes nothing, raises no event and replies nil. A time more than a day ahead is refused, " +
+			"and a stored one that is still over five minutes ahead makes no report late that is not.",
 		parse: parseSet,
 	})
 }

@@ -167,10 +167,11 @@ type OccupantPage struct {
 
 // Occupant is the document of an open visit.
 type Occupant struct {
-	ID    string    `json:"id"`
-	Zone  string    `json:"zone,omitzero"`
-	Since time.Time `json:"since"`
-	At    time.Time `json:"at,omitzero"` // the device's time of entry
+	ID          string    `json:"id"`
+	Zone        string    `json:"zone,omitzero"`
+	Since       time.Time `json:"since"`
+	At          time.Time `json:"at,omitzero"`           // the device's time of entry
+	SilentSince time.Time `json:"silent_since,omitzero"` // its last report, if it has fallen silent
 }
 
 func parseOccupants(p *parser) command {
@@ -216,7 +217,7 @@ func (c *Occupants) run(x *call) error {
 			page.Cursor = cursorCode.EncodeToString([]byte(o.Zone)) + "." + cursorCode.EncodeToString([]byte(o.ID))
 			return false
 		}
-		page.Occupants = append(page.Occupants, Occupant{o.ID, o.Zone, timeOf(o.Since), timeOf(o.At)})
+		page.Occupants = append(page.Occupants, Occupant{o.ID, o.Zone, timeOf(o.Since), timeOf(o.At), timeOf(o.SilentSince)})
 		return true
 	})
 	c.Page = page

@@ -84,6 +84,7 @@ func TestNoClientSeesALargeDeletePartlyDone(t *testing.T) {
 		{name: "GEOADD", lines: "GEOADD fleet XX CH 1 1 nobody 2 2 truck994", want: []string{"0"}},
 		{name: "STATS", lines: "OUTPUT json\r\nSTATS nothing fleet", want: []string{"ok", `{"ok":true,"stats":[null,{`}},
 		{name: "OCCUPANTS", lines: "OCCUPANTS yard", want: []string{"'id' 'van'"}},
+		{name: "VISITS", lines: "VISITS fleet truck995", want: []string{"[]"}},
 		{name: "DEL", lines: "SET a a STRING a\r\nDEL fleet truck998", want: []string{"+OK", "0"}},
 		{name: "EXEC", lines: "MULTI\r\nSET b b NX STRING b\r\nTTL fleet truck997\r\nEXEC", want: []string{"+OK", "+QUEUED", "+QUEUED", "[+OK -2]"}},
 		{name: "EXEC", lines: "MULTI\r\nSET b1 b STRING b\r\nOCCUPANTS yard\r\nEXEC", want: []string{"+OK", "+QUEUED", "+QUEUED", "'id' 'van'"}},

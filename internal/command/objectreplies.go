@@ -1,6 +1,8 @@
 package command
 
 import (
+	"time"
+
 	"latlng/collection"
 	"latlng/internal/lang/filter"
 	"latlng/internal/lang/query"
@@ -14,14 +16,17 @@ const maxHashPrecision = 12
 type display struct {
 	output     query.Output
 	withFields bool
+	withTime   bool
 }
 
-// parse reads WITHFIELDS and a form, in either order, as far as they go.
+// parse reads WITHFIELDS, WITHTIME and a form, in any order, as far as they go.
 func (d *display) parse(p *parser) {
 	for {
 		switch {
 		case p.Keyword("WITHFIELDS"):
 			d.withFields = true
+		case p.Keyword("WITHTIME"):
+			d.withTime = true
 		case p.Keyword("OBJECT"):
 			d.output = query.Output{Form: query.Objects}
 		case p.Keyword("POINT"):
@@ -37,16 +42,29 @@ func (d *display) parse(p *parser) {
 }
 
 func (d *display) write(w *resp.Writer, o *collection.Object) {
-	if !d.withFields {
+	if !d.withFields && !d.withTime {
 		writeValue(w, o, d.output)
 		return
 	}
 	w.Record()
 	writeValue(w, o, d.output)
-	if len(o.Fields) > 0 {
+	if d.withFields && len(o.Fields) > 0 {
 		writeFields(w.Name("fields"), o.Fields)
 	}
+	if d.withTime {
+		writeDeviceTime(w, o)
+	}
 	w.End()
+}
+
+// writeDeviceTime writes the member at, which is null for an object that no report gave a time.
+func writeDeviceTime(w *resp.Writer, o *collection.Object) {
+	if w.Name("at"); o.At == 0 {
+		w.Null()
+		return
+	}
+	var room [len(time.RFC3339Nano)]byte
+	w.Bulk(timeOf(o.At).AppendFormat(room[:0], time.RFC3339Nano))
 }
 
 // writeValue writes an object in a form, named object, point, bounds or hash.

@@ -62,7 +62,7 @@ func (r *results) writeList(w *resp.Writer) error {
 
 func (r *results) writeItem(w *resp.Writer, id []byte, names []string) {
 	q := r.query
-	if q.Output.Form == query.IDs && !q.Distance {
+	if q.Output.Form == query.IDs && !q.Distance && !q.WithTime {
 		w.Bulk(id)
 		return
 	}
@@ -81,6 +81,9 @@ func (r *results) writeItem(w *resp.Writer, id []byte, names []string) {
 	}
 	if q.Distance {
 		w.Name("distance").Float(geo.Distance(q.Center, o.Geometry))
+	}
+	if q.WithTime {
+		writeDeviceTime(w, o)
 	}
 	w.End()
 }

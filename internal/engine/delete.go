@@ -99,7 +99,7 @@ func (tx *Tx) raiseDueDwells(key []byte) (err error) {
 		if step.over(began, fired) {
 			err = &Delay{}
 		} else {
-			err = tx.dwell(t)
+			err = tx.fireForVisit(t)
 		}
 		fired++
 		return err == nil

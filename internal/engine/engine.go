@@ -180,6 +180,7 @@ func prepare(c Config) (*Engine, error) {
 func (e *Engine) lead(outbox *webhook.Outbox) {
 	e.outbox.Store(outbox)
 	e.mu.lastNumber = max(e.mu.lastNumber, outbox.LastNumber())
+	e.mu.hooks.AwaitReports(nil, e.Now())
 	if !e.config.Manual {
 		e.loops.Go(e.timerLoop)
 		e.loops.Go(e.compactionLoop)

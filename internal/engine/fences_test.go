@@ -38,7 +38,7 @@ func TestFencesAgainstTheModel(t *testing.T) {
 			}
 		})
 	}
-	for _, kind := range []string{"enter", "exit", "inside", "outside", "cross", "dwell", "del", "drop"} {
+	for _, kind := range []string{"enter", "exit", "inside", "outside", "cross", "dwell", "silent", "back", "del", "drop"} {
 		if seen[kind] < 20 {
 			t.Errorf("the runs raised only %d events of kind %s", seen[kind], kind)
 		}
@@ -101,6 +101,10 @@ func (r *modelRun) defineFence() {
 	if r.chance(30) {
 		f.dwell, detects = r.seconds(10), append(detects, "dwell")
 		words = append(words, "DWELL", fmt.Sprint(f.dwell.Seconds()))
+	}
+	if r.chance(30) {
+		f.silent, detects = r.seconds(10), append(detects, "silent", "back")
+		words = append(words, "SILENT", fmt.Sprint(f.silent.Seconds()))
 	}
 	if !f.zoned {
 		detects = append(detects, "outside")
@@ -192,18 +196,28 @@ func (r *modelRun) report() {
 	}
 	var reported time.Duration
 	if r.chance(40) {
-		reported = r.model.now + r.seconds(20)
+		if reported = r.model.now + r.seconds(20); r.chance(10) {
+			reported += time.Hour // a wrong clock
+		}
 		s.At = epoch.Add(reported).UnixNano()
 	}
 	r.note("set", id, fmt.Sprint(o.at, o, reported))
-	stale := reported != 0 && reported < o.reported
+	sane := func(t time.Duration) bool { return t <= r.model.now+5*time.Minute }
+	stale := reported != 0 && reported < o.reported && sane(reported) == sane(o.reported)
 	if err := r.try(func(tx *Tx) error { return tx.Set(s) }); stale != errors.Is(err, ErrStale) || !stale && err != nil {
 		r.t.Fatalf("SET returned %v; stale is %v", err, stale)
 	}
-	if !stale {
-		o.reported = max(o.reported, reported)
+	if stale {
+		r.model.postponeSilence(func(other string) bool { return other == id })
+	} else {
+		o.reported = cmp.Or(reported, o.reported)
 		r.model.set(id, o, reported)
 	}
+}
+
+func (r *modelRun) crash() {
+	r.fixture.crash()
+	r.model.postponeSilence(func(string) bool { return true })
 }
 
 func (r *modelRun) editObject() {

@@ -199,7 +199,7 @@ type event struct {
 // String gives the parts that are present of "hook[/zone] command detect id duration expired".
 func (e event) String() string {
 	words := []string{strings.TrimSuffix(e.Hook+"/"+e.Zone.ID, "/"), e.Command, e.Detect, e.ID}
-	if e.Duration != nil && e.Detect != "dwell" {
+	if e.Duration != nil && e.Detect != "dwell" && e.Detect != "silent" {
 		words = append(words, fmt.Sprintf("%gs", *e.Duration))
 	}
 	if e.Expired {

@@ -210,6 +210,7 @@ func (tx *Tx) changeZones(m mark, h *hooks.Hook, drawn []query.Zone, erased []st
 	registry := tx.registry()
 	if redefined {
 		registry.Put(h)
+		registry.AwaitReports(h, tx.now)
 	}
 	for _, z := range drawn {
 		registry.SetZone(h, z)

@@ -138,7 +138,7 @@ func (l *lifetime) write(tx *Tx, step int) error {
 	id, name := "van"+strconv.Itoa(l.rng.IntN(4)), "hook"+strconv.Itoa(l.rng.IntN(2))
 	switch n := l.rng.IntN(100); {
 	case n < 10 || tx.Hook(name) == nil:
-		definition := hook(name, "WITHIN fleet DWELL 0.02 DETECT enter,exit,dwell BOUNDS 0 0 1 "+strconv.Itoa(1+n%2))
+		definition := hook(name, "WITHIN fleet DWELL 0.02 SILENT 0.01 DETECT enter,exit,dwell,silent,back BOUNDS 0 0 1 "+strconv.Itoa(1+n%2))
 		d := &definition.Delivery
 		d.URLs, d.Batch = []string{"http://receiver.test/" + strconv.Itoa(l.rng.IntN(2))}, 4*l.rng.IntN(2)
 		d.HasHold, d.Hold = true, []time.Duration{0, 50 * time.Millisecond, time.Hour}[l.rng.IntN(3)]

@@ -31,6 +31,7 @@ func (e *Engine) Watch(q *query.Query, send func(body []byte, seq uint64), subsc
 	e.mu.lastLive++
 	h := hooks.NewLive(liveIDs|e.mu.lastLive, q)
 	e.mu.hooks.Put(h)
+	e.mu.hooks.AwaitReports(h, e.Now())
 	for _, z := range q.Fence.Zones {
 		e.mu.hooks.SetZone(h, z)
 	}

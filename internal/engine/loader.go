@@ -29,7 +29,7 @@ func (l *loader) load(batch []byte) error {
 
 func (l *loader) take(rec record.Record) error {
 	switch rec.(type) {
-	case *record.SetVisit, *record.EndVisit, *record.Sequence:
+	case *record.SetVisit, *record.EndVisit, *record.SetSilence, *record.Sequence:
 		return l.apply(rec) // these come between a fenced collection's objects, and do not look at them
 	}
 	set, isSet := rec.(*record.SetObject)

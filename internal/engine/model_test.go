@@ -36,7 +36,7 @@ type modelFence struct {
 	needsSpeed       bool
 	margin           float64
 	marginByAccuracy bool
-	dwell            time.Duration
+	dwell, silent    time.Duration
 	deadline         time.Duration
 	zoned            bool
 	zones            map[string]geo.Geometry
@@ -47,7 +47,8 @@ type place struct{ zone, id string }
 
 type modelVisit struct {
 	entered, reported time.Duration
-	dwelled           bool
+	heard             time.Duration // its last report, or when the server began to wait for one
+	dwelled, silent   bool
 	group             string // learned from its first event
 }
 
@@ -57,7 +58,11 @@ type modelEvent struct {
 }
 
 func (f *modelFence) stateful() bool {
-	return f.zoned || f.margin > 0 || f.marginByAccuracy || f.dwell > 0
+	return f.zoned || f.margin > 0 || f.marginByAccuracy || f.dwell > 0 || f.silent > 0
+}
+
+func (f *modelFence) awaitsReports() bool {
+	return f.silent > 0 && f.hears("set") && (f.detects("silent") || f.detects("back"))
 }
 
 func (f *modelFence) detects(detect string) bool {
@@ -90,7 +95,7 @@ func (m *model) raise(f *modelFence, p place, command, detect string, v *modelVi
 }
 
 func (m *model) lasted(v *modelVisit, reported time.Duration) *float64 {
-	if v.reported != 0 && reported != 0 {
+	if v.reported != 0 && reported >= v.reported {
 		return new((reported - v.reported).Seconds())
 	}
 	return new((m.now - v.entered).Seconds())
@@ -104,7 +109,7 @@ func (m *model) eachZone(id string, visit func(*modelFence, place)) {
 			visit(m.fences[name], place{zone, id})
 		}
 	}
-	order := []string{"", "cross", "exit", "outside", "enter", "inside"}
+	order := []string{"back", "", "cross", "exit", "outside", "enter", "inside"}
 	slices.SortStableFunc(m.events[first:], func(a, b modelEvent) int {
 		return slices.Index(order, a.Detect) - slices.Index(order, b.Detect)
 	})
@@ -118,6 +123,12 @@ func (m *model) set(id string, o modelObject, reported time.Duration) {
 		was, margin := f.matches(id) && f.holds(p.zone, old, 0), 0.0
 		if f.stateful() {
 			was = v != nil
+		}
+		if v != nil {
+			if v.silent {
+				m.raise(f, p, "set", "back", v).Duration = new((m.now - v.heard).Seconds())
+			}
+			v.heard, v.silent = m.now, false
 		}
 		if was {
 			if margin = f.margin; f.marginByAccuracy {
@@ -148,7 +159,7 @@ func passesThrough(zone geo.Geometry, from, to geo.Point) bool {
 
 func (m *model) comeIn(f *modelFence, p place, was bool, command string, reported time.Duration) {
 	if !was || f.visits[p] == nil {
-		f.visits[p] = &modelVisit{entered: m.now, reported: reported}
+		f.visits[p] = &modelVisit{entered: m.now, heard: m.now, reported: reported}
 	}
 	if !was {
 		m.raise(f, p, command, "enter", f.visits[p])
@@ -213,6 +224,9 @@ func (m *model) define(f *modelFence) {
 		if _, kept := f.zones[p.zone]; kept {
 			f.visits[p] = v
 		}
+		if !f.awaitsReports() || !old.awaitsReports() {
+			v.heard, v.silent = m.now, false
+		}
 	}
 }
 
@@ -222,6 +236,7 @@ func (m *model) advance(d time.Duration) {
 		maps.DeleteFunc(m.fences, func(_ string, f *modelFence) bool { return f.deadline != 0 && f.deadline <= m.now })
 		for _, f := range m.fences {
 			m.dwell(f)
+			m.fallSilent(f)
 		}
 		for id, o := range m.objects {
 			if o.deadline != 0 && o.deadline <= m.now {
@@ -242,6 +257,26 @@ func (m *model) dwell(f *modelFence) {
 		if !v.dwelled && v.entered+f.dwell <= m.now {
 			v.dwelled = true
 			m.raise(f, p, "set", "dwell", v)
+		}
+	}
+}
+
+func (m *model) fallSilent(f *modelFence) {
+	for p, v := range f.visits {
+		if f.awaitsReports() && !v.silent && v.heard+f.silent <= m.now {
+			v.silent = true
+			m.raise(f, p, "set", "silent", v)
+		}
+	}
+}
+
+// postponeSilence is what a late report does for its object, and a start for all.
+func (m *model) postponeSilence(ids func(string) bool) {
+	for _, f := range m.fences {
+		for p, v := range f.visits {
+			if ids(p.id) && !v.silent {
+				v.heard = m.now
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -85,6 +86,16 @@ func notFound(c *keyed) error {
 // deadline turns a time to live into a time. One that has passed is now.
 func (tx *Tx) deadline(ttl time.Duration) int64 { return tx.now + int64(max(0, ttl)) }
 
+// saneLead is how far ahead of the server's clock a device's may be, and still be believed.
+const saneLead = 5 * time.Minute
+
+// late reports whether a report with a device time is older than tx.old. One report from a clock that
+// is far ahead must not freeze its object, so it makes no believable report late.
+func (tx *Tx) late(at int64) bool {
+	horizon := tx.now + int64(saneLead)
+	return at != 0 && at < tx.old.At && (tx.old.At <= horizon || at > horizon)
+}
+
 // Set stores an object. It fails with ErrIDExists, ErrKeyNotFound or ErrIDNotFound if its condition
 // does not hold, and with ErrStale if the object has had a later report.
 func (tx *Tx) Set(s *Set) error {
@@ -96,14 +107,15 @@ func (tx *Tx) Set(s *Set) error {
 		return ErrIDExists
 	case !found && s.Only == IfPresent:
 		return notFound(c)
-	case found && s.At != 0 && s.At < tx.old.At:
+	case found && tx.late(s.At):
+		tx.e.mu.hooks.HearLate(s.Key, s.ID, tx.now)
 		tx.e.counters.staleReports.Add(1)
 		return ErrStale
 	}
 	tx.new = collection.Object{ID: s.ID, Geometry: s.Geometry, IsText: s.IsText, Text: s.Text, At: s.At}
 	if found {
 		// A report with no time of its own keeps the old one, so that late reports stay late.
-		tx.new.Fields, tx.new.At = tx.old.Fields, max(s.At, tx.old.At)
+		tx.new.Fields, tx.new.At = tx.old.Fields, cmp.Or(s.At, tx.old.At)
 	}
 	if len(s.Fields) > 0 {
 		tx.mergeFields(s.Fields)

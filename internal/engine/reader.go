@@ -129,3 +129,8 @@ func (r *Reader) Areas(key string, box geo.Rect, wanted func(*hooks.Hook) bool, 
 func (r *Reader) Occupants(h *hooks.Hook, fromZone, fromID string, yield func(hooks.Occupant) bool) {
 	r.registry().Occupants(h, fromZone, fromID, yield)
 }
+
+// Visits yields one object's open visits to hooks and channels, in no order.
+func (r *Reader) Visits(key, id []byte, yield func(*hooks.Hook, hooks.Occupant)) {
+	r.registry().Visits(key, id, yield)
+}

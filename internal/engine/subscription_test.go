@@ -77,11 +77,13 @@ func TestSubscriptionBodies(t *testing.T) {
 	full.Delivery.Body = record.BodyFull
 	f.define(subscription("thin", "object.set"))
 	f.define(full)
-	f.set(point("acme:fleet", "a", 1, 2, "n", "3"))
+	report := point("acme:fleet", "a", 1, 2, "n", "3")
+	report.At = epoch.UnixNano() - 1e9
+	f.set(report)
 	const start = `{"type":"object.set","timestamp":"2030-01-02T03:04:05Z","account":"acme","data":{"key":"acme:fleet","id":"a"`
 	f.expectBodies(
 		start+`},"event_id":"evt_X_3","job_id":"job_X_3"}`,
-		start+`,"object":{"type":"Point","coordinates":[2,1]},"fields":{"n":3}},"event_id":"evt_X_3","job_id":"job_X_4"}`,
+		start+`,"object":{"type":"Point","coordinates":[2,1]},"fields":{"n":3},"at":"2030-01-02T03:04:04Z"},"event_id":"evt_X_3","job_id":"job_X_4"}`,
 	)
 }
 

@@ -41,8 +41,8 @@ func (e *Engine) timerLoop() {
 	}
 }
 
-// RunTimers is one pass of the timer loop. It expires objects and hooks and raises dwell events, in
-// the order in which they fell due, and returns how long it is until the next is.
+// RunTimers is one pass of the timer loop. It expires objects and hooks and raises dwell and silent
+// events, in the order in which they fell due, and returns how long it is until the next is.
 func (e *Engine) RunTimers() time.Duration {
 	tx := e.beginOwn("")
 	next, began := e.mu.nextDue(), time.Now()
@@ -86,8 +86,8 @@ func (e *Engine) wakeTimersIfDue() {
 func (tx *Tx) fire(t hooks.Timer) {
 	var err error
 	switch {
-	case t.Dwell:
-		err = tx.dwell(t)
+	case t.Dwell, t.Silent:
+		err = tx.fireForVisit(t)
 	case tx.hasEarlierExpiry(t.Hook):
 		err = ErrQueueFull
 	default:
@@ -109,7 +109,8 @@ func (tx *Tx) hasEarlierExpiry(h *hooks.Hook) bool {
 	return ok && deadline < h.Deadline || c.overdue.hasBefore(h.Deadline)
 }
 
-func (tx *Tx) dwell(t hooks.Timer) error {
+// fireForVisit raises a dwell or a silent event.
+func (tx *Tx) fireForVisit(t hooks.Timer) error {
 	key, m := []byte(t.Hook.Key), tx.mark()
 	// A visit ends with its object, so the object is there.
 	c, id := tx.find(key), []byte(t.ID)

@@ -30,9 +30,11 @@ const (
 	Outside
 	Cross
 	Dwell
+	Silent
+	Back
 )
 
-var detectNames = [...]string{"enter", "exit", "inside", "outside", "cross", "dwell"}
+var detectNames = [...]string{"enter", "exit", "inside", "outside", "cross", "dwell", "silent", "back"}
 
 // String names the set's first kind, as events and DETECT spell it.
 func (d Detect) String() string {
@@ -53,6 +55,7 @@ type Fence struct {
 	Margin      float64 // in metres, unless MarginField is set
 	MarginField string
 	Dwell       time.Duration // 0 if not given
+	Silent      time.Duration // likewise
 
 	Zoned   bool
 	Zones   []Zone
@@ -81,11 +84,19 @@ func (p *parser) fenceOption(o option) {
 	case optMargin:
 		p.margin()
 	case optDwell:
-		word := p.Peek(0)
-		if f.Dwell = p.Seconds(); f.Dwell <= 0 {
-			p.Fail(args.InvalidBecause(word, "DWELL takes a number of seconds above 0"))
-		}
+		f.Dwell = p.period(o)
+	case optSilent:
+		f.Silent = p.period(o)
 	}
+}
+
+func (p *parser) period(o option) time.Duration {
+	word := p.Peek(0)
+	seconds := p.Seconds()
+	if seconds <= 0 {
+		p.Fail(args.InvalidBecause(word, optionNames[o]+" takes a number of seconds above 0"))
+	}
+	return seconds
 }
 
 func (p *parser) detect() {
@@ -119,16 +130,19 @@ func (p *parser) margin() {
 }
 
 func (p *parser) checkFence() {
-	p.refuse("when FENCE is specified", optCursor)
+	p.refuse("when FENCE is specified", optCursor, optWithTime)
 	if p.given[optDwell] {
 		p.refuse("when DWELL is specified", optNoDwell)
 	} else if p.fence.Detect&Dwell != 0 {
 		p.notAllowed("DETECT dwell", "when DWELL is not specified")
 	}
+	if wanted := p.fence.Detect & (Silent | Back); wanted != 0 && !p.given[optSilent] {
+		p.notAllowed("DETECT "+wanted.String(), "when SILENT is not specified")
+	}
 }
 
 func (p *parser) roam() {
-	p.refuse("when ROAM is specified", optMargin, optDwell, optBuffer)
+	p.refuse("when ROAM is specified", optMargin, optDwell, optSilent, optBuffer)
 	roam := &Roam{Key: string(p.name()), Pattern: p.pattern(), Meters: meters(&p.Scanner)}
 	if p.Keyword("SCAN") {
 		roam.Scan = p.pattern()

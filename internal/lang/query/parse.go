@@ -41,6 +41,7 @@ const (
 	optAsc
 	optDesc
 	optNoFields
+	optWithTime
 	optDistance
 	optSparse
 	optClip
@@ -51,6 +52,7 @@ const (
 	optNoDwell
 	optMargin
 	optDwell
+	optSilent
 	// These may be repeated.
 	optMatch
 	optWhere
@@ -60,8 +62,8 @@ const (
 )
 
 var optionNames = [...]string{
-	"LIMIT", "CURSOR", "AFTER", "ASC", "DESC", "NOFIELDS", "DISTANCE", "SPARSE", "CLIP", "BUFFER",
-	"FENCE", "DETECT", "COMMANDS", "NODWELL", "MARGIN", "DWELL",
+	"LIMIT", "CURSOR", "AFTER", "ASC", "DESC", "NOFIELDS", "WITHTIME", "DISTANCE", "SPARSE", "CLIP", "BUFFER",
+	"FENCE", "DETECT", "COMMANDS", "NODWELL", "MARGIN", "DWELL", "SILENT",
 	"MATCH", "WHERE", "WHEREIN", "WHEREEVAL", "WHEREEVALSHA",
 }
 
@@ -114,7 +116,7 @@ func Parse(words [][]byte, o Options) (*Query, error) {
 		return nil, err
 	}
 	q.Distance = p.given[optDistance] && (q.Verb == Nearby || p.fenced() && !p.fence.Zoned)
-	q.NoFields, q.desc = p.given[optNoFields], p.given[optDesc]
+	q.NoFields, q.WithTime, q.desc = p.given[optNoFields], p.given[optWithTime], p.given[optDesc]
 	if !p.given[optLimit] {
 		q.limit = defaultLimit
 		if q.Output.Form == Count || q.sparse > 0 {
@@ -171,7 +173,7 @@ func (p *parser) option() bool {
 		q.sparse = p.IntIn(1, maxSparse)
 	case optBuffer:
 		p.buffer()
-	case optDetect, optCommands, optNoDwell, optMargin, optDwell:
+	case optDetect, optCommands, optNoDwell, optMargin, optDwell, optSilent:
 		p.fenceOption(o)
 	case optMatch, optWhere, optWhereIn, optWhereEval, optWhereEvalSHA:
 		p.filterOption(o)
@@ -211,7 +213,7 @@ func (p *parser) checkOptions() {
 	if p.fenced() {
 		p.checkFence()
 	} else {
-		p.refuse("when FENCE is not specified", optDetect, optMargin, optDwell)
+		p.refuse("when FENCE is not specified", optDetect, optMargin, optDwell, optSilent)
 	}
 }
 

@@ -70,6 +70,7 @@ type Query struct {
 	Filter   *filter.Filter // nil without MATCH and WHERE
 	Output   Output
 	NoFields bool
+	WithTime bool // each result ends with the device's time
 	Distance bool // only for Nearby, and for a fence without ZONES
 
 	// Area includes BUFFER and CLIPBY. For Nearby it is the circle of a fence or

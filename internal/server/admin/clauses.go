@@ -17,7 +17,7 @@ func readGeofence(h *hooks.Hook, zones []query.Zone) *geofence {
 	q, f := h.Query, h.Query.Fence
 	g := &geofence{Mode: strings.ToLower(q.Verb.String()), Commands: f.Commands, MarginField: f.MarginField}
 	g.BufferProperty = f.Buffer.Property
-	for d := query.Enter; d <= query.Dwell; d <<= 1 {
+	for d := query.Enter; d != 0; d <<= 1 {
 		if f.Detect&d != 0 {
 			g.Detect = append(g.Detect, d.String())
 		}

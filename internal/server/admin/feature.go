@@ -1,6 +1,8 @@
 package admin
 
 import (
+	"time"
+
 	"github.com/tidwall/gjson"
 
 	"latlng/collection"
@@ -23,6 +25,9 @@ func separate(text []byte) []byte {
 // hold the object's fields, over any properties that it was stored with.
 func appendFeature(dst []byte, o *collection.Object) []byte {
 	dst = gjson.AppendJSONString(append(dst, `{"type":"Feature","id":`...), string(o.ID))
+	if o.At != 0 {
+		dst = append(time.Unix(0, o.At).UTC().AppendFormat(append(dst, `,"at":"`...), time.RFC3339Nano), '"')
+	}
 	dst = append(dst, `,"geometry":`...)
 	var properties gjson.Result
 	switch kind := o.Geometry.Type(); {

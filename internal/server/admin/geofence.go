@@ -24,6 +24,7 @@ type geofence struct {
 	MarginM        *float64 `json:"margin_m,omitzero"`
 	MarginField    string   `json:"margin_field,omitzero"`
 	DwellS         *float64 `json:"dwell_s,omitzero"`
+	SilentS        *float64 `json:"silent_s,omitzero"`
 	BufferM        *float64 `json:"buffer_m,omitzero"`
 	BufferProperty string   `json:"buffer_property,omitzero"`
 
@@ -207,7 +208,7 @@ type binding[T any] struct {
 }
 
 func (g *geofence) amounts() []binding[*float64] {
-	return []binding[*float64]{{"margin_m", "MARGIN", &g.MarginM}, {"dwell_s", "DWELL", &g.DwellS}, {"buffer_m", "BUFFER", &g.BufferM}}
+	return []binding[*float64]{{"margin_m", "MARGIN", &g.MarginM}, {"dwell_s", "DWELL", &g.DwellS}, {"silent_s", "SILENT", &g.SilentS}, {"buffer_m", "BUFFER", &g.BufferM}}
 }
 
 func (g *geofence) switches() []binding[bool] {

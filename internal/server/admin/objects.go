@@ -40,6 +40,14 @@ func getObject(x *exchange) error {
 	return x.send(http.StatusOK, geoJSON, text)
 }
 
+func listVisits(x *exchange) error {
+	c := &command.Visits{Key: []byte(x.r.PathValue("key")), ID: []byte(x.r.PathValue("id"))}
+	if err := x.do(c); err != nil || c.Missing != nil {
+		return cmp.Or(err, c.Missing)
+	}
+	return x.reply(http.StatusOK, map[string][]command.Visit{"visits": c.Visits})
+}
+
 // A searchRequest is a search as JSON. Its members mean what they do in a geofence. With no area it
 // is a SCAN.
 type searchRequest struct {

@@ -63,6 +63,7 @@ func routes() []route {
 		{"GET", "/collections", access.Read, listCollections, []string{"match", "include"}},
 		{"GET", "/collections/{key}/objects", access.Read, listObjects, []string{"bbox", "match", "where", "sparse", "cursor", "limit"}},
 		{"GET", "/collections/{key}/objects/{id}", access.Read, getObject, nil},
+		{"GET", "/collections/{key}/objects/{id}/visits", access.Read, listVisits, nil},
 		{"POST", "/collections/{key}/search", access.Read, searchObjects, nil},
 		{"GET", "/collections/{key}/map/objects", access.Read, surveyObjects, surveyParameters},
 		{"GET", "/collections/{key}/map/fences", access.Read, surveyFences, surveyParameters},

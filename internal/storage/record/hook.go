@@ -159,6 +159,17 @@ type EndVisit struct {
 	ID   []byte
 }
 
+// SetSilence notes that a visitor of a fence with SILENT has fallen silent, or is back.
+type SetSilence struct {
+	Hook  uint64
+	Zone  []byte
+	ID    []byte
+	Since int64 // the server's time of its last report; 0 if it is back
+}
+
+// Kind implements Record.
+func (*SetSilence) Kind() Kind { return KindSetSilence }
+
 // Kind implements Record.
 func (*SetHook) Kind() Kind { return KindSetHook }
 
@@ -258,4 +269,11 @@ func (r *EndVisit) fields(c *codec) {
 	c.uint("hook", &r.Hook)
 	c.bytes("zone", &r.Zone)
 	c.bytes("id", &r.ID)
+}
+
+func (r *SetSilence) fields(c *codec) {
+	c.uint("hook", &r.Hook)
+	c.bytes("zone", &r.Zone)
+	c.bytes("id", &r.ID)
+	c.time("since", &r.Since)
 }

@@ -46,6 +46,7 @@ const (
 	KindDeleteZone Kind = 19
 	KindSetVisit   Kind = 20
 	KindEndVisit   Kind = 21
+	KindSetSilence Kind = 27
 
 	KindWebhookEnqueue        Kind = 32
 	KindWebhookAck            Kind = 33
@@ -90,6 +91,7 @@ var kinds = [...]kindInfo{
 	KindDeleteZone:            describe[DeleteZone]("DeleteZone"),
 	KindSetVisit:              describe[SetVisit]("SetVisit"),
 	KindEndVisit:              describe[EndVisit]("EndVisit"),
+	KindSetSilence:            describe[SetSilence]("SetSilence"),
 	KindWebhookEnqueue:        describe[WebhookEnqueue]("WebhookEnqueue"),
 	KindWebhookAck:            describe[WebhookAck]("WebhookAck"),
 	KindWebhookRetryScheduled: describe[WebhookRetryScheduled]("WebhookRetryScheduled"),

@@ -56,6 +56,7 @@ var format = []struct {
 	{&DeleteZone{7, key}, "130307016b"},
 	{&SetVisit{7, key, id, Group{1, 11: 2}, 3, 4, true}, "141407016b0161010000000000000000000002060801"},
 	{&EndVisit{7, key, id}, "150507016b0161"},
+	{&SetSilence{7, key, id, 1}, "1b0607016b016102"},
 	{
 		&WebhookEnqueue{Job: 1, Event: 2, Start: 3, Hook: 4, Lane: LaneSubscription, Time: 5, Account: []byte("c"), Key: key, ID: id, Order: 6, Body: []byte("{}")},
 		"201001020304010a0163016b016106027b7d",
