@@ -7,6 +7,7 @@
 package access
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,27 +26,30 @@ var (
 	ErrDenied = errors.New("NOPERM")
 )
 
-// A Role is a level of rights. Each includes those below it.
+// A Role is a level of rights. Each includes those below it, except that Read does not include Report.
 type Role uint8
 
 // The roles, in rising order.
 const (
 	Anyone Role = iota // needs no sign-in; no user has it
+	Report             // may store positions, and read nothing
 	Read
 	Write
 	Admin
 )
 
-var roleNames = [...]string{Anyone: "anyone", Read: "read", Write: "write", Admin: "admin"}
+var roleNames = [...]string{Anyone: "anyone", Report: "report", Read: "read", Write: "write", Admin: "admin"}
 
 func (r Role) String() string { return roleNames[r] }
+
+func (r Role) includes(other Role) bool { return r >= other && (r != Read || other != Report) }
 
 // ParseRole reads the name of a role that a user can have.
 func ParseRole(name string) (Role, error) {
 	if i := slices.Index(roleNames[:], strings.ToLower(name)); i > int(Anyone) {
 		return Role(i), nil
 	}
-	return Anyone, fmt.Errorf("role %q is not read, write or admin", name)
+	return Anyone, fmt.Errorf("role %q is not report, read, write or admin", name)
 }
 
 // A User is a client whose identity is known. It holds no secret.
@@ -64,15 +68,17 @@ func (u *User) Allow(role Role) error {
 		return nil
 	case u == nil:
 		return ErrAuthRequired
-	case u.Role < role:
-		return fmt.Errorf("%w user %q needs the %s role", ErrDenied, u.Name, role)
+	case u.Role.includes(role):
+		return nil
+	case role == Report:
+		role = Write // the next above the user's own that has the right
 	}
-	return nil
+	return fmt.Errorf("%w user %q needs the %s role", ErrDenied, u.Name, role)
 }
 
 // AllowKey is Allow for an action on one collection.
 func (u *User) AllowKey(role Role, key []byte) error {
-	if err := u.Allow(max(role, Read)); err != nil {
+	if err := u.Allow(cmp.Or(role, Read)); err != nil {
 		return err
 	}
 	if !u.SeesKey(key) {
@@ -101,7 +107,7 @@ func (u *User) Confined() bool {
 // covers reports whether the user has every right of another. It compares patterns as text.
 func (u *User) covers(other *User) bool {
 	lacks := func(pattern string) bool { return !slices.Contains(u.Collections, pattern) }
-	return u.Role >= other.Role && (u.Account == "" || u.Account == other.Account) &&
+	return u.Role.includes(other.Role) && (u.Account == "" || u.Account == other.Account) &&
 		(len(u.Collections) == 0 || len(other.Collections) > 0 && !slices.ContainsFunc(other.Collections, lacks))
 }
 
