@@ -63,13 +63,15 @@ func registerRedisGeo(specs ...spec) {
 
 // A geoAdd is GEOADD.
 type geoAdd struct {
-	one    *Set // if it has one member: from the arena, so that a pipeline treats it as a SET
-	many   []engine.Set
-	counts bool // CH: moves are counted, as well as new members
+	key    []byte
+	one    *Set            // if it has one member: from the arena, so that a pipeline treats it as a SET
+	many   *engine.SetList // otherwise
+	counts bool            // CH: moves are counted, as well as new members
 }
 
 func parseGeoAdd(p *parser) command {
-	g, key, only := p.arena.newGeoAdd(), p.Next(), engine.Always
+	g, only := p.arena.newGeoAdd(), engine.Always
+	g.key = p.Next()
 	for options := true; options; {
 		switch {
 		case only != engine.IfPresent && p.Keyword("NX"):
@@ -85,7 +87,7 @@ func parseGeoAdd(p *parser) command {
 		}
 	}
 	read := func(s *engine.Set) {
-		s.Key, s.Only, s.Geometry, s.ID = key, only, geo.FromPoint(redisgeo.ReadPoint(&p.Scanner)), p.Next()
+		s.Key, s.Only, s.Geometry, s.ID = g.key, only, geo.FromPoint(redisgeo.ReadPoint(&p.Scanner)), p.Next()
 	}
 	switch words := p.Len(); {
 	case words == 0 || words%3 != 0:
@@ -94,10 +96,11 @@ func parseGeoAdd(p *parser) command {
 		g.one = p.arena.newSet()
 		read(&g.one.Set)
 	default:
-		g.many = make([]engine.Set, words/3)
-		for i := range g.many {
-			read(&g.many[i])
+		sets := make([]engine.Set, words/3)
+		for i := range sets {
+			read(&sets[i])
 		}
+		g.many = engine.NewSetList(sets)
 	}
 	return g
 }
@@ -109,23 +112,17 @@ func (g *geoAdd) run(x *call) error {
 			n++
 		}
 	}
-	err := g.place(x, count)
+	err := x.allow(g.key)
+	switch {
+	case err != nil:
+	case g.one != nil:
+		var effect engine.Effect
+		effect, err = x.tx.Place(&g.one.Set)
+		count(effect)
+	default:
+		err = x.tx.PlaceAll(g.many, count)
+	}
 	x.reply.Name("count").Int(n)
-	return err
-}
-
-func (g *geoAdd) place(x *call, count func(engine.Effect)) error {
-	if g.one == nil {
-		if err := x.allow(g.many[0].Key); err != nil {
-			return err
-		}
-		return x.tx.PlaceAll(g.many, count)
-	}
-	if err := x.allow(g.one.Key); err != nil {
-		return err
-	}
-	effect, err := x.tx.Place(&g.one.Set)
-	count(effect)
 	return err
 }
 

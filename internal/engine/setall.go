@@ -28,7 +28,7 @@ type SetList struct {
 	repeats bool // some id comes twice
 }
 
-// NewSetList does the work that needs no lock. The Sets must have one key, no condition, and no TTL that is over at once.
+// NewSetList does the work that needs no lock. The Sets must have one key, and no TTL that is over at once.
 func NewSetList(sets []Set) *SetList {
 	l := &SetList{sets: sets, ids: make([][]byte, len(sets)), points: make([]geo.Point, len(sets))}
 	seen := make(map[uint64]struct{}, len(sets))
@@ -52,38 +52,75 @@ const (
 // errRehearsed stops a Set that has been staged from being applied.
 var errRehearsed = errors.New("the write was only rehearsed")
 
-// SetAll stores the objects of a list, in order, and counts those that met ErrStale. After an error none is stored.
+// SetAll is PlaceAll that counts the Sets that came late.
 func (tx *Tx) SetAll(l *SetList) (late int, err error) {
+	err = tx.PlaceAll(l, func(e Effect) {
+		if e == Late {
+			late++
+		}
+	})
+	return late, err
+}
+
+// PlaceAll makes the Sets of a list, in order, and passes the effect of each to note. After an error none is stored.
+func (tx *Tx) PlaceAll(l *SetList, note func(Effect)) error {
 	if len(l.sets) > 1 { // one Set is whole by itself
 		defer tx.endList()
-		if err := tx.admitList(l); err != nil {
-			return 0, err
+		if err := tx.admitList(l.key, l.ids, ordinary, func() error { return tx.rehearseList(l) }); err != nil {
+			return err
 		}
 	}
 	for i := range l.sets {
-		if err := tx.Set(&l.sets[i]); errors.Is(err, ErrStale) {
-			late++
-		} else if err != nil {
-			return late, err
+		effect, err := tx.Place(&l.sets[i])
+		if err != nil {
+			return err
 		}
+		note(effect)
 	}
-	return late, nil
+	return nil
 }
 
-func (tx *Tx) admitList(l *SetList) error {
+// DeleteAll removes the objects that exist among some ids, and counts them. It is admitted as a SetList
+// is, so after an error none is removed.
+func (tx *Tx) DeleteAll(key []byte, ids [][]byte) (deleted int, err error) {
+	deleteEach := func() error {
+		for i := 0; i < len(ids) && tx.fits(0); i++ {
+			if err := tx.Delete(key, ids[i]); err == nil {
+				deleted++
+			} else if !absent(err) && !errors.Is(err, errRehearsed) {
+				return err
+			}
+		}
+		return nil
+	}
+	defer tx.endList()
+	if err := tx.admitList(key, ids, freesSpace, deleteEach); err != nil {
+		return 0, err
+	}
+	err = deleteEach()
+	return deleted, err
+}
+
+// admitList admits, as one, the writes to some objects that rehearse stages.
+func (tx *Tx) admitList(key []byte, ids [][]byte, u urgency, rehearse func() error) error {
 	// An expiry is a write of its own, which must not happen in the rehearsal.
-	if c := tx.find(l.key); c != nil && c.wakeAt != 0 {
-		for _, id := range l.ids {
-			if _, _, err := tx.load(l.key, id); err != nil {
+	if c := tx.find(key); c != nil && c.wakeAt != 0 {
+		for _, id := range ids {
+			if _, _, err := tx.load(key, id); err != nil {
 				return err
 			}
 		}
 	}
-	m := tx.mark()
-	err := tx.rehearseList(l)
+	m, counters := tx.mark(), &tx.e.counters
+	stale, failed := counters.staleReports.Load(), counters.evalErrors.Load()
+	tx.list = rehearsing
+	err := rehearse()
+	tx.list = noList
+	counters.staleReports.Store(stale)
+	counters.evalErrors.Store(failed)
 	if err != nil {
 		tx.slowWork = nil
-	} else if err = tx.admit(m, ordinary); err == nil {
+	} else if err = tx.admit(m, u); err == nil {
 		tx.list, tx.listRoom = admitted, tx.batch.Len()-m.batch
 	}
 	tx.discard(m)
@@ -93,18 +130,10 @@ func (tx *Tx) admitList(l *SetList) error {
 // prefetchStep is how many Sets are warmed at a time. More would evict each other before their turn.
 const prefetchStep = 16
 
-// rehearseList stages a list, and leaves all else as it was.
+// rehearseList stages a list, and leaves its objects as they were.
 func (tx *Tx) rehearseList(l *SetList) error {
-	counters := &tx.e.counters
-	stale, failed := counters.staleReports.Load(), counters.evalErrors.Load()
 	moves := trialMoves{state: &tx.e.mu.state, key: l.key}
-	defer func() {
-		moves.undo()
-		counters.staleReports.Store(stale)
-		counters.evalErrors.Store(failed)
-		tx.list = noList
-	}()
-	tx.list = rehearsing
+	defer moves.undo()
 	// A roaming fence sees the other objects of the list.
 	dependent := l.repeats || tx.e.mu.hooks.Fenced(l.key)
 	for i := 0; i < len(l.sets) && tx.fits(0); i++ {
@@ -112,8 +141,8 @@ func (tx *Tx) rehearseList(l *SetList) error {
 			end := min(i+prefetchStep, len(l.sets))
 			tx.Prefetch(l.key, l.ids[i:end], l.points[i:end])
 		}
-		tx.new.ID = nil // and so it stays, if the report is late
-		if err := tx.Set(&l.sets[i]); !errors.Is(err, errRehearsed) && !errors.Is(err, ErrStale) {
+		tx.new.ID = nil // and so it stays, if the Set is skipped
+		if _, err := tx.Place(&l.sets[i]); err != nil && !errors.Is(err, errRehearsed) {
 			return err
 		}
 		if dependent && tx.new.ID != nil {
@@ -123,7 +152,7 @@ func (tx *Tx) rehearseList(l *SetList) error {
 	return nil
 }
 
-// admitInList is admit for one Set of a list.
+// admitInList is admit for one write of a list.
 func (tx *Tx) admitInList(m mark) error {
 	if tx.e.mu.lastNumber != m.lastNumber {
 		tx.stageSequence()
