@@ -19,12 +19,16 @@ type rectangle struct {
 	Quadkey string      `json:"quadkey,omitzero"`
 }
 
+// eastOf returns the east of a bbox as BOUNDS takes it. In RFC 7946 a box whose west is the greater
+// crosses 180°, which BOUNDS does by going past it.
+func eastOf(bbox *[4]float64) float64 { return geo.EastOf(bbox[0], bbox[2]) }
+
 func (r *rectangle) words() ([]string, error) {
 	switch {
 	case count(r.BBox != nil, r.Geohash != "", r.Tile != nil, r.Quadkey != "") != 1:
 		return nil, badMemberf("", "give one of bbox, geohash, tile and quadkey")
 	case r.BBox != nil:
-		return []string{"BOUNDS", number(r.BBox[1]), number(r.BBox[0]), number(r.BBox[3]), number(r.BBox[2])}, nil
+		return []string{"BOUNDS", number(r.BBox[1]), number(r.BBox[0]), number(r.BBox[3]), number(eastOf(r.BBox))}, nil
 	case r.Tile != nil:
 		return []string{"TILE", strconv.Itoa(r.Tile[0]), strconv.Itoa(r.Tile[1]), strconv.Itoa(r.Tile[2])}, nil
 	case r.Geohash != "":
@@ -92,7 +96,7 @@ func (g *geofence) circleWords(s *search) ([]string, error) {
 		return nil, badMember("area", err)
 	}
 	switch {
-	case gjson.GetBytes(g.Area, "type").Str != "Point":
+	case gjson.GetBytes(g.Area, "type").Str != "Point" || shape.Empty():
 		return nil, badMemberf("area", "must be a Point, since it is the centre of a circle")
 	case g.RadiusM == nil && (s.fenced() || verb != "NEARBY"):
 		return nil, missing("radius_m")

@@ -17,6 +17,8 @@ type coordinates struct {
 	maxLon float64
 	points []Point // backs all the paths
 	err    error   // the first; after it, no array has more items
+
+	known int // how many values come before the first null in any position of this part
 }
 
 func parseCoordinates(k kind, text string) (node, error) {
@@ -26,6 +28,9 @@ func parseCoordinates(k kind, text string) (node, error) {
 		c.maxLon = 180
 	}
 	n := node{kind: k}
+	if n.simple() && strings.TrimLeft(text[1:], " \t\r\n")[0] == ']' {
+		return node{kind: k + multi, single: true}, nil
+	}
 	if n.simple() {
 		c.part(&n)
 		return n, c.err
@@ -131,6 +136,8 @@ func shortDecimal(text string) (x float64, length int) {
 
 // part reads a point, a line or a polygon.
 func (c *coordinates) part(n *node) {
+	c.known = maxValues
+	defer c.dropUnknown(n)
 	switch n.kind {
 	case kindPoint:
 		start := len(c.points)
@@ -144,6 +151,19 @@ func (c *coordinates) part(n *node) {
 		}
 		c.require(len(n.paths) > 0, "a polygon has no ring")
 	}
+}
+
+// dropUnknown takes a height or a measure from all of a part if it is null anywhere, since no number could stand for it.
+func (c *coordinates) dropUnknown(n *node) {
+	kept := c.known - 2
+	if kept >= int(n.extras) {
+		return
+	}
+	var extra []float64
+	for values := range slices.Chunk(n.extra, int(n.extras)) {
+		extra = append(extra, values[:kept]...)
+	}
+	n.extra, n.extras = extra, uint8(kept)
 }
 
 func (c *coordinates) checkRing(ring []Point) {
@@ -163,19 +183,28 @@ func (c *coordinates) path(n *node) []Point {
 	return path
 }
 
+// maxValues are a longitude, a latitude, a height and a measure.
+const maxValues = 4
+
 // position keeps up to four values. A part's first position decides how many:
 // later ones are padded with zeros or cut, but a flat part cannot gain a height.
 func (c *coordinates) position(n *node, first bool) {
-	var values [4]float64
+	var values [maxValues]float64
 	count := 0
 	for c.open(); c.more(); {
-		if x := c.number(); count < len(values) {
+		var x float64
+		if count >= 2 && c.text[0] == 'n' {
+			c.text, c.known = c.text[len("null"):], min(c.known, count)
+		} else {
+			x = c.number()
+		}
+		if count < len(values) {
 			values[count] = x
 			count++
 		}
 	}
 	c.require(count >= 2, "a position needs a longitude and a latitude")
-	c.require(first || count == 2 || n.extras > 0, "a position has a height, but the first of its line or polygon has none")
+	c.require(first || count == 2 || n.extras > 0 || c.known == 2, "a position has a height, but the first of its line or polygon has none")
 	if c.err != nil {
 		return
 	}

@@ -60,6 +60,7 @@ const multi = kindMultiPoint - kindPoint
 // A node is one GeoJSON object, or one part of a Multi geometry.
 type node struct {
 	kind     kind
+	single   bool      // an empty Point, LineString or Polygon: it is held as the empty Multi kind, and differs only in name
 	extras   uint8     // values after the latitude in each position: 0, 1 or 2
 	paths    [][]Point // of a simple kind: the point, the line, or the rings
 	extra    []float64 // extras values for each position of paths
@@ -69,6 +70,13 @@ type node struct {
 }
 
 func (n *node) simple() bool { return n.kind <= kindPolygon }
+
+func (n *node) typeName() string {
+	if n.single {
+		return kinds[n.kind-multi].name
+	}
+	return kinds[n.kind].name
+}
 
 // each visits n and all the nodes below it.
 func (n *node) each(visit func(*node)) {
@@ -206,7 +214,7 @@ func (g Geometry) Type() string {
 	case g.shape == nil:
 		return ""
 	}
-	return kinds[g.shape.root.kind].name
+	return g.shape.root.typeName()
 }
 
 // Members returns a JSON object of the id, properties and foreign members, or

@@ -62,7 +62,7 @@ func (g Geometry) AppendValidJSON(dst []byte) []byte {
 
 func (n *node) appendJSON(dst []byte) []byte {
 	dst = append(dst, `{"type":"`...)
-	dst = append(dst, kinds[n.kind].name...)
+	dst = append(dst, n.typeName()...)
 	dst = append(dst, `","`...)
 	dst = append(dst, kinds[n.kind].content...)
 	dst = n.appendContent(append(dst, `":`...))

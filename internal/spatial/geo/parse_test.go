@@ -51,6 +51,19 @@ var normalForms = map[string]string{
 	`{"type":"Feature","geometry":null,"id":1}`:       `{"type":"Feature","geometry":null,"id":1,"properties":{}}`,
 	pointFeature(`,"properties":null,"id":"a \" [b"`): "",
 
+	typed("Point", "[1,2,null]"):                    somePoint,
+	typed("Point", "[1,2,3,null]"):                  typed("Point", "[1,2,3]"),
+	typed("LineString", "[[1,2,null],[3,4,5]]"):     typed("LineString", "[[1,2],[3,4]]"),
+	typed("LineString", "[[1,2,5],[3,4,null]]"):     typed("LineString", "[[1,2],[3,4]]"),
+	typed("LineString", "[[1,2],[3,4,null]]"):       typed("LineString", "[[1,2],[3,4]]"),
+	typed("LineString", "[[1,2,5,6],[3,4,7,null]]"): typed("LineString", "[[1,2,5],[3,4,7]]"),
+	typed("MultiPoint", "[[1,2,null],[3,4,5]]"):     typed("MultiPoint", "[[1,2],[3,4,5]]"),
+	typed("Point", "[ ]"):                           typed("Point", "[]"),
+	typed("LineString", "[]"):                       "",
+	typed("Polygon", "[]"):                          "",
+
+	`{"type":"Feature","geometry":{"type":"Point","coordinates":[]},"properties":{"type":"Circle","radius":1}}`: "",
+
 	typed("Polygon", "[[[0,0,1],[4,0],[4,4],[0,0,2]],[[2,1],[3,1,5],[3,2],[2,1]]]"): typed("Polygon", "[[[0,0,1],[4,0,0],[4,4,0],[0,0,2]],[[2,1,0],[3,1,5],[3,2,0],[2,1,0]]]"),
 
 	`{ "coordinates": [1.50, 2e0], "a b": {"x": [1.50, 2]}, "features": 1, "type": "Point" }`: `{"type":"Point","coordinates":[1.5,2],"a b":{"x":[1.50,2]}}`,
@@ -92,7 +105,6 @@ var refusals = map[string]string{
 	typed("LineString", "[[1,2]]"):                  "invalid coordinates",
 	typed("LineString", "[[1,2],[3,4,5]]"):          "invalid coordinates",
 	typed("LineString", "[[0,0],[361,0]]"):          "longitude 361 is not between -360 and 360",
-	typed("Polygon", "[]"):                          "invalid coordinates",
 	typed("Polygon", "[[[0,0],[1,1],[0,0]]]"):       "invalid coordinates",
 	typed("Polygon", "[[[0,0],[1,0],[1,1],[0,1]]]"): "invalid coordinates",
 	typed("MultiPolygon", "[[]]"):                   "invalid coordinates",
@@ -126,7 +138,7 @@ func TestOnlyExplainGivesTheReason(t *testing.T) {
 		{typed("MultiPolygon", "[[[1,2]]]"), "invalid coordinates", "the numbers of a MultiPolygon must be 4 arrays deep"},
 		{typed("LineString", "[[1,2]]"), "invalid coordinates", "a line has fewer than two positions"},
 		{typed("LineString", "[[1,2],[3,4,5]]"), "invalid coordinates", "a position has a height"},
-		{typed("Polygon", "[]"), "invalid coordinates", "a polygon has no ring"},
+		{typed("MultiPolygon", "[[]]"), "invalid coordinates", "a polygon has no ring"},
 		{typed("Polygon", "[[]]"), "invalid coordinates", "a ring has fewer than three corners"},
 		{typed("Polygon", "[[[0.5,2],[1,0],[1,1],[0,1]]]"), "invalid coordinates", "a ring must end where it begins, at [0.5,2]"},
 		{pointFeature(`,"properties":{"type":"Circle","radius":-1}`), "invalid circle radius", "it must be a number from 0 up"},
@@ -180,6 +192,7 @@ func TestDescription(t *testing.T) {
 	for in, want := range map[string]description{
 		typed("Point", "[1,2,3]"):                          {"Point", Point{1, 2}, 3, 1, "", []Rect{rect(1, 2, 1, 2)}},
 		typed("LineString", "[[175,0,9],[190.1,2,9]]"):     {"LineString", Point{-177.45, 1}, 0, 2, "", []Rect{rect(-180, 0, -169.9, 2), rect(175, 0, 180, 2)}},
+		typed("Point", "[]"):                               {"Point", Point{}, 0, 0, "", nil},
 		`{"type":"Feature","geometry":null}`:               {"Feature", Point{}, 0, 0, `{"properties":{}}`, nil},
 		`{"type":"Point","coordinates":[1,2,3],"id":true}`: {"Point", Point{1, 2}, 3, 1, `{"id":true}`, []Rect{rect(1, 2, 1, 2)}},
 	} {

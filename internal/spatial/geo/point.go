@@ -80,6 +80,14 @@ func NewRect(minLat, minLon, maxLat, maxLon float64) (Rect, error) {
 	return Rect{Point{minLon, minLat}, Point{maxLon, maxLat}}.folded(), nil
 }
 
+// EastOf returns lon, or the same meridian a turn further east if lon is less than west.
+func EastOf(west, lon float64) float64 {
+	if lon < west {
+		return shift(lon, 1)
+	}
+	return lon
+}
+
 // folded returns the same places as a box within ±360 and ±90.
 func (r Rect) folded() Rect {
 	r.Min.Lat, r.Max.Lat = clamp(r.Min.Lat, -90, 90), clamp(r.Max.Lat, -90, 90)
