@@ -104,12 +104,11 @@ func TestHookToolCreatesNothingFromBadInput(t *testing.T) {
 	server, receiver := harness.Start(t), harness.NewReceiver(t)
 	for _, c := range []struct{ from, to, flag, want string }{
 		{`"id": 7,`, `"id": 7,,`, "--within", "line 4: invalid JSON"},
-		{`"id": 7,`, ``, "--within", `feature 2: it has no name; choose one of its properties ["KIND"] with --name-from`},
-		{`[6,6]`, `[6,6000000]`, "--within", "give --crs EPSG:3857"},
+		{`"id": 7,`, ``, "--within", `feature 2: there is no id or name with a value among "KIND": say where the ids are with --name-from`},
+		{`[6,6]`, `[6,6000000]`, "--within", "--crs EPSG:3857"},
 		{`[5,6],[5,5]`, `[5,6]`, "--within", "line 4: feature 2: invalid coordinates: a ring must end"},
-		{`"features"`, `"crs": {"properties": {"name": "EPSG:27700"}}, "features"`, "--within", "not WGS 84"},
-		{"", "", "--crs=EPSG:27700", "ogr2ogr"},
-		{"\n]}", "]}" + twoSites, "--crs=EPSG:3857", "not in one FeatureCollection"},
+		{`"features"`, `"crs": {"properties": {"name": "British"}}, "features"`, "--within", "has no EPSG code"},
+		{"\n]}", "]}" + twoSites, "--within", `feature 3: feature 1 is named "Zürich" too`},
 		{`ü`, "\xfc", "--within", "not UTF-8"},
 		{"", "", "--name-from=KIND", `feature 2: feature 1 is named "shop" too`},
 		{"", "", "--schedule=soon", "schedule"},

@@ -12,7 +12,6 @@ import (
 	"github.com/gomodule/redigo/redis"
 	"github.com/spf13/cobra"
 
-	"latlng/internal/cli/fencefile"
 	"latlng/internal/cli/geofile"
 	"latlng/internal/cli/terminal"
 )
@@ -30,7 +29,7 @@ var (
 
 type hookOptions struct {
 	key, url, detect, nameFrom string
-	encoding, crs              string
+	file                       geofile.Options
 	each, zones, within        bool
 	meta                       []string
 	ttl, dwell, silent         time.Duration
@@ -47,10 +46,10 @@ func newHookCreateCommand(server *connection) *cobra.Command {
 	var o hookOptions
 	cmd := &cobra.Command{
 		Use:   "create NAME FILE",
-		Short: "Create or replace hooks from a GeoJSON file",
+		Short: "Create or replace hooks from a file of shapes",
 		Long: "Create or replace a hook whose fence is all of FILE, or of standard input if that is -.\n" +
-			"With --zones or --each, every Feature counts by itself, and is named by its id, else by its\n" +
-			"property id or name. A fault in the file or in a flag creates nothing.",
+			"With --zones or --each, every Feature counts by itself, and is named as import names it.\n" +
+			"FILE is anything that import reads. A fault in the file or in a flag creates nothing.",
 		Example: "  latlng hook create yard yard.geojson --key fleet --url https://example.com/geo --hold 24h\n" +
 			"  latlng hook create sites sites.geojson --zones --margin 30 --dwell 5m --key fleet --url https://example.com/geo\n" +
 			"  latlng hook create stores stores.geojson --each --buffer 200 --key fleet --url https://example.com/geo",
@@ -58,7 +57,7 @@ func newHookCreateCommand(server *connection) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			fences, err := o.read(cmd, args[0], args[1])
 			if err != nil {
-				return printable(fmt.Errorf("%s: %w", args[1], err))
+				return printable(err)
 			}
 			words, err := o.words(cmd)
 			if err != nil {
@@ -78,8 +77,7 @@ func (o *hookOptions) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&o.url, "url", "", "post events to this `URL`, or to the first of a list that takes them (required)")
 	flags.BoolVar(&o.zones, "zones", false, "make one hook with a zone for each Feature")
 	flags.BoolVar(&o.each, "each", false, "make a hook NAME:FEATURE for each Feature")
-	flags.StringVar(&o.nameFrom, "name-from", "", "name each Feature by this `property`")
-	addDecodingFlags(cmd, &o.encoding, &o.crs)
+	flags.StringVar(&o.nameFrom, "name-from", "", "name each Feature by this `property`, as --id does")
 	flags.BoolVar(&o.within, "within", false, "count a shape as inside only when all of it is")
 	flags.StringVar(&o.detect, "detect", "", "report this `list` of enter, exit, inside, outside, cross, dwell, silent and back (default enter,exit, and those of --dwell and --silent)")
 	flags.DurationVar(&o.dwell, "dwell", 0, "report a visit that lasts this long")
@@ -89,46 +87,10 @@ func (o *hookOptions) addFlags(cmd *cobra.Command) {
 	flags.StringArrayVar(&o.meta, "meta", nil, "put this `name=value` in each event; repeatable")
 	flags.DurationVar(&o.ttl, "ttl", 0, "delete the hook after this long")
 	ownerFlags.add(cmd)
+	addFileFlags(cmd, &o.file)
+	cmd.MarkFlagsMutuallyExclusive("name-from", "id", "row-ids")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("key"), cmd.MarkFlagRequired("url")))
 	cmd.MarkFlagsMutuallyExclusive("zones", "each")
-}
-
-func (o *hookOptions) read(cmd *cobra.Command, name, path string) ([]fence, error) {
-	in := cmd.InOrStdin()
-	if path != "-" {
-		f, err := os.Open(path)
-		if err != nil {
-			return nil, errors.Unwrap(err) // the caller names the file
-		}
-		defer f.Close()
-		in = f
-	}
-	points := 0
-	text, err := geofile.ReadWhole(in, o.encoding, o.crs, func(feature *geofile.Object) {
-		if _, _, _, isPoint := feature.Geometry.Bare(); isPoint {
-			points++
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	if points > 0 && !cmd.Flags().Changed("buffer") {
-		cmd.PrintErrf("note: the file has %s, and a point has no area to enter; --buffer makes it a circle\n", counted(points, "point"))
-	}
-	file := fencefile.File(text)
-	if !o.zones && !o.each {
-		area, err := file.Area()
-		return []fence{{name, redis.Args{"OBJECT", area}}}, err
-	}
-	zones, err := file.Zones(o.nameFrom)
-	if o.zones {
-		return []fence{{name, redis.Args{"ZONES", fencefile.Collection(zones)}}}, err
-	}
-	fences := make([]fence, len(zones))
-	for i, zone := range zones {
-		fences[i] = fence{name + ":" + zone.Name, redis.Args{"OBJECT", zone.Geometry.AppendJSON(nil)}}
-	}
-	return fences, err
 }
 
 // words are those of SETHOOK between the name and the area.
@@ -159,8 +121,8 @@ func (o *hookOptions) words(cmd *cobra.Command) (redis.Args, error) {
 	addIf(given("dwell"), "DWELL", o.dwell.Seconds())
 	addIf(given("silent"), "SILENT", o.silent.Seconds())
 	words = words.Add(fenceFlags.words(cmd)...)
-	if o.nameFrom != "" && !o.zones && !o.each {
-		return nil, errors.New("--name-from needs --zones or --each")
+	if o.nameFrom+o.file.ID != "" && !o.zones && !o.each {
+		return nil, errors.New("--name-from and --id need --zones or --each")
 	}
 	return words, cmp.Or(deliveryErr, metaErr)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/gomodule/redigo/redis"
 
@@ -22,22 +23,24 @@ type pipeline struct {
 	conn    redis.Conn
 	key     any // boxed once
 	args    []any
-	pending chan pendingRow
+	pending chan outcome  // each awaits a reply, unless it has an error and so was never sent
 	stop    chan struct{} // closed when no more rows should be sent
 	done    chan struct{} // closed when no more will be settled
 	err     error         // why; read after done
 }
 
-// A pendingRow awaits a reply, unless it has an error and so was never sent.
-type pendingRow struct {
+// An outcome is what became of a row.
+type outcome struct {
 	line int
+	at   time.Time
+	late bool // its object has a later time, and so did not move
 	err  error
 }
 
 var errStopped = errors.New("the pipeline has stopped")
 
-func startPipeline(conn redis.Conn, key string, settle func(line int, err error)) *pipeline {
-	p := &pipeline{conn: conn, key: key, pending: make(chan pendingRow, pipelineDepth), stop: make(chan struct{}), done: make(chan struct{})}
+func startPipeline(conn redis.Conn, key string, settle func(outcome)) *pipeline {
+	p := &pipeline{conn: conn, key: key, pending: make(chan outcome, pipelineDepth), stop: make(chan struct{}), done: make(chan struct{})}
 	go p.receive(settle)
 	return p
 }
@@ -57,7 +60,7 @@ func (p *pipeline) send(row *geofile.Row) error {
 		_ = p.conn.Flush() // the reply that would make room may be to a command still in the buffer
 	}
 	select {
-	case p.pending <- pendingRow{row.Line, row.Err}:
+	case p.pending <- outcome{line: row.Line, at: row.At, err: row.Err}:
 		return nil
 	case <-p.done:
 		return errStopped
@@ -68,6 +71,9 @@ func (p *pipeline) arguments(o *geofile.Object) []any {
 	p.args = append(p.args[:0], p.key, o.ID)
 	for _, f := range o.Fields {
 		p.args = append(p.args, "FIELD", f.Name, f.Argument())
+	}
+	if !o.At.IsZero() {
+		p.args = append(p.args, "AT", o.At.UTC().Format(time.RFC3339Nano))
 	}
 	// The server parses POINT faster than GeoJSON.
 	switch point, _, hasZ, bare := o.Geometry.Bare(); {
@@ -81,26 +87,27 @@ func (p *pipeline) arguments(o *geofile.Object) []any {
 	return p.args
 }
 
-func (p *pipeline) receive(settle func(line int, err error)) {
+func (p *pipeline) receive(settle func(outcome)) {
 	defer close(p.done)
 	refusals := 0
 	for row := range p.pending {
 		if row.err != nil {
-			settle(row.line, row.err)
+			settle(row)
 			continue
 		}
-		_, err := p.conn.Receive()
+		reply, err := p.conn.Receive()
 		switch _, refused := errors.AsType[redis.Error](err); {
 		case err == nil:
-			refusals = 0
-			settle(row.line, nil)
+			refusals, row.late = 0, reply == nil
+			settle(row)
 		case !refused:
-			p.err = fmt.Errorf("line %d: lost the connection, so rows from here on may not be stored: %w", row.line, err)
+			p.err = geofile.AtLine(row.line, fmt.Errorf("lost the connection, so rows from here on may not be stored: %w", err))
 			return
 		case p.err == nil:
-			settle(row.line, fmt.Errorf("the server refused it: %w", err))
+			row.err = fmt.Errorf("the server refused it: %w", err)
+			settle(row)
 			if refusals++; refusals == maxRefusals {
-				p.err = fmt.Errorf("line %d: the server refused %d rows on end, so later rows may not be stored: %w", row.line, refusals, err)
+				p.err = geofile.AtLine(row.line, fmt.Errorf("the server refused %d rows on end, so later rows may not be stored: %w", refusals, err))
 				close(p.stop)
 			}
 		}

@@ -1,22 +1,32 @@
-// Package fencefile reads the areas of fences from GeoJSON files.
+// Package fencefile makes the areas of fences from the Features of a file.
 package fencefile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
 	"github.com/tidwall/gjson"
 
+	"latlng/internal/cli/geofile"
 	"latlng/internal/lang/query"
 	"latlng/internal/spatial/geo"
 )
 
-// A File is valid JSON in UTF-8, as geofile.ReadWhole returns it.
-type File []byte
+// A File is what [geofile.ReadFeatures] returns.
+type File []geofile.Feature
 
 // Area is the whole file as one area.
 func (f File) Area() ([]byte, error) {
-	g, err := geo.Parse(f)
+	var features [][]byte
+	for _, feature := range f {
+		features = append(features, feature.JSON)
+	}
+	text := collection(features)
+	if len(f) == 1 && f[0].Alone {
+		text = f[0].JSON
+	}
+	g, err := geo.Parse(text)
 	if err != nil {
 		return nil, geo.Explain(err)
 	}
@@ -26,57 +36,61 @@ func (f File) Area() ([]byte, error) {
 	return g.AppendJSON(nil), nil
 }
 
-// Zones is each Feature as a zone, named by the given property or, if that is empty, as ZONES names them.
-func (f File) Zones(property string) ([]query.Zone, error) {
-	document := gjson.ParseBytes(f)
-	features := document.Get("features").Array()
-	if document.Get("type").Str == "Feature" {
-		features = []gjson.Result{document}
-	}
-	if len(features) == 0 {
+// Zones is each Feature as a zone, named by its id. idFlag is the flag that chooses other ids.
+func (f File) Zones(idFlag string) ([]query.Zone, error) {
+	if len(f) == 0 {
 		return nil, errors.New("it has no Feature")
 	}
-	zones, positions := make([]query.Zone, len(features)), map[string]int{}
-	for i, feature := range features {
-		name, err := nameOf(feature, property)
-		if earlier, repeated := positions[name]; repeated {
-			err = fmt.Errorf("feature %d is named %q too; choose another property with --name-from", earlier+1, name)
-		}
-		if err == nil {
-			zones[i], err = query.ParseZone(name, []byte(feature.Raw))
+	zones, positions := make([]query.Zone, len(f)), map[string]int{}
+	for i, feature := range f {
+		var err error
+		if earlier, repeated := positions[feature.ID]; repeated {
+			err = fmt.Errorf("feature %d is named %q too; choose another property with %s, or give --row-ids", earlier+1, feature.ID, idFlag)
+		} else {
+			zones[i], err = query.ParseZone(feature.ID, feature.JSON)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("feature %d: %w", i+1, err)
+			return nil, geofile.AtLine(feature.Line, fmt.Errorf("feature %d: %w", i+1, err))
 		}
-		positions[name] = i
+		positions[feature.ID] = i
 	}
 	return zones, nil
 }
 
-func nameOf(feature gjson.Result, property string) (string, error) {
-	paths := []string{"id", "properties.id", "properties.name"}
-	if property != "" {
-		paths = []string{"properties." + gjson.Escape(property)}
-	}
-	for _, path := range paths {
-		switch found := feature.Get(path); {
-		case found.Type == gjson.Number:
-			return found.Raw, nil
-		case found.Str != "":
-			return found.Str, nil
+// Flat counts the geometries that have no area.
+func (f File) Flat() (points, lines int) {
+	var count func(value gjson.Result)
+	count = func(value gjson.Result) {
+		switch value.Get("type").Str {
+		case "Point", "MultiPoint":
+			points++
+		case "LineString", "MultiLineString":
+			lines++
+		case "GeometryCollection":
+			for _, part := range value.Get("geometries").ForEach {
+				count(part)
+			}
+		case "Feature":
+			if value.Get("properties.type").Str != "Circle" {
+				count(value.Get("geometry"))
+			}
 		}
 	}
-	return "", fmt.Errorf("it has no name; choose one of its properties %s with --name-from", feature.Get("properties.@keys").Raw)
+	for _, feature := range f {
+		count(gjson.ParseBytes(feature.JSON))
+	}
+	return points, lines
 }
 
 // Collection writes zones as a FeatureCollection.
 func Collection(zones []query.Zone) []byte {
-	text := []byte(`{"type":"FeatureCollection","features":[`)
+	features := make([][]byte, len(zones))
 	for i, zone := range zones {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = zone.Geometry.AppendJSON(text)
+		features[i] = zone.Geometry.AppendJSON(nil)
 	}
-	return append(text, "]}"...)
+	return collection(features)
+}
+
+func collection(features [][]byte) []byte {
+	return fmt.Appendf(nil, `{"type":"FeatureCollection","features":[%s]}`, bytes.Join(features, []byte(",")))
 }

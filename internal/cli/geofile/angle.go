@@ -3,46 +3,76 @@ package geofile
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
 )
 
 // An axis is latitude or longitude.
-type axis struct{ name, positive, negative string }
+type axis struct {
+	name, flag         string
+	positive, negative string // its hemispheres
+	limit              float64
+}
 
 var (
-	latitude  = axis{"latitude", "N", "S"}
-	longitude = axis{"longitude", "E", "W"}
+	latitude  = axis{"latitude", "--lat", "N", "S", 90}
+	longitude = axis{"longitude", "--lon", "E", "W", 180}
 )
 
-// angle captures a sign or a hemisphere, degrees, minutes, seconds, and a hemisphere.
-var angle = regexp.MustCompile(`^([-+NSEW]?) *(\d+(?:\.\d+)?) *(?:° *(?:(\d+(?:\.\d+)?) *' *(?:(\d+(?:\.\d+)?) *(?:"|'') *)?)?)?([NSEW]?)$`)
+var (
+	// signed captures a hemisphere, a sign, the amount, and a hemisphere.
+	signed = regexp.MustCompile(`^([NSEW]?) *([-+]?) *(\d.*?) *([NSEW]?)$`)
+	// sexagesimal captures degrees, minutes and seconds.
+	sexagesimal = regexp.MustCompile(`^(\d+(?:\.\d+)?)(?: *[°: ] *(?:(\d\d?(?:\.\d+)?)(?: *[': ] *(?:(\d\d?(?:\.\d+)?) *(?:"|'')?)?)?)?)?$`)
 
-var angleSpelling = strings.NewReplacer(",", ".", "\u2212", "-", "\u00a0", " ", "º", "°", "′", "'", "’", "'", "″", `"`, "”", `"`)
+	angleSpelling = strings.NewReplacer("\u2212", "-", "\u00a0", " ", "º", "°", "˚", "°", "′", "'", "’", "'", "´", "'", "″", `"`, "”", `"`,
+		"DEGREES", "°", "DEG", "°", "D", "°", "MIN", "'", "SEC", `"`, "NORTH", "N", "SOUTH", "S", "EAST", "E", "WEST", "W")
+)
 
-// parseDegrees reads a decimal number, or an angle as maps and receivers show it: 33.9 S, N 52°30.5', 13°24′36″E.
-func (a axis) parseDegrees(text string) (float64, error) {
-	x, err := parseCoordinate(a.name, text)
-	if err == nil {
-		return x, nil
+// spellAngle leaves one spelling of each mark, and no letters but those of hemispheres.
+func spellAngle(text string) string { return angleSpelling.Replace(strings.ToUpper(text)) }
+
+// parse reads a number, or an angle as maps and receivers show it: 33.9 S, N52 30.5, 13:24:36, 13 deg 24' 36" E.
+// It returns the number with its sign, and the hemisphere if the text names one.
+func (a axis) parse(text string) (x float64, hemisphere string, err error) {
+	if x, err = parseCoordinate(a.name, text); err == nil {
+		return x, "", nil
 	}
-	m := angle.FindStringSubmatch(angleSpelling.Replace(strings.ToUpper(text)))
-	if m == nil || m[1] != "" && m[5] != "" {
-		return 0, err
+	m := signed.FindStringSubmatch(strings.ReplaceAll(spellAngle(text), ",", "."))
+	if m == nil || m[1] != "" && m[4] != "" {
+		return 0, "", err
+	}
+	parts := sexagesimal.FindStringSubmatch(m[3])
+	if parts == nil {
+		return 0, "", err
 	}
 	for i, perDegree := range []float64{1, 60, 3600} {
-		part, _ := strconv.ParseFloat(m[2+i], 64) // 0 if it is left out
-		if i > 0 && m[2+i] != "" && (part >= 60 || strings.Contains(m[1+i], ".")) {
-			return 0, fmt.Errorf("%s %.100q is not whole degrees with minutes and seconds below 60", a.name, text)
+		part, _ := strconv.ParseFloat(parts[1+i], 64) // 0 if it is left out
+		if i > 0 && parts[1+i] != "" && (part >= 60 || strings.Contains(parts[i], ".")) {
+			return 0, "", fmt.Errorf("%s %.100q is not whole degrees with minutes and seconds below 60", a.name, text)
 		}
 		x += part / perDegree
 	}
-	switch side := cmp.Or(m[1], m[5]); side {
-	case "", "+", a.positive:
-		return x, nil
-	case "-", a.negative:
-		return -x, nil
+	if m[2] == "-" {
+		x = -x
 	}
-	return 0, fmt.Errorf("%s %.100q is neither %s nor %s: %s", a.name, text, a.positive, a.negative, swapAdvice)
+	hemisphere = cmp.Or(m[1], m[4])
+	if hemisphere != "" && !a.has(hemisphere) {
+		return 0, "", fmt.Errorf("%s %.100q is neither %s nor %s: %s", a.name, text, a.positive, a.negative, swapAdvice)
+	}
+	return x, hemisphere, nil
+}
+
+func (a axis) has(hemisphere string) bool {
+	return hemisphere == a.positive || hemisphere == a.negative
+}
+
+// place puts x in a hemisphere, once: -33 S is 33 S. It fails for -33 N.
+func (a axis) place(x float64, hemisphere string) (float64, bool) {
+	if hemisphere == a.negative && x != 0 {
+		return -math.Abs(x), true
+	}
+	return x, hemisphere == "" || x >= 0
 }

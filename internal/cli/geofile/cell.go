@@ -50,7 +50,7 @@ func cellValue(cell string, n numerals) (json string, respelt bool, err error) {
 // markText returns the plainest cell that is no formula and that reads back as the text.
 func markText(text string, readsBack func(cell string) bool) string {
 	// CSV readers trim cells and change the line ends inside them.
-	if text == strings.TrimSpace(text) && !strings.Contains(text, "\r") {
+	if text == trim(text) && !strings.Contains(text, "\r") {
 		for _, cell := range []string{text, textMark + text} {
 			if cell != "" && !isFormula(cell) && readsBack(cell) {
 				return cell

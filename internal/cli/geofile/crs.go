@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 
 	"github.com/paulmach/orb"
@@ -13,41 +14,58 @@ import (
 	"latlng/internal/spatial/geo"
 )
 
-const convertAdvice = "convert the file first, as with ogr2ogr -t_srs EPSG:4326 out.geojson FILE"
+const (
+	wgs84       = "EPSG:4326"
+	webMercator = "EPSG:3857"
+)
 
-var errProjected = errors.New("the coordinates are not degrees, so the file may be in a projected coordinate system: " +
-	"for Web Mercator give --crs EPSG:3857; for any other, " + convertAdvice)
+// A conversion takes a position to WGS 84. It gives NaN for one that it cannot place.
+type conversion func(x, y float64) (lon, lat float64)
 
-// identifyCRS knows a system by its code, which ends every form of its name:
-// EPSG:3857, urn:ogc:def:crs:EPSG::3857 or a URL.
-func identifyCRS(name string) (degrees, mercator bool) {
-	switch strings.ToUpper(name[strings.LastIndexAny(name, ":/")+1:]) {
+var errUnplaced = errors.New("a position is outside the area of the coordinate system: check --crs")
+
+var numbered = regexp.MustCompile(`^\d{1,9}$`)
+
+// crsCode returns a system's authority and code, or "" if its name has none. The code ends every
+// form of the name: EPSG:3857, urn:ogc:def:crs:EPSG::3857 or a URL. No other text is given to GDAL, which would fetch a URL.
+func crsCode(name string) string {
+	name = strings.ToUpper(name)
+	switch code := name[strings.LastIndexAny(name, ":/")+1:]; code {
 	case "4326", "4979", "CRS84", "CRS84H", "WGS84":
-		return true, false
+		return wgs84
 	case "3857", "3785", "900913", "102100", "102113":
-		return false, true
+		return webMercator
+	case "CRS83":
+		return "EPSG:4269"
+	default:
+		for _, authority := range []string{"EPSG", "ESRI"} {
+			if numbered.MatchString(code) && (code == name || strings.Contains(name, authority)) {
+				return authority + ":" + code
+			}
+		}
 	}
-	return false, false
+	return ""
 }
 
-func parseCRSOption(name string) (mercator bool, err error) {
-	degrees, mercator := identifyCRS(name)
-	if name != "" && !degrees && !mercator {
-		return false, fmt.Errorf("--crs %q is neither EPSG:4326 nor EPSG:3857: %s", name, convertAdvice)
-	}
-	return mercator, nil
+// A foreignCRS is a system that the file names, and that only GDAL can convert.
+type foreignCRS struct{ code string }
+
+func (f foreignCRS) Error() string {
+	return fmt.Sprintf("the coordinate system is %s here, but not where the file begins: if it is that of the whole file, give --crs %[1]s", f.code)
 }
 
-// checkCRS refuses a system that the file names, unless it is WGS 84 or --crs has settled the matter.
+// checkCRS refuses a system that the file names, unless it is the one being read or --crs has settled the matter.
 func (r *reader) checkCRS(name string) error {
-	switch degrees, mercator := identifyCRS(name); {
-	case degrees || r.CRS != "":
+	switch code := crsCode(name); {
+	case r.CRS != "" || code == wgs84 && r.declared == "" || code != "" && code == r.declared:
 		return nil
-	case mercator:
+	case code == "":
+		return fmt.Errorf("the coordinate system %.100q has no EPSG code: give its code with --crs", name)
+	case code == webMercator:
 		return fmt.Errorf("the coordinate system is Web Mercator (%.100q): give --crs EPSG:3857 to convert it", name)
+	default:
+		return foreignCRS{code}
 	}
-	return fmt.Errorf("the coordinate system is %.100q, not WGS 84: %s; or, if its coordinates are degrees "+
-		"and near enough, give --crs EPSG:4326", name, convertAdvice)
 }
 
 // checkCRSMember checks the crs member that GeoJSON had before RFC 7946.
@@ -73,47 +91,70 @@ func fromMercator(x, y float64) (lon, lat float64) {
 
 // point validates a position in the file's coordinate system.
 func (r *reader) point(x, y float64) (geo.Point, error) {
-	if r.mercator {
-		x, y = fromMercator(x, y)
-	} else if farOut(x, y) && r.CRS == "" {
-		return geo.Point{}, fmt.Errorf("at %.10g, %.10g %w", x, y, errProjected)
+	if r.convert != nil {
+		if x, y = r.convert(x, y); math.IsNaN(x) {
+			return geo.Point{}, errUnplaced
+		}
 	}
 	return geo.NewPoint(y, x)
 }
 
 // shape validates GeoJSON in the file's coordinate system.
-func (r *reader) shape(json string) (geo.Geometry, error) {
+func (r *reader) shape(json string) (_ geo.Geometry, err error) {
 	if err := geo.CheckDepth([]byte(json)); err != nil {
 		return geo.Geometry{}, err
 	}
-	value := gjson.Parse(json)
 	if strings.Contains(json, `"crs"`) {
-		if err := r.checkCRSMember(value.Get("crs")); err != nil {
+		if err := r.checkCRSMember(gjson.Get(json, "crs")); err != nil {
 			return geo.Geometry{}, err
 		}
 	}
-	text := []byte(json)
-	if r.mercator && gjson.Valid(json) {
-		text = appendMoved(nil, value, fromMercator)
+	heights := 0
+	if mayLackHeights(json) && gjson.Valid(json) {
+		json, heights = markUnknownHeights(json)
 	}
-	g, err := geo.Parse(text)
+	if r.convert != nil && gjson.Valid(json) {
+		if json, err = r.converted(json); err != nil {
+			return geo.Geometry{}, err
+		}
+	}
+	g, err := geo.Parse([]byte(json))
 	if err == nil {
+		if heights > 0 && countHeights(g) < heights {
+			r.note(unknownHeight, "")
+		}
 		return g, nil
 	}
 	err = geo.Explain(err)
-	if r.CRS == "" {
-		appendMoved(nil, value, func(x, y float64) (float64, float64) {
-			if farOut(x, y) && !errors.Is(err, errProjected) {
-				_, err = r.point(x, y)
-			}
-			return x, y
-		})
-	}
+	eachPosition(gjson.Parse(json), func(x, y float64) {
+		if r.CRS == "" && farOut(x, y) && !errors.Is(err, errNotDegrees) {
+			err = notDegrees(x, y, false)
+		}
+	})
 	return g, err
 }
 
-// appendMoved copies GeoJSON with every position moved, and without the members that would then be wrong.
-func appendMoved(dst []byte, value gjson.Result, move func(x, y float64) (float64, float64)) []byte {
+func (r *reader) converted(json string) (_ string, err error) {
+	text := appendEdited(nil, gjson.Parse(json), func(position []gjson.Result) []gjson.Result {
+		lon, lat := r.convert(position[0].Num, position[1].Num)
+		if math.IsNaN(lon) {
+			err = errUnplaced
+		}
+		position[0].Raw, position[1].Raw = string(geo.AppendNumber(nil, lon)), string(geo.AppendNumber(nil, lat))
+		return position
+	})
+	return string(text), err
+}
+
+func eachPosition(geojson gjson.Result, visit func(x, y float64)) {
+	appendEdited(nil, geojson, func(position []gjson.Result) []gjson.Result {
+		visit(position[0].Num, position[1].Num)
+		return nil
+	})
+}
+
+// appendEdited copies GeoJSON with every position edited, and without the members that could then be wrong.
+func appendEdited(dst []byte, value gjson.Result, edit func(position []gjson.Result) []gjson.Result) []byte {
 	switch {
 	case value.IsObject():
 		dst = append(dst, '{')
@@ -121,7 +162,7 @@ func appendMoved(dst []byte, value gjson.Result, move func(x, y float64) (float6
 			switch name.Str {
 			case "crs", "bbox":
 			case "coordinates", "geometry", "geometries", "features":
-				dst = appendMoved(appendName(dst, name.Str), member, move)
+				dst = appendEdited(appendName(dst, name.Str), member, edit)
 			default:
 				dst = append(appendName(dst, name.Str), member.Raw...)
 			}
@@ -129,14 +170,12 @@ func appendMoved(dst []byte, value gjson.Result, move func(x, y float64) (float6
 		return append(dst, '}')
 	case value.IsArray():
 		items := value.Array()
-		dst = append(dst, '[')
 		if len(items) >= 2 && items[0].Type == gjson.Number && items[1].Type == gjson.Number {
-			x, y := move(items[0].Num, items[1].Num)
-			dst = geo.AppendNumber(append(geo.AppendNumber(dst, x), ','), y)
-			items = items[2:]
+			items = edit(items)
 		}
+		dst = append(dst, '[')
 		for _, item := range items {
-			dst = appendMoved(appendComma(dst), item, move)
+			dst = appendEdited(appendComma(dst), item, edit)
 		}
 		return append(dst, ']')
 	}

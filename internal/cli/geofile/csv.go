@@ -11,40 +11,35 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"latlng/internal/spatial/geo"
 )
 
 // maxTitleLines is how far down the header may be.
 const maxTitleLines = 100
-
-const swapAdvice = "if the columns are swapped, name them with --lat and --lon"
 
 // sepLine is how a file tells Excel its delimiter.
 var sepLine = regexp.MustCompile(`(?i)^"?sep=(.)"?[,;\t]*\r?\n`)
 
 // table reads the rows of a CSV file.
 type table struct {
-	*reader
-	*header
+	*positions
 	columns   []column
+	times     []int // the columns of a row's time
 	delimiter rune
-	numerals  numerals
 	start     int // the offset of the first row
 	skipped   int // the lines before it
 
-	sumOfLatitudes float64 // of the rows so far
+	summed         int // rows so far
+	sumOfLatitudes float64
 }
 
 func (r *reader) readCSV() error {
-	t := &table{reader: r}
+	t := &table{positions: &positions{reader: r}}
 	if err := t.findHeader(); err != nil {
 		return err
 	}
-	if err := t.findNumerals(); err != nil {
+	if err := t.examine(); err != nil {
 		return err
 	}
-	t.columns = t.header.columns()
 	if _, err := io.CopyN(io.Discard, r.text, int64(t.start)); err != nil {
 		return err
 	}
@@ -113,7 +108,7 @@ func (t *table) findHeader() error {
 			return fmt.Errorf("line %d: %w", t.skipped+1, err)
 		}
 		t.start, t.skipped = t.start+len(line), t.skipped+1
-		if title := bytes.Trim(line, ",;|\" \t\r\n"); len(title) > 0 {
+		if title := bytes.Trim(line, ",;|\" \t\r\n\x00"); len(title) > 0 {
 			t.noteAt(t.skipped, "a line above the header is skipped", string(title))
 		}
 	}
@@ -145,7 +140,7 @@ func (t *table) tryHeader(delimiters []rune) (length int, err error) {
 		if t.Columns != nil {
 			cells, end = t.Columns, 0
 		}
-		if h, headerErr := parseHeader(cells, &t.Options); !errors.Is(headerErr, errNoPosition) {
+		if h, headerErr := t.parseHeader(cells); !errors.Is(headerErr, errNoPosition) {
 			t.header, t.delimiter, most, length, err = h, delimiter, count, end, headerErr
 		}
 		if t.Columns != nil && count == len(cells) {
@@ -158,8 +153,72 @@ func (t *table) tryHeader(delimiters []rune) (length int, err error) {
 	return length, err
 }
 
+func (t *table) parseHeader(cells []string) (*header, error) {
+	h, err := parseHeader(cells, &t.Options)
+	if err == nil && t.Columns == nil {
+		err = h.checkIsHeader(&t.Options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return h, h.findID(&t.Options)
+}
+
+// examine settles how the rows are written, by those in the head of the file.
+func (t *table) examine() (err error) {
+	var s sample
+	rows := newRecords(bytes.NewReader(t.text.head[t.start:]), t.delimiter)
+	for {
+		cells, err := rows.next()
+		if errors.Is(err, io.EOF) || t.start+int(rows.offset) == headSize { // which may cut a row short
+			break
+		} else if err == nil && filled(cells) {
+			if cells, err = t.fit(cells); err == nil {
+				s = append(s, slices.Clone(cells))
+			}
+		}
+	}
+	if t.positions, err = t.newPositions(t.header, s); err != nil {
+		return err
+	}
+	t.columns = t.header.columns()
+	return cmp.Or(t.findNumerals(s), t.findTimes(s))
+}
+
+// findTimes finds the columns of --at, and asks now what any time in the sample would ask.
+func (t *table) findTimes(s sample) error {
+	if t.at != none && t.At == "" {
+		t.times = []int{t.at}
+	} else if t.times = t.candidates(t.At, atName); t.At != "" && len(t.times) != 1 {
+		t.times = nil
+		for name := range strings.SplitSeq(t.At, ",") {
+			columns := t.candidates(cmp.Or(trim(name), t.At), nil)
+			if len(columns) != 1 {
+				return fmt.Errorf("%w, but there is not one column %.60q among %.200q", errNoTimeField, name, strings.Join(t.cells, ", "))
+			}
+			t.times = append(t.times, columns[0])
+		}
+	}
+	for _, cells := range s {
+		_, _ = t.clock.parse(t.timeText(cells)) // a later date may show the order of an earlier one
+	}
+	for _, cells := range s {
+		if _, err := t.clock.parse(t.timeText(cells)); errors.As(err, new(question)) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *table) timeText(cells []string) (text string) {
+	for _, column := range t.times {
+		text = trim(text + " " + cellAt(cells, column))
+	}
+	return text
+}
+
 // findNumerals takes the decimal mark from --decimal, or else from the first coordinate that has one.
-func (t *table) findNumerals() error {
+func (t *table) findNumerals(s sample) error {
 	t.numerals = numerals{anyComma: t.delimiter != ',', settled: t.Decimal != ""}
 	switch t.Decimal {
 	case "point", ".":
@@ -167,24 +226,18 @@ func (t *table) findNumerals() error {
 	case "comma", ",":
 		t.numerals.mark = ','
 	case "":
-		t.numerals.mark = t.coordinateMark()
+		t.numerals.mark = t.coordinateMark(s)
 	default:
 		return fmt.Errorf("--decimal %q is neither point nor comma", t.Decimal)
 	}
 	return nil
 }
 
-func (t *table) coordinateMark() byte {
-	rows := newRecords(bytes.NewReader(t.text.head[t.start:]), t.delimiter)
-	for t.lat != none {
-		cells, err := rows.next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil || len(cells) <= max(t.lat, t.lon) {
-			continue
-		}
-		for _, cell := range []string{cells[t.lat], cells[t.lon]} {
-			if _, err := parseCoordinate("", cell); err == nil && strings.ContainsAny(cell, ".,") {
+func (t *table) coordinateMark(s sample) byte {
+	for _, cells := range s {
+		lat, lon, _ := t.texts(cells)
+		for _, cell := range []string{lat, lon} {
+			if _, _, err := longitude.parse(strings.Trim(cell, "NS")); err == nil && strings.ContainsAny(cell, ".,") {
 				return cell[strings.IndexAny(cell, ".,")]
 			}
 		}
@@ -210,10 +263,15 @@ func (t *table) parseRow(cells []string) error {
 	if err != nil {
 		return err
 	}
+	if text := t.timeText(cells); text != "" || t.At != "" {
+		if t.row.At, err = t.clock.parse(text); err != nil {
+			return err
+		}
+	}
 	for i, cell := range cells {
-		switch position := i == t.lat || i == t.lon || i == t.z; {
-		case i == t.id || i == t.geometry || i == t.str:
-		case position && isPoint, cell == "" && (position || t.cells[i] == ""):
+		switch position := t.uses(i); {
+		case i == t.id || i == t.geometry || i == t.str || i == t.at || slices.Contains(t.times, i):
+		case position && isPoint, cell == "" && (position || t.cells[i] == "" || t.features):
 		case cell == "":
 			// SET keeps old fields, and an earlier row may have had a value here.
 			t.row.Fields = append(t.row.Fields, Field{t.columns[i].name, absent})
@@ -257,58 +315,29 @@ func (t *table) parseField(c column, cell string) error {
 
 // parseValue sets the row's geometry or string, and reports whether it came from the coordinate columns.
 func (t *table) parseValue(cells []string) (isPoint bool, err error) {
-	cell := func(column int) string {
-		if column == none || column >= len(cells) {
-			return ""
-		}
-		return cells[column]
-	}
-	switch {
-	case cell(t.str) != "":
+	if text := cellAt(cells, t.str); text != "" {
 		t.row.IsText = true
-		t.row.Text, _ = unmark(cell(t.str))
-	case cell(t.geometry) != "":
-		t.row.Geometry, err = t.parseShape(cell(t.geometry))
-	case t.lat == none:
-		err = errors.New("the geometry is empty")
-	default:
-		isPoint = true
-		t.row.Geometry, err = t.parsePoint(cell(t.lat), cell(t.lon), cell(t.z))
+		t.row.Text, _ = unmark(text)
+		return false, nil
 	}
-	return isPoint, err
-}
-
-func (t *table) parsePoint(latCell, lonCell, zCell string) (geo.Geometry, error) {
-	y, latErr := t.parseAxis(latitude, latCell)
-	x, lonErr := t.parseAxis(longitude, lonCell)
-	if err := cmp.Or(latErr, lonErr); err != nil {
-		return geo.Geometry{}, err
+	if shape := cellAt(cells, t.geometry); shape != "" || t.lats == nil {
+		t.row.Geometry, err = t.parseShape(shape)
+		return false, err
 	}
-	if t.isTotal(y) {
-		return geo.Geometry{}, errors.New("this is a row of totals, not a place")
+	x, y, err := t.locate(cells)
+	if err != nil {
+		return false, err
+	} else if t.isTotal(y) {
+		return false, errors.New("this is a row of totals, not a place")
 	}
-	t.sumOfLatitudes += y
-	p, err := t.point(x, y)
-	if _, swappedErr := geo.NewPoint(x, y); err != nil && swappedErr == nil {
-		err = fmt.Errorf("latitude %v is not between -90 and 90: %s", y, swapAdvice)
-	}
-	if err != nil || zCell == "" {
-		return geo.FromPoint(p), err
-	}
-	z, err := t.numerals.parseMeters("the height z", zCell)
-	return geo.FromPointZ(p, z), err
-}
-
-func (t *table) parseAxis(a axis, cell string) (float64, error) {
-	if t.mercator {
-		return t.numerals.parseMeters(a.name, cell)
-	}
-	return a.parseDegrees(cell)
+	t.summed, t.sumOfLatitudes = t.summed+1, t.sumOfLatitudes+y
+	t.row.Geometry, err = t.parsePoint(x, y, cells)
+	return true, err
 }
 
 var totalLabel = regexp.MustCompile(`(?i)total|sum`)
 
 // isTotal asks for both a label and a sum, since either alone can belong to a real place.
 func (t *table) isTotal(lat float64) bool {
-	return t.good >= 2 && math.Abs(lat-t.sumOfLatitudes) < 1e-6 && totalLabel.MatchString(t.row.ID)
+	return t.summed >= 2 && math.Abs(lat-t.sumOfLatitudes) < 1e-6 && totalLabel.MatchString(t.row.ID)
 }

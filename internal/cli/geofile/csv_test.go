@@ -7,7 +7,7 @@ import (
 )
 
 func TestCSVAsPeopleSaveIt(t *testing.T) {
-	clean := sample(t, "places.csv")
+	clean := fixture(t, "places.csv")
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 	delimited := func(d string) string { return with(`"Quay, east"`, "Quay, east", ",", d) }
 	german := strings.ReplaceAll(delimited(";"), ".", ",")
@@ -29,10 +29,10 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		{"Latitude", with("lat,lon", "Latitude,Longitude"), Options{}, places},
 		{"LAT", with("id,", "ID,", "lat,lon", "LAT,LONG"), Options{}, places},
 		{"lng", with("lat,lon", "lat (°),lng (°)"), Options{}, places},
-		{"prefixed", with("lat,lon", "stop_lat,stop_lon"), Options{}, places},
-		{"camel case", with("lat,lon", "gpsLatitude,gpsLongitude"), Options{}, places},
+		{"prefixed", with("lat,lon", "stop_lat,stop_lon"), Options{}, places + "\nnote …"},
+		{"camel case", with("lat,lon", "gpsLatitude,gpsLongitude"), Options{}, places + "\nnote …"},
 		{"hemispheres", with("52.5", "52.5 N", "-33.9", "S33.9", "13.4", "13°24′E"), Options{}, places},
-		{"x and y", with("lat,lon", "Y,X"), Options{}, places},
+		{"x and y", with("lat,lon", "Y,X"), Options{}, places + "\nnote …"},
 		{"chosen", with("lat,lon", "Breite,Länge"), Options{Lat: "breite", Lon: "4"}, places},
 		{"typography", with("-33.9", "\u221233.9°"), Options{}, places},
 		{"no header", clean[strings.Index(clean, "\n")+1:], Options{Columns: strings.Split("id,name,lat,lon,visitors,code", ",")}, places},
@@ -51,7 +51,7 @@ func TestCSVColumns(t *testing.T) {
 		{"mistyped --lat", "id,lat,lon\na,1,2", Options{Lat: "lta"}, `error …"lta"…begins "id,lat,lon"…`},
 		{"mistyped --id", "id,code,lat,lon\na,b,1,2", Options{ID: "cod"}, `error line 1: there is no "cod" …"id, code, lat, lon"…`},
 		{"truth", "id,lat,lon,a,b,c\nx,1,2,TRUE,False,'TRUE", Options{}, `x 1,2 a=true b=false c="TRUE"` + "\nnote 2 x2 TRUE: …"},
-		{"two positions", "id,from_lat,from_lon,to_lat,to_lon\na,1,2,3,4", Options{}, `error line 1: …"from_lat"…"to_lat"…--lat`},
+		{"two positions", "id,from_lat,from_lon,to_lat,to_lon\na,1,2,3,4", Options{}, `error …"from_lat"…"to_lat"…--lat`},
 		{"one chosen", "id,lat,lon,lat,lon\na,1,2,3,4", Options{Lat: "4", Lon: "5"}, "a 3,4 _lat=1 _lon=2\nnote …_lat…\nnote …_lon…"},
 		{"awkward names", "id,lat,lon,v,v,v_2,\na,1,2,3,4,5,6", Options{}, "a 1,2 v=3 v_3=4 v_2=5 column_7=6\nnote …v_3…\nnote …column_7…"},
 		{"height", "id,lat,lon,Z,alt\na,1,2,0,9\nb,1,2,,9", Options{}, "a 1,2,0 alt=9\nb 1,2 alt=9"},
@@ -62,8 +62,8 @@ func TestCSVColumns(t *testing.T) {
 		{"GeoJSON beside a point", "id,lat,lon,geom\n" + `a,5,6,"{""type"":""Point"",""coordinates"":[2,1]}"`, Options{},
 			"a 1,2 _lat=5 _lon=6\nnote …\nnote …"},
 		{"projected", "id,x,y\n" + strings.Repeat("a,1113194.9079327357,0\n", 50), Options{},
-			strings.Repeat("bad …--crs EPSG:3857…\n", maxHopeless-1) + "error line 11: …--crs EPSG:3857…ogr2ogr…"},
-		{"Web Mercator", "id,x,y\na,\"1,113,194.9079327357\",5621521.486192066", Options{CRS: "epsg:3857"}, "a 45,10"},
+			"error …--crs EPSG:3857…"},
+		{"Web Mercator", "id,x,y\na,\"1,113,194.9079327357\",5621521.486192066", Options{CRS: "epsg:3857"}, "a 45,10\nnote …"},
 		{"SRID", "id,wkt\na,SRID=3857;POINT(1 2)", Options{}, "bad 2: …--crs EPSG:3857…"},
 	})
 }
@@ -99,16 +99,18 @@ func TestAngles(t *testing.T) {
 	for text, want := range map[string]float64{
 		"33.5 S": -33.5, "s 33,5°": -33.5, "N33.5": 33.5, "33°30'": 33.5, "-0°30'": -0.5, "N 33° 07.5'": 33.125,
 		`33°07'30"S`: -33.125, "33º 7′ 30,0″ N": 33.125, "33°7’30’’": 33.125,
+		"-33 S": -33, "33 30": 33.5, "-33 07 30": -33.125, "33:07:30S": -33.125, `33 deg 7' 30.00" South`: -33.125, "S033 07.500": -33.125, "33d07'30\"": 33.125,
 	} {
-		if got, err := latitude.parseDegrees(text); err != nil || math.Abs(got-want) > 1e-12 {
+		x, hemisphere, err := latitude.parse(text)
+		if got, _ := latitude.place(x, hemisphere); err != nil || math.Abs(got-want) > 1e-12 {
 			t.Errorf("%s: got %v, %v; want %v", text, got, err, want)
 		}
 	}
 	for text, want := range map[string]string{
-		"33 E": "swapped", "-33 S": "not a decimal", "N 33 S": "not a decimal", "3330'": "not a decimal", "33 30": "not a decimal",
+		"33 E": "swapped", "N 33 S": "not a decimal", "3330'": "not a decimal", "1 234": "not a decimal",
 		"33°60'": "below 60", `33°1'60"`: "below 60", "33.5°30'": "whole degrees",
 	} {
-		if got, err := latitude.parseDegrees(text); err == nil || !strings.Contains(err.Error(), want) {
+		if got, _, err := latitude.parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, %v; want an error with %q", text, got, err, want)
 		}
 	}

@@ -2,7 +2,7 @@ package geofile
 
 import (
 	"errors"
-	"slices"
+	"time"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -19,7 +19,7 @@ const ownMember = "latlng"
 
 const unlocated = `{"type":"Feature","geometry":null}`
 
-var errNotGeoJSON = errors.New("this is JSON, but not a GeoJSON Feature or geometry: " + convertAdvice)
+const emptyGeometry = "an empty geometry is stored, but no search by place finds it"
 
 // feature is a GeoJSON Feature, or a bare geometry taken as one.
 type feature struct {
@@ -44,8 +44,9 @@ func (r *reader) splitFeature(value gjson.Result, bare bool) (f feature) {
 			f.crs = member
 		case name == ownMember && member.IsObject():
 			f.own = member
+		case name == "at" && r.At == "" && r.takeDeviceTime(member.Str):
 		case name == "bbox":
-			r.note("a bbox is left out, since the server works out bounds", "")
+			r.noteOnStoring("a bbox is left out, since the server works out bounds", "")
 		default:
 			f.foreign = append(f.foreign, Field{name, member.Raw})
 		}
@@ -56,15 +57,27 @@ func (r *reader) splitFeature(value gjson.Result, bare bool) (f feature) {
 	return f
 }
 
+// takeDeviceTime reports whether the text is a time as exports and the HTTP API write it. Any other member "at" is a field.
+func (r *reader) takeDeviceTime(text string) bool {
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil || at.Unix() <= 0 {
+		return false
+	}
+	r.row.At = at
+	return true
+}
+
 func (r *reader) parseFeature(value gjson.Result) error {
 	if !value.IsObject() {
 		return errors.New("not a GeoJSON object")
 	}
-	kind := value.Get("type")
-	if !kind.Exists() || kind.Str == "Topology" {
-		return errNotGeoJSON
+	if !isGeoJSON(value) {
+		return r.parseRecord(value)
+	} else if r.namesColumns() {
+		return ask("%s, and this is GeoJSON", columnFlagsRule)
 	}
-	f := r.splitFeature(value, kind.Str != "Feature")
+	r.row.source = value.Raw
+	f := r.splitFeature(value, value.Get("type").Str != "Feature")
 	if err := r.checkCRSMember(f.crs); err != nil {
 		return err
 	}
@@ -76,30 +89,19 @@ func (r *reader) parseFeature(value gjson.Result) error {
 		return err
 	}
 	hasID := f.id.Type == gjson.Number || f.id.Type == gjson.String && (f.id.Str != "" || f.own.Exists())
-	if hasID && r.ID == "" && !r.RowIDs {
-		r.row.ID = idText(f.id.Raw)
+	if hasID && r.ID == "" && !r.idsAreGiven() {
+		if r.row.ID = idText(f.id.Raw); !f.own.Exists() {
+			r.row.ID = trimNULs(r.row.ID)
+		}
 		return r.addProperties(properties)
 	}
 	if f.id.Type != gjson.Null {
 		properties = append(properties, Field{"id", f.id.Raw})
 	}
-	if !r.RowIDs {
-		i := r.idProperty(properties)
-		if i < 0 {
-			return r.missingID(namesOf(properties))
-		}
-		r.row.ID = idText(properties[i].JSON)
-		properties = slices.Delete(properties, i, i+1)
+	if properties, err = r.takeID(properties); err != nil {
+		return err
 	}
 	return r.addProperties(properties)
-}
-
-// idText keeps a number's spelling, which may have more digits than a float.
-func idText(json string) string {
-	if json[0] == '"' {
-		return gjson.Parse(json).Str
-	}
-	return json
 }
 
 // fields returns the properties and the foreign members.
@@ -142,13 +144,16 @@ func (r *reader) featureValue(f *feature) (err error) {
 	case stored.Exists():
 		json = stored.Raw
 	case json == "null":
-		r.note("a Feature with a null geometry is stored, but no search by place finds it", "")
+		r.noteOnStoring("a Feature with a null geometry is stored, but no search by place finds it", "")
 		json = unlocated
 	case !f.own.Exists() && f.isCircle():
 		json = `{"type":"Feature","geometry":` + json + `,"properties":` + f.properties.Get("{type,radius,radius_units}").Raw + "}"
 	}
 	if err == nil {
 		r.row.Geometry, err = r.shape(json)
+	}
+	if err == nil && r.row.Geometry.Empty() && json != unlocated && !f.own.Exists() {
+		r.noteOnStoring(emptyGeometry, "")
 	}
 	return err
 }

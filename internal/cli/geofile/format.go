@@ -1,11 +1,10 @@
 package geofile
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
-	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,13 +13,16 @@ import (
 // A Format is a kind of file.
 type Format string
 
-// The formats. All can be read, and all but GPX written.
+// The formats of text. Others are known by their first bytes, and need no name.
 const (
 	GeoJSON      Format = "geojson"
 	GeoJSONLines Format = "geojsonl"
 	CSV          Format = "csv"
 	GPX          Format = "gpx"
+	KML          Format = "kml"
 )
+
+func (f Format) isXML() bool { return f == GPX || f == KML }
 
 // FormatOf returns the format that a file's name promises, or "".
 func FormatOf(path string) Format {
@@ -31,55 +33,58 @@ func FormatOf(path string) Format {
 		return GeoJSON
 	case ".gpx":
 		return GPX
+	case ".kml":
+		return KML
 	case ".geojsonl", ".geojsons", ".geojsonseq", ".ndjson", ".jsonl":
 		return GeoJSONLines
 	}
 	return ""
 }
 
-// binaryFormats are what people have instead, by how such files begin.
-var binaryFormats = []struct{ magic, advice string }{
-	{"PK\x03\x04", "a zip archive or a workbook: unpack it, or save it as CSV"},
-	{"\xd0\xcf\x11\xe0", "a workbook: save it as CSV"},
-	{"\x1f\x8b", "compressed: unpack it, as in gunzip -c FILE"},
-	{"\x00\x00\x27\x0a", "a shapefile: " + convertAdvice},
-	{"SQLite format 3", "a GeoPackage or another database: " + convertAdvice},
-}
+const (
+	// magicSize is enough of a file to tell a binary format by.
+	magicSize = 16
+	zipMagic  = "PK\x03\x04"
+)
 
-// refuseBinary spares such a file the advice to name its encoding.
-func refuseBinary(file *bufio.Reader) error {
-	head, err := file.Peek(16)
-	for _, f := range binaryFormats {
-		if bytes.HasPrefix(head, []byte(f.magic)) {
-			return errors.New("this is " + f.advice)
-		}
+// refuseBinary spares what people have instead of text the advice to name its encoding.
+func refuseBinary(magic []byte) error {
+	switch {
+	case bytes.HasPrefix(magic, []byte("\xd0\xcf\x11\xe0")):
+		return errors.New("this is a workbook: save it as CSV")
+	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
+		return errors.New("this is compressed: unpack it, as in gunzip -c FILE")
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
+	return nil
 }
 
 // settleFormat lets the text correct one kind of JSON to the other, since people name them alike.
 func settleFormat(given Format, head []byte) Format {
 	seen := formatOfText(head)
-	isArray := bytes.HasPrefix(bytes.TrimSpace(head), []byte("["))
-	if given == "" || given == GeoJSON && seen == GeoJSONLines || given == GeoJSONLines && isArray {
+	isArray := bytes.HasPrefix(bytes.TrimFunc(head, isPadding), []byte("["))
+	if given == "" || given.isXML() && seen.isXML() || given == GeoJSON && seen == GeoJSONLines || given == GeoJSONLines && isArray {
 		return seen
 	}
 	return given
 }
 
+var (
+	xmlRoot = regexp.MustCompile(`<(\w+:)?(gpx|kml|Document|Folder|Placemark)\b`)
+	kmlRoot = regexp.MustCompile(`(kml|Document|Folder|Placemark)$`)
+)
+
 // formatOfText tells the formats apart by how they begin.
 func formatOfText(head []byte) Format {
-	head = bytes.TrimSpace(head)
+	head = bytes.TrimFunc(head, isPadding)
 	first, rest, _ := bytes.Cut(head, []byte("\n"))
 	switch {
 	case len(head) == 0:
 		return CSV
+	case head[0] == '<' && kmlRoot.Match(xmlRoot.Find(head)):
+		return KML
 	case head[0] == '<':
 		return GPX
-	case head[0] == recordSeparator, head[0] == '{' && len(rest) > 0 && jsontext.Value(first).IsValid(lenient):
+	case head[0] == recordSeparator, head[0] == '{' && len(rest) > 0 && jsontext.Value(bytes.TrimFunc(first, isPadding)).IsValid(lenient):
 		return GeoJSONLines
 	case head[0] == '{', head[0] == '[':
 		return GeoJSON

@@ -36,7 +36,7 @@ func (r *reader) readDocument(source io.Reader, lineAt func(offset int64) int) e
 		case token.Kind() == jsontext.KindBeginObject:
 			err = d.object()
 		case token.Kind() == jsontext.KindBeginArray:
-			err = d.features()
+			err = d.items()
 		default:
 			err = fmt.Errorf("line %d: not a GeoJSON object", d.line())
 		}
@@ -85,10 +85,10 @@ func (d *document) object() error {
 	}
 	members = append(members, '}')
 	if !collection {
-		return d.finish(d.feature(line, string(members)))
+		return d.topLevel(line, string(members))
 	}
 	for name := range gjson.ParseBytes(members).ForEach {
-		if name.Str != "type" && name.Str != "crs" {
+		if name.Str != "type" && name.Str != "crs" && !d.features {
 			d.noteAt(line, "a member of the FeatureCollection itself is left out", name.Str)
 		}
 	}
@@ -115,26 +115,50 @@ func (d *document) featuresMember() error {
 	} else if token.Kind() != jsontext.KindBeginArray {
 		return fmt.Errorf("line %d: features is not an array", d.line())
 	}
-	return d.features()
+	return d.items()
 }
 
-// features reads the rest of an array. A bad one is also numbered, since a whole file may be one line.
-func (d *document) features() error {
+// items reads the rest of an array.
+func (d *document) items() error {
 	for n := 1; d.decoder.PeekKind() != jsontext.KindEndArray; n++ {
 		value, err := d.decoder.ReadValue()
 		if err != nil {
 			return err
 		}
 		line := d.lineAt(d.decoder.InputOffset() - int64(len(value)))
-		if err = d.feature(line, string(value)); err != nil {
-			err = fmt.Errorf("feature %d: %w", n, err)
-		}
-		if err := d.finish(err); err != nil {
+		if err := d.item(line, n, string(value)); err != nil {
 			return err
 		}
 	}
 	_, err := d.decoder.ReadToken()
 	return err
+}
+
+// item reads the nth of a list. A bad one is also numbered, since a whole file may be one line.
+func (r *reader) item(line, n int, json string) error {
+	err := r.feature(line, json)
+	if r.row.listed = true; err != nil {
+		err = fmt.Errorf("feature %d: %w", n, err)
+	}
+	return r.finish(err)
+}
+
+// topLevel reads an object that is no FeatureCollection: one row, or a wrapper around a list of them.
+func (r *reader) topLevel(line int, json string) error {
+	if geo.CheckDepth([]byte(json)) != nil || r.rows > 0 {
+		return r.finish(r.feature(line, json))
+	}
+	name, records := r.wrappedRecords(gjson.Parse(json))
+	if name == "" {
+		return r.finish(r.feature(line, json))
+	}
+	r.noteAt(line, "the rows are the items of one member, and the others are left out", name)
+	for i, record := range records.Array() {
+		if err := r.item(line, i+1, record.Raw); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // feature begins a row with valid JSON, and returns why it is bad, if it is.

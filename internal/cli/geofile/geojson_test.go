@@ -80,7 +80,7 @@ func TestGeoJSONCoordinateSystems(t *testing.T) {
 		{"Web Mercator", named("urn:ogc:def:crs:EPSG::3857", line), Options{}, "error line 1: …--crs EPSG:3857…"},
 		{"converted", named("EPSG:3857", line), Options{CRS: "EPSG:3857"}, `1 {"type":"LineString","coordinates":[[0,0,7],[…,8]]}`},
 		{"converted point", `{"type":"Point","id":1,"coordinates":[1113194.9079327357,5621521.486192066]}`, Options{CRS: "3857"}, "1 45,10"},
-		{"another", named("EPSG:27700", line), Options{}, "error …27700…ogr2ogr…--crs EPSG:4326"},
+		{"no code", named("British", line), Options{}, "error …British…--crs"},
 		{"vouched for", named("EPSG:4258", at(`"id":1`)), Options{CRS: "EPSG:4326"}, "1 1,2"},
 		{"on a feature", at(`"id":1,"crs":{"properties":{"code":3857}}`) + "\n" + at(`"id":2`), Options{}, "bad 1: …--crs EPSG:3857…\n2 1,2"},
 		{"unnamed", line, Options{}, "bad 1: at 1113194.908, 5621521.486 …--crs EPSG:3857…"},

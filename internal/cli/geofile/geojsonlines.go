@@ -51,5 +51,5 @@ func (r *reader) record(line int, record string) error {
 	if record[0] == '[' || strings.Contains(record, `"features"`) && gjson.Get(record, "features").IsArray() {
 		return r.readDocument(strings.NewReader(record), func(int64) int { return line })
 	}
-	return r.finish(r.feature(line, record))
+	return r.topLevel(line, record)
 }

@@ -2,11 +2,12 @@ package geofile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
 
 	"latlng/internal/spatial/geo"
 )
@@ -14,19 +15,23 @@ import (
 var gpxKinds = map[string]string{"wpt": "waypoint", "rte": "route", "trk": "track"}
 
 func (r *reader) readGPX() error {
-	if r.mercator {
-		return errors.New("GPX is always in degrees: leave out --crs")
-	}
+	r.clock.zone = cmp.Or(r.clock.zone, time.UTC) // as GPX specifies
 	counts := map[string]int{}
-	for e, err := range readAhead(r.text) {
+	for e, err := range readAhead(r.text, GPX, []string{"gpx"}) {
 		switch {
 		case err != nil:
 		case gpxKinds[e.name] == "":
 			r.noteAt(e.line, "what describes the GPX file itself is left out", e.name)
+		case r.At != "" && e.name != "trk" && e.child(r.At).text == "":
+			counts[e.name]++
+			r.noteAt(e.line, "routes and waypoints without a time are left out, since --at asks for fixes", e.child("name").text)
 		default:
 			counts[e.name]++
-			r.begin(e.line)
-			err = r.finish(r.parseGPX(&e.element, counts[e.name]))
+			if r.begin(e.line); r.At != "" && e.name == "trk" {
+				err = r.gpxFixes(&e.element, counts[e.name])
+			} else {
+				err = r.finish(r.parseGPX(&e.element, counts[e.name]))
+			}
 		}
 		if err != nil {
 			return err
@@ -56,60 +61,75 @@ func (r *reader) parseGPX(e *element, n int) (err error) {
 	var properties []Field
 	switch e.name {
 	case "wpt":
-		var p gpxPoint
-		p, err = parseGPXPoint(e)
-		if r.row.Geometry = geo.FromPoint(p.Point); p.hasZ {
-			r.row.Geometry = geo.FromPointZ(p.Point, p.z)
-		}
+		err = r.gpxPoint(e)
 	case "rte":
 		properties, err = r.gpxLines([][]element{e.take("rtept")})
 	case "trk":
-		var segments [][]element
-		for _, segment := range e.take("trkseg") {
-			segments = append(segments, segment.take("trkpt"))
-			e.children = append(e.children, segment.children...)
-		}
-		properties, err = r.gpxLines(segments)
+		properties, err = r.gpxLines(takeSegments(e))
 	}
 	if err != nil {
 		return err
 	}
-	properties = e.appendValues(properties)
-	switch i := r.idProperty(properties); {
-	case r.RowIDs:
-	case i >= 0:
-		r.row.ID = idText(properties[i].JSON)
-		properties = slices.Delete(properties, i, i+1)
-	case r.ID != "":
-		return r.missingID(namesOf(properties))
-	default:
-		r.row.ID = gpxKinds[e.name] + "-" + strconv.Itoa(n)
-		r.note("what has no name is given a numbered id", r.row.ID)
+	if properties, err = r.takeLabel(e.appendValues(properties), gpxKinds[e.name], n); err != nil {
+		return err
 	}
 	return r.addProperties(properties)
 }
 
+// takeSegments takes the points out of a track.
+func takeSegments(track *element) (segments [][]element) {
+	for _, segment := range track.take("trkseg") {
+		segments = append(segments, segment.take("trkpt"))
+		track.children = append(track.children, segment.children...)
+	}
+	return segments
+}
+
+// gpxFixes hands over a row for each point of the nth track, all with the track's id.
+func (r *reader) gpxFixes(track *element, n int) error {
+	points := slices.Concat(takeSegments(track)...)
+	rest, err := r.takeLabel(track.appendValues(nil), "track", n)
+	if err != nil {
+		return r.finish(err)
+	}
+	r.leaveOutTrackFields(rest)
+	for i := range points {
+		r.row.Line, r.row.Fields = points[i].line, r.row.Fields[:0]
+		if err = r.gpxPoint(&points[i]); err == nil {
+			err = r.addProperties(points[i].appendValues(nil))
+		}
+		if err := r.finish(err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// gpxPoint sets the row's geometry.
+func (r *reader) gpxPoint(e *element) error {
+	p, err := parseGPXPoint(e)
+	if r.row.Geometry = geo.FromPoint(p.Point); p.hasZ {
+		r.row.Geometry = geo.FromPointZ(p.Point, p.z)
+	} else if p.unknownZ {
+		r.note(unknownHeight, "")
+	}
+	return err
+}
+
 type gpxPoint struct {
 	geo.Point
-	z    float64
-	hasZ bool
+	z        float64
+	hasZ     bool
+	unknownZ bool // it has an ele, which is no number
 }
 
 // parseGPXPoint takes the height out of the element.
 func parseGPXPoint(e *element) (p gpxPoint, err error) {
-	var latText, lonText string
-	for _, a := range e.attributes {
-		switch a.Name.Local {
-		case "lat":
-			latText = a.Value
-		case "lon":
-			lonText = a.Value
-		}
-	}
-	lat, latErr := parseCoordinate("lat", latText)
-	lon, lonErr := parseCoordinate("lon", lonText)
+	lat, latErr := parseCoordinate("lat", e.attribute("lat"))
+	lon, lonErr := parseCoordinate("lon", e.attribute("lon"))
 	for _, ele := range e.take("ele") {
-		if p.hasZ = ele.text != ""; p.hasZ {
+		p.hasZ, p.unknownZ = !isUnknown(ele.text), isUnknown(ele.text) && ele.text != ""
+		if p.hasZ {
 			p.z, err = parseCoordinate("ele", ele.text)
 		}
 	}
@@ -131,6 +151,9 @@ func (r *reader) gpxLines(segments [][]element) (_ []Field, err error) {
 	}
 	// A line has heights throughout or not at all.
 	heights := !slices.ContainsFunc(points, func(p gpxPoint) bool { return !p.hasZ })
+	if !heights && slices.ContainsFunc(points, func(p gpxPoint) bool { return p.hasZ || p.unknownZ }) {
+		r.note(unknownHeight, "")
+	}
 	details, detailed := []byte{'['}, false
 	for i, p := range points {
 		values := elements[i].appendValues(nil)
@@ -143,7 +166,7 @@ func (r *reader) gpxLines(segments [][]element) (_ []Field, err error) {
 		details, detailed = appendDetails(appendComma(details), values), detailed || len(values) > 0
 	}
 	if len(points) == 0 {
-		r.note("a track or route without points is stored, but no search by place finds it", "")
+		r.noteOnStoring("a track or route without points is stored, but no search by place finds it", "")
 	}
 	lines := make([][]gpxPoint, len(segments))
 	for i, segment := range segments {
@@ -171,7 +194,7 @@ func linesJSON(lines [][]gpxPoint, heights bool) []byte {
 	if len(lines) == 0 {
 		return []byte(unlocated)
 	}
-	var parts, paths []string
+	var parts []string
 	for _, line := range lines {
 		path := []byte{'['}
 		for _, p := range line {
@@ -185,15 +208,24 @@ func linesJSON(lines [][]gpxPoint, heights bool) []byte {
 		if len(line) == 1 {
 			parts = append(parts, `{"type":"Point","coordinates":`+string(path[1:])+"}")
 		} else {
-			paths = append(paths, string(path)+"]")
 			parts = append(parts, `{"type":"LineString","coordinates":`+string(path)+"]}")
 		}
 	}
-	switch {
-	case len(parts) == 1:
-		return []byte(parts[0])
-	case len(paths) == len(parts):
-		return []byte(`{"type":"MultiLineString","coordinates":[` + strings.Join(paths, ",") + "]}")
+	return []byte(joinShapes(parts))
+}
+
+// joinShapes returns the simplest geometry that holds some others, or "" for none.
+func joinShapes(parts []string) string {
+	if len(parts) < 2 {
+		return strings.Join(parts, "")
 	}
-	return []byte(`{"type":"GeometryCollection","geometries":[` + strings.Join(parts, ",") + "]}")
+	kind := gjson.Get(parts[0], "type").Str
+	var coordinates []string
+	for _, part := range parts {
+		if gjson.Get(part, "type").Str != kind || strings.HasPrefix(kind, "Multi") || kind == "GeometryCollection" {
+			return `{"type":"GeometryCollection","geometries":[` + strings.Join(parts, ",") + "]}"
+		}
+		coordinates = append(coordinates, gjson.Get(part, "coordinates").Raw)
+	}
+	return `{"type":"Multi` + kind + `","coordinates":[` + strings.Join(coordinates, ",") + "]}"
 }

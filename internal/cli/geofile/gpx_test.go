@@ -11,7 +11,7 @@ func TestGPX(t *testing.T) {
 	const p = `<trkpt lat="1" lon="2"/>`
 	runCases(t, []readCase{
 		{"some heights", `<gpx><trk><name>t</name><trkseg>` + p + `<trkpt lat="3" lon="4"><ele>5</ele></trkpt></trkseg></trk></gpx>`, Options{},
-			`t {"type":"LineString","coordinates":[[2,1],[4,3]]} points=[{},{"ele":5}]`},
+			`t {"type":"LineString","coordinates":[[2,1],[4,3]]} points=[{},{"ele":5}]` + "\nnote …heights…"},
 		{"a lone point", `<gpx><trk><name>t</name><trkseg>` + p + `</trkseg><trkseg/><trkseg>` + p + p + `</trkseg></trk></gpx>`, Options{},
 			`t {"type":"GeometryCollection","geometries":[{"type":"Point","coordinates":[2,1]},{"type":"LineString","coordinates":[[2,1],[2,1]]}]}`},
 		{"no points", `<gpx><rte><name>007</name></rte></gpx>`, Options{}, `007 {"type":"Feature","geometry":null,"properties":{}}` + "\nnote …"},
@@ -23,7 +23,7 @@ func TestGPX(t *testing.T) {
 		{"cut short", "<gpx>\n<wpt lat='1' lon='2'>", Options{}, "error …line 2…"},
 		{"good until cut short", "<gpx><wpt lat='1' lon='2'><name>a</name></wpt>\n<wpt", Options{}, "a 1,2\nerror …line 2…"},
 		{"text around a child", "<gpx><wpt lat='1' lon='2'><name>a<b>x</b>c</name></wpt></gpx>", Options{}, `ac 1,2 b="x"`},
-		{"KML", "<kml/>", Options{}, "error line 1: not GPX…<kml>…ogr2ogr…"},
+		{"other XML", "<osm/>", Options{}, "error line 1: neither GPX nor KML…<osm>…ogr2ogr…"},
 	})
 }
 

@@ -1,15 +1,19 @@
-// Package geofile reads objects from GeoJSON, GeoJSON lines, CSV and GPX, and
-// writes them as GeoJSON and CSV.
+// Package geofile reads objects from GeoJSON, plain JSON, CSV, GPX and KML, and through
+// GDAL from other formats. It writes objects as GeoJSON and CSV, and tracks as GPX too.
 //
 // Readers stream: they hold one row at a time. Each row comes out as an object
 // or as an error with its line, and whatever a reader changes or leaves out on
 // the way is counted in a [Note]. What a writer writes reads back as the same
 // objects.
+//
+// A reader notes what it chooses. Where the file casts doubt on a choice, it
+// gives no row, and its error names the flag that settles the matter.
 package geofile
 
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -23,7 +27,8 @@ type Object struct {
 	Geometry geo.Geometry // unless IsText
 	IsText   bool
 	Text     string
-	Fields   []Field // no two have one name, and none has a reserved name
+	At       time.Time // the device's time, or zero
+	Fields   []Field   // no two have one name, and none has a reserved name
 }
 
 // A Field is a name and a value, which is JSON so that it has a type.

@@ -1,44 +1,81 @@
 package geofile
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Options are the flags of latlng import, by which messages name them.
 // The zero value leaves everything to the file.
 type Options struct {
+	Path     string // of the file, unless it is a stream; a shapefile's other parts lie beside it
 	Format   Format
+	Layer    string
 	Encoding string // a WHATWG label; a byte-order mark overrides it
 	CRS      string
-	ID       string // the column or property of the ids
-	RowIDs   bool   // number the rows instead
 
-	// For CSV alone. A column is given by its name or its number.
+	ID     string // the column or property of the ids
+	IDFlag string // what messages call that flag, if not --id
+	RowIDs bool   // number the rows instead
+	As     string // or give them all this id
+
+	At                  string // the column or property of the times, or two with a comma between
+	Timezone, DateOrder string
+
+	// For CSV and plain JSON. A column is given by its name or its number.
 	Lat, Lon, Geometry string
-	Columns            []string // the header of a file that has none
-	Delimiter          string
-	Decimal            string // "point" or "comma"
+	Hemispheres        []string // for the latitude and the longitude: a column, or the letter that they count towards
+	Unit               string   // one of UnitNames
+	Pair               string   // "lat,lon" or "lon,lat", if both are in one column
+
+	// For CSV alone.
+	Columns   []string // the header of a file that has none
+	Delimiter string
+	Decimal   string // "point" or "comma"
+
+	features bool // the rows are for ReadFeatures, and will not be stored
 }
 
 // A Row is an object, or else the reason why some lines are not one.
 type Row struct {
-	Line int
+	Line int // 0 in a file that has no lines
 	Object
 	Err error
+
+	source string // the row's own GeoJSON, if it has any
+	listed bool   // that was an item of a collection
 }
 
 // A Note counts one way in which what was read differs from the file.
 type Note struct {
 	Text  string
 	Count int
-	Line  int    // of the first case
+	Line  int    // of the first case, or 0
 	First string // the name or value in the first case, or ""
+}
+
+func (n Note) String() string {
+	var where []string
+	if n.Line > 0 {
+		where = append(where, fmt.Sprintf("line %d", n.Line))
+	}
+	if n.First != "" {
+		where = append(where, fmt.Sprintf("%.60q", n.First))
+	}
+	if where == nil {
+		return "note: " + n.Text
+	} else if n.Count > 1 {
+		where = append(where, fmt.Sprintf("and %d more", n.Count-1))
+	}
+	return fmt.Sprintf("note: %s (%s)", n.Text, strings.Join(where, ", "))
 }
 
 const (
@@ -46,52 +83,151 @@ const (
 	maxFields = 16384
 	// maxHopeless is how many rows may show a fault of the whole file before any is good.
 	maxHopeless = 10
+	// maxNotes is more than any file needs whose rows are at all alike.
+	maxNotes = 200
 )
 
-var errNoID = errors.New("say where the ids are with --id, or number the rows with --row-ids")
+// A question is a doubt that only a flag can settle. Before the first good row it stops the reading, so that nothing is stored.
+type question struct{ error }
+
+func ask(format string, args ...any) error { return question{fmt.Errorf(format, args...)} }
+
+// AtLine says where an error is, if the file has lines.
+func AtLine(line int, err error) error {
+	if line == 0 {
+		return err
+	}
+	return fmt.Errorf("line %d: %w", line, err)
+}
 
 // reader is what the formats share.
 type reader struct {
 	Options
 	text     *text
-	mercator bool
+	convert  conversion // nil for WGS 84
+	declared string     // the system being converted, if the file named it
+	unit     *unit      // nil unless the options name one
+	clock    *clock
 	visit    func(*Row) error
 
 	row                  Row // the one being read
 	rows, good, hopeless int
-	ids                  idSet
 	notes                []Note
+
+	ids     idSet
+	keys    keySearch
+	labels  map[string]int        // in GPX and KML, how often each id was wanted
+	layouts map[string]*positions // in plain JSON, by the names of a record's members
+}
+
+func newReader(o Options, visit func(*Row) error) (r *reader, err error) {
+	r = &reader{Options: o, visit: visit}
+	var unitErr, clockErr error
+	r.unit, unitErr = parseUnit(o.Unit)
+	r.clock, clockErr = newClock(o.Timezone, o.DateOrder)
+	switch code := crsCode(o.CRS); {
+	case o.CRS != "" && code == "":
+		err = fmt.Errorf("--crs %q is not a code such as EPSG:27700", o.CRS)
+	case o.Pair != "" && o.Pair != latFirst && o.Pair != lonFirst:
+		err = fmt.Errorf("--pair %q is neither %s nor %s", o.Pair, latFirst, lonFirst)
+	case o.At == "" && o.Timezone+o.DateOrder != "":
+		err = errors.New("--timezone and --date-order need --at")
+	case code == webMercator:
+		r.convert = fromMercator
+	}
+	return r, cmp.Or(err, unitErr, clockErr)
 }
 
 // Read visits every row in order. A row is valid only during the call. It stops when visit
 // fails, or at a fault that no later row can get past; the notes are good either way.
-func Read(file io.Reader, o Options, visit func(*Row) error) (notes []Note, err error) {
-	r := &reader{Options: o, visit: visit}
-	if r.mercator, err = parseCRSOption(o.CRS); err != nil {
+func Read(file io.Reader, o Options, visit func(*Row) error) ([]Note, error) {
+	r, err := newReader(o, visit)
+	if err != nil {
 		return nil, err
 	}
-	if r.text, err = newText(file, o.Encoding); err != nil {
-		return nil, err
+	err = r.read(bufio.NewReader(file))
+	if err == nil && r.At != "" && r.rows == 0 && r.Format.isXML() {
+		err = errNoFixes
 	}
-	err = r.read()
+	if i := slices.IndexFunc(r.notes, func(n Note) bool { return n.Text == repeatedID }); i >= 0 {
+		r.notes[i].Text += " (" + r.keys.advice(r.idFlag()) + ")"
+	}
+	if c := r.clock; c.used && !c.chosen && len(c.orders) == 1 && r.good > 0 {
+		r.noteAt(0, "the dates are read in the order "+c.orders[0]+" (--date-order names another)", "")
+	}
 	return r.notes, err
 }
 
-func (r *reader) read() error {
+func (r *reader) read(file *bufio.Reader) error {
+	magic, err := file.Peek(magicSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if format, ok := gdalFormatOf(magic); ok {
+		return r.readGDALFile(file, format)
+	} else if bytes.HasPrefix(magic, []byte(zipMagic)) {
+		return r.readArchive(file)
+	} else if err := refuseBinary(magic); err != nil {
+		return err
+	}
+	return r.readText(file)
+}
+
+func (r *reader) readText(file io.Reader) (err error) {
+	if r.text, err = newText(file, r.Encoding); err != nil {
+		return err
+	}
 	head := r.text.head
 	switch {
 	case r.text.fault != nil:
 		return r.text.fault
-	case len(bytes.TrimSpace(head)) == 0 && len(head) < headSize:
+	case len(bytes.TrimFunc(head, isPadding)) == 0 && len(head) < headSize:
 		return errors.New("the file is empty")
-	case bytes.IndexByte(head[:min(2, len(head))], 0) >= 0:
+	case len(head) >= 4 && (head[0] == 0) != (head[1] == 0) && (head[0] == 0) == (head[2] == 0) && (head[1] == 0) == (head[3] == 0):
 		return errors.New("line 1: the text is not UTF-8; name its encoding, as in --encoding utf-16le")
 	}
-	format := settleFormat(r.Format, head)
-	if format != CSV && (r.Lat+r.Lon+r.Geometry+r.Delimiter+r.Decimal != "" || r.Columns != nil) {
-		return fmt.Errorf("--lat, --lon, --geometry, --columns, --delimiter and --decimal are for CSV, and the format is %s", format)
+	r.Format = settleFormat(r.Format, head)
+	if err := r.checkFlags(); err != nil {
+		return err
 	}
-	switch format {
+	code := crsCode(r.CRS)
+	if code == "" && !r.Format.isXML() {
+		r.declared = r.declaredCRS()
+		code = r.declared
+	}
+	if code != "" && code != wgs84 && code != webMercator {
+		return r.readReprojected(code)
+	}
+	return r.readFormat()
+}
+
+// checkFlags refuses those that the format has no use for.
+func (r *reader) checkFlags() error {
+	switch {
+	case r.Layer != "":
+		return fmt.Errorf("--layer is for a GeoPackage or an archive, and the format is %s", r.Format)
+	case r.Format != CSV && (r.Delimiter+r.Decimal != "" || r.Columns != nil):
+		return fmt.Errorf("--columns, --delimiter and --decimal are for CSV, and the format is %s", r.Format)
+	case r.Format.isXML() && r.namesColumns():
+		return fmt.Errorf("%s, and the format is %s", columnFlagsRule, r.Format)
+	case r.Format.isXML() && r.CRS != "" && crsCode(r.CRS) != wgs84:
+		return errors.New("GPX and KML are always in degrees: leave out --crs")
+	}
+	return nil
+}
+
+const columnFlagsRule = "--lat, --lon, --geometry, --hemispheres, --unit and --pair are for CSV and plain JSON"
+
+func (o *Options) namesColumns() bool {
+	return o.Lat != "" || o.Lon != "" || o.Geometry != "" || o.Unit != "" || o.Pair != "" || o.Hemispheres != nil
+}
+
+func (r *reader) readFormat() error {
+	r.text.blankNULs = r.Format != CSV
+	if r.Format.isXML() {
+		r.labels = map[string]int{}
+	}
+	switch r.Format {
 	case CSV:
 		return r.readCSV()
 	case GeoJSON:
@@ -100,14 +236,16 @@ func (r *reader) read() error {
 		return r.readGeoJSONLines()
 	case GPX:
 		return r.readGPX()
+	case KML:
+		return r.readKML()
 	}
-	return fmt.Errorf("--format %q is unknown: give geojson, geojsonl, csv or gpx", format)
+	return fmt.Errorf("--format %q is unknown: give geojson, geojsonl, csv, gpx or kml", r.Format)
 }
 
 // begin starts the next row.
 func (r *reader) begin(line int) {
 	r.rows++
-	r.row = Row{Line: line, Object: Object{Fields: r.row.Fields[:0]}}
+	r.row = Row{Line: line, Object: Object{ID: r.As, Fields: r.row.Fields[:0]}}
 	if r.RowIDs {
 		r.row.ID = strconv.Itoa(r.rows)
 	}
@@ -115,22 +253,47 @@ func (r *reader) begin(line int) {
 
 // finish hands over the row, which is bad if there is an error.
 func (r *reader) finish(err error) error {
+	if err == nil && r.At != "" && r.row.At.IsZero() {
+		return r.finishTimed()
+	}
+	return r.emit(err)
+}
+
+const repeatedID = "an id is repeated, and the later row updates its object"
+
+func (r *reader) emit(err error) error {
 	r.row.Err = err
+	_, doubtful := errors.AsType[question](err)
 	switch {
 	case err == nil:
 		r.good++
-		if !r.RowIDs && r.ids.add(r.row.ID) {
-			r.note("an id is repeated, and the later row updates its object (--id or --row-ids keeps rows apart)", r.row.ID)
+		// With times, an id is meant to repeat.
+		if !r.idsAreGiven() && r.At == "" && r.labels == nil && !r.features {
+			if r.keys.add(&r.row.Object); r.ids.add(r.row.ID) {
+				r.note(repeatedID, r.row.ID)
+			}
 		}
-	case r.good == 0 && (errors.Is(err, errProjected) || errors.Is(err, errNoID) || errors.Is(err, errNotGeoJSON)):
+	case r.good > 0:
+	case doubtful:
+		return AtLine(r.row.Line, err)
+	case errors.Is(err, errNotDegrees) || errors.Is(err, errNoID) || errors.Is(err, errNotGeoJSON) || errors.Is(err, errNoTimeField):
 		if r.hopeless++; r.hopeless == maxHopeless {
-			return fmt.Errorf("line %d: %w", r.row.Line, err)
+			return AtLine(r.row.Line, err)
 		}
 	}
-	return r.visit(&r.row)
+	err = r.visit(&r.row)
+	r.row.At = time.Time{}
+	return err
 }
 
 func (r *reader) note(text, first string) { r.noteAt(r.row.Line, text, first) }
+
+// noteOnStoring is for what holds only of a row that becomes an object.
+func (r *reader) noteOnStoring(text, first string) {
+	if !r.features {
+		r.note(text, first)
+	}
+}
 
 // noteAt counts a case. There must be few different texts, however long the file.
 func (r *reader) noteAt(line int, text, first string) {
@@ -140,16 +303,18 @@ func (r *reader) noteAt(line int, text, first string) {
 			return
 		}
 	}
-	r.notes = append(r.notes, Note{text, 1, line, strings.Clone(first)})
+	if len(r.notes) < maxNotes {
+		r.notes = append(r.notes, Note{text, 1, line, strings.Clone(first)})
+	}
 }
 
 // addField adds a field whose name is known to be free.
 func (r *reader) addField(name, json string) {
 	switch {
 	case json == absent:
-		r.note("a field of 0 takes no storage: GET leaves it out, and WHERE and FGET read it as 0", name)
+		r.noteOnStoring("a field of 0 takes no storage: GET leaves it out, and WHERE and FGET read it as 0", name)
 	case nonFinite(json):
-		r.note("NaN, +Inf and -Inf are stored as numbers", name)
+		r.noteOnStoring("NaN, +Inf and -Inf are stored as numbers", name)
 	}
 	r.row.Fields = append(r.row.Fields, Field{name, json})
 }
@@ -164,47 +329,12 @@ func (r *reader) addProperties(properties []Field) error {
 		name := freeName(p.Name, func(name string) bool {
 			return r.row.hasField(name) || name != p.Name && slices.ContainsFunc(properties[i:], func(f Field) bool { return f.Name == name })
 		})
-		if name != p.Name {
+		if name != p.Name && (!r.features || r.row.source == "") {
 			r.note("a property with a reserved or repeated name is renamed", p.Name+" to "+name)
 		}
 		r.addField(name, p.JSON)
 	}
 	return nil
-}
-
-// idProperty returns the index of the property that holds the id, or -1.
-func (r *reader) idProperty(properties []Field) int {
-	names := []string{"id", "name"}
-	if r.ID != "" {
-		names = []string{r.ID}
-	}
-	for _, name := range names {
-		found := -1
-		for i, p := range properties {
-			usable := p.JSON != `""` && strings.IndexByte(`"-0123456789`, p.JSON[0]) >= 0
-			if usable && p.Name == name {
-				return i
-			} else if usable && found < 0 && strings.EqualFold(strings.TrimSpace(p.Name), name) {
-				found = i
-			}
-		}
-		if found >= 0 {
-			return found
-		}
-	}
-	return -1
-}
-
-// missingID lists the names that --id could be given.
-func (o *Options) missingID(names []string) error {
-	wanted := "id or name"
-	if o.ID != "" {
-		wanted = strconv.Quote(o.ID)
-	}
-	if len(names) > 0 {
-		wanted += fmt.Sprintf(" with a value among %.200q", strings.Join(names, ", "))
-	}
-	return fmt.Errorf("there is no %s: %w", wanted, errNoID)
 }
 
 func namesOf(properties []Field) (names []string) {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,6 +25,9 @@ func describe(o *Object) string {
 		value = fmt.Sprintf("%.9g,%.9g", p.Lat, p.Lon)
 	}
 	line := o.ID + " " + value
+	if !o.At.IsZero() {
+		line += " at " + timeText(o.At)
+	}
 	for _, f := range o.Fields {
 		line += " " + f.Name + "=" + f.JSON
 	}
@@ -68,9 +72,14 @@ func matches(got, want string) bool {
 }
 
 func runCases(t *testing.T, cases []readCase) {
+	t.Helper()
+	check(t, cases, func(string) bool { return false })
+}
+
+func check(t *testing.T, cases []readCase, ignored func(line string) bool) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
-			got, want := transcript(c.file, c.options), strings.Split(c.want, "\n")
+			got, want := slices.DeleteFunc(transcript(c.file, c.options), ignored), strings.Split(c.want, "\n")
 			same := len(got) == len(want)
 			for i := 0; same && i < len(got); i++ {
 				same = matches(got[i], want[i])
@@ -82,7 +91,7 @@ func runCases(t *testing.T, cases []readCase) {
 	}
 }
 
-func sample(t *testing.T, name string) string {
+func fixture(t *testing.T, name string) string {
 	b, err := os.ReadFile("testdata/" + name)
 	if err != nil {
 		t.Fatal(err)
@@ -102,8 +111,8 @@ note 3 x1 metadata: …left out
 note 10 x1 waypoint-2: …`
 
 func TestEveryFormatHoweverItIsSaved(t *testing.T) {
-	for name, want := range map[string]string{"places.csv": places, "places.geojson": places, "places.geojsonl": places, "walk.gpx": walk} {
-		text := sample(t, name)
+	for name, want := range map[string]string{"places.csv": places, "places.geojson": places, "places.geojsonl": places, "walk.gpx": walk, "sites.kml": sites} {
+		text := fixture(t, name)
 		encoded := func(e encoding.Encoding) string {
 			s, err := e.NewEncoder().String(text)
 			if err != nil {
@@ -131,20 +140,17 @@ func TestEveryFormatHoweverItIsSaved(t *testing.T) {
 func TestFaultsOfAWholeFile(t *testing.T) {
 	runCases(t, []readCase{
 		{"empty", " \n", Options{}, "error the file is empty"},
-		{"workbook", "PK\x03\x04\xff", Options{}, "error …save it as CSV"},
 		{"old workbook", "\xd0\xcf\x11\xe0", Options{}, "error …save it as CSV"},
 		{"gzip", "\x1f\x8b\x08", Options{}, "error …gunzip…"},
-		{"shapefile", "\x00\x00\x27\x0a\xff", Options{}, "error …shapefile…ogr2ogr…"},
-		{"GeoPackage", "SQLite format 3\x00\xff", Options{}, "error …GeoPackage…ogr2ogr…"},
-		{"other JSON", strings.Repeat(`{"id":1,"lat":1,"lon":2}`+"\n", 50), Options{},
-			strings.Repeat("bad …not a GeoJSON…\n", maxHopeless-1) + "error line 10: …not a GeoJSON…ogr2ogr…"},
+		{"other JSON", strings.Repeat(`{"id":1,"a":1,"b":2}`+"\n", 50), Options{},
+			strings.Repeat("bad …neither GeoJSON…\n", maxHopeless-1) + "error line 10: …\"id, a, b\" with --lat…"},
 		{"UTF-16 without a mark", "i\x00d\x00", Options{}, "error …--encoding utf-16le"},
 		{"late bad byte", "id,lat,lon" + strings.Repeat("\n", headSize) + "a,1,2\n\xe9,1,2\n", Options{},
 			fmt.Sprintf("a 1,2\nerror line %d: …--encoding…", headSize+2)},
 		{"encoding", "x", Options{Encoding: "klingon"}, "error --encoding…"},
-		{"format", "x", Options{Format: "kml"}, "error --format…"},
-		{"crs", "x", Options{CRS: "EPSG:27700"}, "error …ogr2ogr…"},
-		{"flag of another format", "{}", Options{Lat: "y"}, "error …are for CSV…"},
+		{"format", "x", Options{Format: "xlsx"}, "error --format…"},
+		{"crs", "x", Options{CRS: "http://localhost/crs"}, "error --crs…"},
+		{"flag of another format", at(`"id":1`), Options{Lat: "y"}, "error …are for CSV…"},
 	})
 }
 
@@ -222,6 +228,9 @@ func FuzzRead(f *testing.F) {
 		b, _ := io.ReadAll(stream(format, 2))
 		f.Add(string(b))
 	}
+	f.Add("<kml><Placemark><name>a</name><Polygon><outerBoundaryIs><LinearRing><coordinates>0,0 1,0,nan 1,1</coordinates></LinearRing></outerBoundaryIs></Polygon></Placemark></kml>")
+	f.Add("id,lat,N/S,lon (W),geom\na,1 2 3,S,4,\nb,,,,010100000000000000000027400000000000004840\n")
+	f.Add(`{"id":1,"gps":{"latE7":1,"lonE7":2}}`)
 	f.Add("T\nsep=;\nname;wkt;n;n\na;POINT Z (1 2 3);1.234,5;'=1\n")
 	f.Add(`{"type":"Feature","id":1,"geometry":null,"properties":{"z":[1]},"latlng":{"object":{"type":"Feature"},"copied":["z"]}}`)
 	f.Fuzz(func(t *testing.T, file string) {

@@ -35,7 +35,17 @@ func (r *records) readLine() (string, error) {
 	return strings.TrimRight(line, "\r\n"), nil
 }
 
-func (r *records) isPadding(c rune) bool { return c != r.delimiter && unicode.IsSpace(c) }
+// isPadding includes the NULs with which loggers fill a value, or the rest of a file.
+func isPadding(c rune) bool { return c == 0 || unicode.IsSpace(c) }
+
+func trim(text string) string {
+	if text != "" && text[0]-'!' <= '~'-'!' && text[len(text)-1]-'!' <= '~'-'!' {
+		return text
+	}
+	return strings.TrimFunc(text, isPadding)
+}
+
+func (r *records) isPadding(c rune) bool { return c != r.delimiter && isPadding(c) }
 
 // next returns the cells of the next record, which begins on line r.lines+1. They are valid until
 // the next call.
@@ -55,7 +65,7 @@ func (r *records) next() ([]string, error) {
 		} else if rest, more = strings.CutPrefix(strings.TrimLeftFunc(rest, r.isPadding), delimiter); !more && rest != "" {
 			return nil, errQuote
 		}
-		r.cells = append(r.cells, strings.TrimSpace(cell))
+		r.cells = append(r.cells, trim(cell))
 	}
 	return r.cells, nil
 }

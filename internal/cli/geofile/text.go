@@ -3,10 +3,11 @@ package geofile
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -33,19 +34,52 @@ type text struct {
 	passed   int     // line ends that are no longer in ends
 	ends     []int64 // offsets of the line ends read since the last lineAt
 	oldMac   bool    // lines end in CR alone
+
+	blankNULs bool // Read turns them to spaces, since JSON and XML have none but as padding
 }
 
-func newText(r io.Reader, encodingName string) (*text, error) {
-	named, err := htmlindex.Get(cmp.Or(encodingName, "utf-8"))
+// declaration captures the encoding that XML declares.
+var declaration = regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']+)`)
+
+// declaredEncoding returns the name of the one that the file declares, or else UTF-8.
+func declaredEncoding(head []byte) (string, error) {
+	m := declaration.FindSubmatch(head)
+	// What can be read as ASCII is not UTF-16, which .NET declares for whatever it writes to a string.
+	if m == nil || bytes.HasPrefix(bytes.ToLower(m[1]), []byte("utf")) {
+		return "utf-8", nil
+	}
+	head = head[:bytes.LastIndexByte(head, '>')+1]
+	if utf8.Valid(head) && utf8.RuneCount(head) < len(head) {
+		return "", fmt.Errorf("the file declares the encoding %.40q, but looks like UTF-8: say which it is, as in --encoding utf-8", m[1])
+	}
+	return string(m[1]), nil
+}
+
+func lookUpEncoding(name string) (encoding.Encoding, error) {
+	named, err := htmlindex.Get(name)
 	if err != nil {
-		return nil, fmt.Errorf("--encoding %q is unknown: try windows-1252, utf-16le or shift_jis", encodingName)
+		return nil, fmt.Errorf("--encoding %.40q is unknown: try windows-1252, utf-16le or shift_jis", name)
+	}
+	return named, nil
+}
+
+func newText(r io.Reader, encodingName string) (_ *text, err error) {
+	raw := bufio.NewReaderSize(r, headSize)
+	if encodingName == "" {
+		head, err := raw.Peek(headSize)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		}
+		if encodingName, err = declaredEncoding(head); err != nil {
+			return nil, err
+		}
+	}
+	named, err := lookUpEncoding(encodingName)
+	if err != nil {
+		return nil, err
 	}
 	if named == unicode.UTF8 {
 		named = encoding.Nop // its decoder would replace what the validator must see
-	}
-	raw := bufio.NewReader(r)
-	if err := refuseBinary(raw); err != nil {
-		return nil, err
 	}
 	decoded := transform.NewReader(raw, transform.Chain(unicode.BOMOverride(named.NewDecoder()), encoding.UTF8Validator))
 	t := &text{source: bufio.NewReaderSize(decoded, headSize)}
@@ -77,6 +111,8 @@ func (t *text) Read(p []byte) (int, error) {
 	for i, c := range p[:n] {
 		if c == '\n' {
 			t.ends = append(t.ends, t.offset+int64(i))
+		} else if c == 0 && t.blankNULs {
+			p[i] = ' '
 		}
 	}
 	t.offset += int64(n)
@@ -89,9 +125,9 @@ func (t *text) Read(p []byte) (int, error) {
 
 func readFault(line int, err error) error {
 	if errors.Is(err, encoding.ErrInvalidUTF8) {
-		return fmt.Errorf("line %d: the text is not UTF-8; name its encoding, as in --encoding windows-1252", line)
+		return AtLine(line, errors.New("the text is not UTF-8; name its encoding, as in --encoding windows-1252"))
 	}
-	return fmt.Errorf("line %d: %w", line, err)
+	return AtLine(line, err)
 }
 
 // lineAt returns the line of an offset, which must not be below an earlier one.

@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"time"
 )
 
-// Write writes objects in a format other than GPX, and stops at their first
+func timeText(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+
+// Write writes objects as GeoJSON or CSV, and stops at their first
 // error. Each object is valid until the next, and all its text must be UTF-8.
 func Write(w io.Writer, format Format, objects iter.Seq2[*Object, error]) error {
 	switch format {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
@@ -105,11 +106,14 @@ var shapes = []string{
 
 func TestWhatIsWrittenReadsBack(t *testing.T) {
 	piece := rapid.SampledFrom([]string{"'", `"`, "=", "-", "+", "@", " ", "\t", "\r", "\n", ",", ".", ";", "1", "234", "0", "e", "\u2212", "\u00a0", "é",
-		"true", "TRUE", "{}", "inf", "NaN", "id", "name", "a", "LAT", "Z", "geometry", stringColumn, "type", "radius", "Circle", " (m)", `\`})
+		"true", "TRUE", "{}", "inf", "NaN", "id", "name", "a", "LAT", "Z", "geometry", stringColumn, "type", "radius", "Circle", " (m)", `\`, "\x00", "S", "W", "_dir", "at", atColumn})
 	text := rapid.Map(rapid.SliceOfN(piece, 0, 4), func(pieces []string) string { return strings.Join(pieces, "") })
 	value := rapid.OneOf(rapid.Map(text, quote), rapid.SampledFrom([]string{"1", "-5", "1.234", "0.0", "-1e-7", "null", "false", `{"a":"=1"}`, `"-Inf"`}))
 	object := rapid.Custom(func(t *rapid.T) Object {
 		o := Object{ID: text.Draw(t, "id"), IsText: rapid.IntRange(0, 4).Draw(t, "kind") == 0}
+		if rapid.Bool().Draw(t, "timed") {
+			o.At = time.Unix(1769868300, 123456789)
+		}
 		if o.IsText {
 			o.Text = text.Draw(t, "text")
 		} else {
@@ -121,6 +125,11 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 		return stored(o)
 	})
 	rapid.Check(t, func(t *rapid.T) { checkRoundTrip(t, rapid.SliceOfN(object, 1, 12).Draw(t, "objects")) })
+}
+
+func TestFieldsDoNotComeBackAsHemispheres(t *testing.T) {
+	fields := []Field{{"N/S", `"S"`}, {"lat_h", `"S"`}, {"lon_h", `"W"`}}
+	checkRoundTrip(t, []Object{{ID: "a", Geometry: geo.FromPoint(geo.Point{Lon: 2, Lat: 1}), Fields: fields}})
 }
 
 func TestCSVIsPlainWhereItCanBe(t *testing.T) {

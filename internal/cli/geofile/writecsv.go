@@ -7,13 +7,10 @@ import (
 	"io"
 	"iter"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 
 	"github.com/tidwall/gjson"
-
-	"latlng/internal/spatial/geo"
 )
 
 // The cells with which a spooled row begins. The first three are always written.
@@ -24,27 +21,24 @@ const (
 	zCell
 	geometryCell
 	stringCell
+	atCell
 	fixedCells
 )
 
-var fixedNames = [fixedCells]string{"id", "lat", "lon", "z", "geometry", stringColumn}
+var fixedNames = [fixedCells]string{"id", "lat", "lon", "z", "geometry", stringColumn, atColumn}
 
 // writeCSV spools the rows to a temporary file, since the header is known only after the last.
 func writeCSV(out io.Writer, objects iter.Seq2[*Object, error]) error {
-	file, err := os.CreateTemp("", "latlng-export-")
+	file, release, err := tempFile()
 	if err != nil {
 		return err
 	}
-	// Where an open file can be removed, not even a killed export leaves it behind.
-	if os.Remove(file.Name()) != nil {
-		defer os.Remove(file.Name())
-	}
-	defer file.Close()
-	s := spool{fields: map[string]int{}}
+	defer release()
+	s := spool{fields: map[string]int{}, compass: map[string]bool{}}
 	if err := s.fill(file, objects); err != nil {
 		return err
 	}
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
+	if err := rewind(file); err != nil {
 		return err
 	}
 	return s.drain(out, file)
@@ -52,8 +46,9 @@ func writeCSV(out io.Writer, objects iter.Seq2[*Object, error]) error {
 
 // spool knows the columns of the rows so far.
 type spool struct {
-	used   [fixedCells]bool
-	fields map[string]int // a field's cell in a spooled row
+	used    [fixedCells]bool
+	fields  map[string]int  // a field's cell in a spooled row
+	compass map[string]bool // the fields with a value such as S or West
 }
 
 func (s *spool) fill(file io.Writer, objects iter.Seq2[*Object, error]) error {
@@ -73,6 +68,9 @@ func (s *spool) fill(file io.Writer, objects iter.Seq2[*Object, error]) error {
 				s.fields[f.Name], row = len(row), append(row, "")
 			}
 			row[s.fields[f.Name]] = valueCell(f.JSON)
+			if hemisphereOf(row[s.fields[f.Name]]) != "" {
+				s.compass[f.Name] = true
+			}
 		}
 		if err := w.Write(row); err != nil {
 			return err
@@ -91,7 +89,7 @@ func (s *spool) drain(out io.Writer, file io.Reader) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.fields)) {
-		row, sources = append(row, nameCell(name)), append(sources, s.fields[name])
+		row, sources = append(row, s.nameCell(name)), append(sources, s.fields[name])
 	}
 	w, spooled := csv.NewWriter(bufio.NewWriterSize(out, 64<<10)), newRecords(file, ',')
 	for {
@@ -115,15 +113,16 @@ func (s *spool) drain(out io.Writer, file io.Reader) error {
 }
 
 func setFixedCells(row []string, o *Object) {
-	number := func(x float64) string { return string(geo.AppendNumber(nil, x)) }
-	row[idCell] = textCell(o.ID)
+	if row[idCell] = textCell(o.ID); !o.At.IsZero() {
+		row[atCell] = timeText(o.At)
+	}
 	switch p, z, hasZ, bare := o.Geometry.Bare(); {
 	case o.IsText:
 		row[stringCell] = textCell(o.Text)
 	case bare:
-		row[latCell], row[lonCell] = number(p.Lat), number(p.Lon)
+		row[latCell], row[lonCell] = numberText(p.Lat), numberText(p.Lon)
 		if hasZ {
-			row[zCell] = number(z)
+			row[zCell] = numberText(z)
 		}
 	default:
 		row[geometryCell] = string(o.Geometry.AppendJSON(nil))
@@ -139,9 +138,10 @@ func textCell(text string) string {
 }
 
 // nameCell marks a field's name if it would give the column another meaning.
-func nameCell(name string) string {
-	meanings := []*regexp.Regexp{idName, latName, lonName, zName, geometryName, stringName}
-	if slices.ContainsFunc(meanings, func(m *regexp.Regexp) bool { return m.MatchString(plainName(name)) }) {
+func (s *spool) nameCell(name string) string {
+	meanings := []*regexp.Regexp{idName, latNames.exact, lonNames.exact, zName, geometryName, stringName, atName}
+	if s.compass[name] && mayNameHemispheres(name) ||
+		slices.ContainsFunc(meanings, func(m *regexp.Regexp) bool { return m.MatchString(plainName(name)) }) {
 		return textMark + quote(name)
 	}
 	return textCell(name)

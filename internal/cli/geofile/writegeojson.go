@@ -35,7 +35,10 @@ func appendFeature(dst []byte, o *Object) []byte {
 		dst = append(appendName(dst, f.Name), f.JSON...)
 	}
 	dst = append(dst, '}')
-	if own != nil || o.ID == "" || slices.Contains(o.Fields, Field{"type", `"Circle"`}) {
+	if !o.At.IsZero() {
+		dst = append(append(append(dst, `,"at":"`...), timeText(o.At)...), '"')
+	}
+	if own != nil || o.ID == "" || o.ID != trimNULs(o.ID) || slices.Contains(o.Fields, Field{"type", `"Circle"`}) {
 		dst = append(append(append(appendName(dst, ownMember), '{'), own...), '}')
 	}
 	return append(dst, '}')

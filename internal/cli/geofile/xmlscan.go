@@ -19,6 +19,7 @@ const batchSize = 64 << 10
 // element is an XML element, without its namespaces.
 type element struct {
 	name, text string
+	line       int
 	attributes []xml.Attr
 	children   []element
 }
@@ -34,15 +35,32 @@ func (e *element) take(name string) (taken []element) {
 	return taken
 }
 
-// An entry is a child of <gpx>.
+// child returns the first of a name, or else an empty element.
+func (e *element) child(name string) *element {
+	if i := slices.IndexFunc(e.children, func(child element) bool { return child.name == name }); i >= 0 {
+		return &e.children[i]
+	}
+	return new(element)
+}
+
+func (e *element) attribute(name string) string {
+	for _, a := range e.attributes {
+		if a.Name.Local == name {
+			return a.Value
+		}
+	}
+	return ""
+}
+
+// An entry is a child of a container, such as <gpx> or KML's <Folder>, that is no container itself.
 type entry struct {
 	element
-	line int
+	folder string // the name of the innermost Folder around it
 }
 
 // readAhead scans on another goroutine, since XML costs as much as all the rest of an import.
 // That goroutine alone uses the text, and ends with the loop.
-func readAhead(t *text) iter.Seq2[entry, error] {
+func readAhead(t *text, format Format, containers []string) iter.Seq2[entry, error] {
 	return func(yield func(entry, error) bool) {
 		batches, stop := make(chan []entry, 1), make(chan struct{})
 		var scanning sync.WaitGroup
@@ -51,7 +69,7 @@ func readAhead(t *text) iter.Seq2[entry, error] {
 		var err error // set before batches is closed
 		scanning.Go(func() {
 			defer close(batches)
-			for s := newScanner(t); err == nil; {
+			for s := newScanner(t, format, containers); err == nil; {
 				var batch []entry
 				batch, err = s.batch()
 				select {
@@ -74,19 +92,23 @@ func readAhead(t *text) iter.Seq2[entry, error] {
 	}
 }
 
-// scanner splits GPX into entries.
+// scanner splits XML into entries.
 type scanner struct {
 	*xml.Decoder
-	text   *text
-	rooted bool   // <gpx> has begun
-	chars  []byte // the text so far of the open elements, outermost first
+	text       *text
+	format     Format
+	containers []string
+	rooted     bool     // the first container has begun
+	folders    []string // the names of the open Folders, after "" for none
+	chars      []byte   // the text so far of the open elements, outermost first
 }
 
-func newScanner(t *text) *scanner {
+func newScanner(t *text, format Format, containers []string) *scanner {
 	d := xml.NewDecoder(t)
 	// The text is UTF-8 by now, whatever its declaration says.
 	d.CharsetReader = func(_ string, text io.Reader) (io.Reader, error) { return text, nil }
-	return &scanner{Decoder: d, text: t}
+	d.Entity = xml.HTMLEntity // which descriptions are full of
+	return &scanner{Decoder: d, text: t, format: format, containers: containers, folders: []string{""}}
 }
 
 // batch returns some entries, even beside an error, which is io.EOF after the last.
@@ -96,20 +118,31 @@ func (s *scanner) batch() (entries []entry, _ error) {
 		token, err := s.Token()
 		switch start, isStart := token.(xml.StartElement); {
 		case errors.Is(err, io.EOF) && !s.rooted:
-			return nil, errors.New("not GPX: there is no <gpx> element")
+			return nil, fmt.Errorf("there is no <%s> element", s.format)
 		case err != nil:
 			return entries, err
 		case !isStart:
-		case start.Name.Local == "gpx":
-			s.rooted = true
-		case !s.rooted:
-			return nil, fmt.Errorf("line %d: not GPX: the file begins with <%s>; %s", line, start.Name.Local, convertAdvice)
+			if end, ok := token.(xml.EndElement); ok && end.Name.Local == "Folder" {
+				s.folders = s.folders[:len(s.folders)-1]
+			}
+		case slices.Contains(s.containers, start.Name.Local):
+			if s.rooted = true; start.Name.Local == "Folder" {
+				s.folders = append(s.folders, "")
+			}
+		case !s.rooted && start.Name.Local != "Placemark":
+			return nil, fmt.Errorf("line %d: neither GPX nor KML: the file begins with <%s>; convert it first, "+
+				"as with ogr2ogr -t_srs EPSG:4326 out.geojson FILE", line, start.Name.Local)
 		default:
 			e, err := s.element(start, 0)
 			if err != nil {
 				return entries, err
 			}
-			entries = append(entries, entry{e, line})
+			folder := &s.folders[len(s.folders)-1]
+			if s.rooted = true; e.name == "name" && len(s.folders) > 1 && *folder == "" {
+				*folder = e.text
+			}
+			e.line = line
+			entries = append(entries, entry{e, *folder})
 		}
 	}
 	return entries, nil
@@ -117,9 +150,8 @@ func (s *scanner) batch() (entries []entry, _ error) {
 
 func (s *scanner) element(start xml.StartElement, depth int) (element, error) {
 	e := element{name: start.Name.Local, attributes: start.Attr}
-	if depth > geo.MaxDepth {
-		line, _ := s.InputPos()
-		return e, fmt.Errorf("line %d: elements are nested more than %d deep", line, geo.MaxDepth)
+	if e.line, _ = s.InputPos(); depth > geo.MaxDepth {
+		return e, fmt.Errorf("line %d: elements are nested more than %d deep", e.line, geo.MaxDepth)
 	}
 	for own := len(s.chars); ; {
 		token, err := s.Token()

@@ -1,0 +1,144 @@
+package geofile
+
+import (
+	"archive/zip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// The limits on what is unpacked from an archive. They are checked against the sizes
+// that it declares, and package zip fails as soon as a file outgrows its own.
+const (
+	maxUnpacked = 1 << 30
+	maxRatio    = 250      // of unpacked to packed bytes; deflate can reach 1,000
+	smallEnough = 32 << 20 // to have any ratio
+)
+
+var (
+	archivedFormats = []string{".kml", ".shp", ".gpkg", ".fgb"}
+	shapefileParts  = []string{".shp", ".shx", ".dbf", ".prj", ".cpg"}
+)
+
+func extension(name string) string { return strings.ToLower(path.Ext(name)) }
+
+func withoutExtension(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }
+
+// readArchive reads a KMZ file, or a zipped file for GDAL.
+func (r *reader) readArchive(source io.Reader) error {
+	file, size, release, err := r.randomAccess(source)
+	if err != nil {
+		return err
+	}
+	defer release()
+	archive, err := zip.NewReader(file, size)
+	if err != nil {
+		return fmt.Errorf("this is a zip archive or a workbook, but damaged or cut short: %w", err)
+	}
+	main, err := r.chooseEntry(archive.File)
+	if err != nil {
+		return err
+	}
+	parts := []*zip.File{main}
+	if extension(main.Name) == ".shp" {
+		parts = slices.DeleteFunc(slices.Clone(archive.File), func(f *zip.File) bool {
+			return !strings.EqualFold(withoutExtension(f.Name), withoutExtension(main.Name)) || !slices.Contains(shapefileParts, extension(f.Name))
+		})
+	}
+	if err := checkUnpackedSize(parts, size); err != nil {
+		return err
+	}
+	if extension(main.Name) != ".kml" {
+		return r.readByGDAL(func(ctx context.Context, dir string) (string, error) {
+			return filepath.Join(dir, "data"+extension(main.Name)), unpack(ctx, parts, dir)
+		})
+	}
+	kml, err := main.Open()
+	if err != nil {
+		return err
+	}
+	defer kml.Close()
+	r.Format = KML
+	return r.readText(kml)
+}
+
+// randomAccess opens the file again or, if it is a stream, saves it.
+func (r *reader) randomAccess(source io.Reader) (file *os.File, size int64, release func(), err error) {
+	if info, err := os.Stat(r.Path); err == nil && info.Mode().IsRegular() {
+		file, err := os.Open(r.Path)
+		return file, info.Size(), func() { file.Close() }, err
+	}
+	if file, release, err = tempFile(); err != nil {
+		return nil, 0, nil, err
+	}
+	if size, err = io.Copy(file, source); err != nil {
+		release()
+	}
+	return file, size, release, err
+}
+
+// chooseEntry takes --layer for itself, unless that is for a GeoPackage inside.
+func (r *reader) chooseEntry(files []*zip.File) (*zip.File, error) {
+	var found []*zip.File
+	var names []string
+	for _, f := range files {
+		// macOS adds a hidden twin of each file.
+		if slices.Contains(archivedFormats, extension(f.Name)) && !strings.HasPrefix(path.Base(f.Name), "._") {
+			found, names = append(found, f), append(names, withoutExtension(f.Name))
+		}
+	}
+	if found == nil {
+		return nil, errors.New("this is a workbook, or a zip archive without KML, a shapefile, a GeoPackage or FlatGeobuf: unpack it, or save it as CSV")
+	}
+	if len(found) == 1 && (r.Layer == "" || extension(found[0].Name) == ".gpkg") {
+		return found[0], nil
+	}
+	chosen := slices.DeleteFunc(found, func(f *zip.File) bool {
+		if r.Layer == "" {
+			return f.Name != "doc.kml"
+		}
+		return !slices.Contains([]string{f.Name, withoutExtension(f.Name), withoutExtension(path.Base(f.Name))}, r.Layer)
+	})
+	if len(chosen) != 1 {
+		return nil, whichLayer(names)
+	}
+	if r.Layer == "" {
+		r.noteAt(0, fmt.Sprintf("only doc.kml is read (--layer names another of %.200q)", strings.Join(names, ", ")), "")
+	}
+	r.Layer = ""
+	return chosen[0], nil
+}
+
+func checkUnpackedSize(files []*zip.File, archiveSize int64) error {
+	var packed, unpacked float64
+	for _, f := range files {
+		packed, unpacked = packed+float64(f.CompressedSize64), unpacked+float64(f.UncompressedSize64)
+	}
+	if unpacked > maxUnpacked || unpacked > smallEnough && unpacked > maxRatio*min(packed, float64(archiveSize)) {
+		return fmt.Errorf("the archive unpacks to %s, past the limit of %s and of %d times its size: if you trust it, unpack it yourself",
+			humanize.IBytes(uint64(min(unpacked, 1<<63))), humanize.IBytes(maxUnpacked), maxRatio)
+	}
+	return nil
+}
+
+// unpack names each file data, with its extension, so that no name in the archive becomes a path.
+func unpack(ctx context.Context, files []*zip.File, dir string) error {
+	for _, f := range files {
+		packed, err := f.Open()
+		if err == nil {
+			err = errors.Join(save(filepath.Join(dir, "data"+extension(f.Name)), packed), packed.Close(), ctx.Err())
+		}
+		if err != nil {
+			return fmt.Errorf("unpack %.100q: %w", f.Name, err)
+		}
+	}
+	return nil
+}

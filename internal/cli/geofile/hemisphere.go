@@ -1,0 +1,136 @@
+package geofile
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const hemispheresAdvice = "give --hemispheres with two columns or letters: N,E takes the numbers as they are, and N,W counts longitude westwards"
+
+// hemisphereName fits the words of N/S, LatitudeDir, GPSLatitudeRef and the like.
+var hemisphereName = regexp.MustCompile(`(\blat|\blong?|\blng|itude) ?(dir|ref|hem|ind|card|side|sign|n ?s\b|e ?w\b)|\bhem(i|\b)|` +
+	`\b(dir|ref)\w* (lat|lon|lng)|^(gps )?(n (or )?s|ns|e (or )?w|ew|we|north ?(or )?south|east ?(or )?west)\b`)
+
+// hemisphereOf returns the letter of a cell such as S or South, and "" for any other cell.
+func hemisphereOf(cell string) string {
+	for _, name := range []string{"North", "South", "East", "West"} {
+		if strings.EqualFold(cell, name) || strings.EqualFold(cell, name[:1]) {
+			return name[:1]
+		}
+	}
+	return ""
+}
+
+// mayNameHemispheres reports whether a column of that name would give hemispheres if it held them.
+func mayNameHemispheres(name string) bool {
+	return hemisphereName.MatchString(words(name)) || latNames.loose.MatchString(words(name)) || lonNames.loose.MatchString(words(name))
+}
+
+// findHemispheres looks outside the coordinates' own cells for their hemispheres.
+func (p *positions) findHemispheres(s sample) error {
+	if p.Hemispheres != nil {
+		return p.chooseHemispheres()
+	}
+	latNamed, latBeside := p.hemisphereColumns(&p.lat, s)
+	lonNamed, lonBeside := p.hemisphereColumns(&p.lon, s)
+	// One column of N and S may be a heading or a size. Two, each beside its coordinate, are no accident.
+	if len(latNamed)+len(latBeside) > 0 && len(lonNamed)+len(lonBeside) > 0 {
+		if latNamed == nil {
+			latNamed = latBeside
+		}
+		if lonNamed == nil {
+			lonNamed = lonBeside
+		}
+	}
+	var latErr, lonErr error
+	p.lat.side, latErr = p.only(latNamed, "--hemispheres")
+	p.lon.side, lonErr = p.only(lonNamed, "--hemispheres")
+	return cmp.Or(latErr, lonErr, p.hemisphereInName(&p.lat, &p.lon, s), p.hemisphereInName(&p.lon, &p.lat, s))
+}
+
+func (p *positions) chooseHemispheres() error {
+	if len(p.Hemispheres) != 2 {
+		return fmt.Errorf("%q is not two items: %s", strings.Join(p.Hemispheres, ","), hemispheresAdvice)
+	}
+	for i, c := range []*coordinate{&p.lat, &p.lon} {
+		given := p.Hemispheres[i]
+		if letter := hemisphereOf(given); c.has(letter) {
+			c.reversed = letter == c.negative
+		} else if columns := p.candidates(given, nil); len(columns) == 1 {
+			c.side = columns[0]
+		} else {
+			return fmt.Errorf("--hemispheres: %q is not %s, %s or one column", given, c.positive, c.negative)
+		}
+	}
+	return nil
+}
+
+// hemisphereColumns returns the columns that hold hemispheres of c's axis: those whose names
+// say so, and those that only follow c's column or mention its axis.
+func (p *positions) hemisphereColumns(c *coordinate, s sample) (named, beside []int) {
+	for i, name := range p.cells {
+		if i == p.id || i == p.lat.column || i == p.lon.column || strings.HasPrefix(name, textMark) {
+			continue
+		}
+		fitting, filled := s.count(i, func(cell string) bool { return c.has(hemisphereOf(cell)) })
+		crossed, _ := s.count(i, func(cell string) bool { return hemisphereOf(cell) != "" && !c.has(hemisphereOf(cell)) })
+		switch {
+		case fitting <= crossed || p.belongsElsewhere(i, c):
+		case hemisphereName.MatchString(words(name)):
+			named = append(named, i)
+		case fitting == filled && (i == c.column+1 || c.names.loose.MatchString(words(name))):
+			beside = append(beside, i)
+		}
+	}
+	return named, beside
+}
+
+// belongsElsewhere reports whether a column is named after another coordinate than c, as dest_lat_ref is after dest_lat.
+func (p *positions) belongsElsewhere(column int, c *coordinate) bool {
+	name, owner := words(p.cells[column]), none
+	for i, cell := range p.cells {
+		if stem := words(plainName(cell)); strings.HasPrefix(name, stem+" ") && c.names.loose.MatchString(stem) && i != column &&
+			(owner == none || len(stem) > len(words(plainName(p.cells[owner])))) {
+			owner = i
+		}
+	}
+	return owner != none && owner != c.column
+}
+
+// signRule fits a name that only explains its signs, as Longitude (negative = W) does.
+var signRule = regexp.MustCompile(`(?i)neg|minus|<|[(\[].*[-\x{2212}]|'s\b`)
+
+// hemisphereInName applies a name such as Longitude (°W).
+func (p *positions) hemisphereInName(c, other *coordinate, s sample) error {
+	name := p.cells[c.column]
+	mentions := func(name, hemisphere string) bool {
+		return slices.ContainsFunc(strings.Fields(words(name)), func(word string) bool { return hemisphereOf(word) == hemisphere })
+	}
+	// With north_lat beside it, south_lat is an edge of a box. With lon_s beside it, the s of lat_s means something else.
+	opposite := func(cell string) bool { return c.names.loose.MatchString(words(cell)) && mentions(cell, c.positive) }
+	if c.side != none || !mentions(name, c.negative) || signRule.MatchString(name) || slices.ContainsFunc(p.cells, opposite) ||
+		other.column != c.column && mentions(p.cells[other.column], c.negative) {
+		return nil
+	}
+	var below, above bool
+	for _, cells := range s {
+		lat, lon, _ := p.texts(cells)
+		if c.axis == longitude {
+			lat = lon
+		}
+		if x, hemisphere, err := c.parse(lat); err == nil && hemisphere == "" {
+			below, above = below || x < 0, above || x > 0
+		}
+	}
+	if below && above {
+		return ask("%q names the hemisphere %s (south or west), but has numbers of both signs: %s", name, c.negative, hemispheresAdvice)
+	}
+	c.namedSign = 1
+	if below {
+		c.namedSign = -1
+	}
+	return nil
+}
