@@ -10,7 +10,9 @@ import (
 var smallLimits = requestLimits{bytes: 200, arguments: 8, inline: 100}
 
 // frames feeds data to an inbox in pieces, and describes all that comes out.
-func frames(data []byte, piece int) string {
+func frames(data []byte, piece int) string { return framesWithin(smallLimits, data, piece) }
+
+func framesWithin(limits requestLimits, data []byte, piece int) string {
 	var out strings.Builder
 	in := newInbox(16)
 	for len(data) > 0 {
@@ -18,7 +20,7 @@ func frames(data []byte, piece int) string {
 		in.received(n)
 		data = data[n:]
 		for {
-			requests, err := in.parse(smallLimits)
+			requests, err := in.parse(limits)
 			if err != nil {
 				return out.String() + err.Error()
 			}
@@ -29,7 +31,7 @@ func frames(data []byte, piece int) string {
 				fmt.Fprintf(&out, "%q", request)
 			}
 		}
-		if cap(in.data) > 4*smallLimits.bytes {
+		if cap(in.data) > 4*limits.bytes {
 			return "the buffer outgrew the limit"
 		}
 	}

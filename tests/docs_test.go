@@ -48,6 +48,7 @@ func runSession(t *testing.T, session string) {
 	_, port, _ := net.SplitHostPort(server.Addr)
 	session = strings.NewReplacer(
 		"-p 9851", "--no-raw -p "+port, // redis-cli then prints as it does to a terminal
+		"localhost:9851", server.Addr,
 		"localhost:9852", server.AdminAddr,
 		"http://127.0.0.1:9853", receiver.URL,
 	).Replace(session)

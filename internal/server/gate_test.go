@@ -94,6 +94,9 @@ func openExits(t *testing.T, s *Server, disk *heldDisk, hookURL string) (exits [
 	listen(s.Addr(), "a pattern", "PSUBSCRIBE y*", ":1")
 	listen(s.Addr(), "a live fence", "NEARBY fleet FENCE POINT 1 2 100", "+OK")
 	listen(s.Addr(), "MONITOR", "MONITOR", "+OK")
+	c.Do("CONFIG", "SET", "http_transport", "yes")
+	const upgrade = "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n"
+	listen(s.Addr(), "a WebSocket", get("/SUBSCRIBE+yard")+upgrade, "subscribe")
 	listen(s.AdminAddr(), "an event stream", get("/channels/yard/events"), "listening")
 
 	disk.holding.Store(true)
@@ -107,6 +110,9 @@ func openExits(t *testing.T, s *Server, disk *heldDisk, hookURL string) (exits [
 		{"OCCUPANTS yard", "lorry"},
 		{"JOBS", "lorry"},
 		{"SERVER", "num_objects"},
+		{"$10 SCAN fleet", "lorry"},
+		{get("/SCAN+fleet"), "lorry"},
+		{get("/fleet/0/0/0.mvt"), "lorry"},
 		{`EVAL "return redis.call('SCAN', 'fleet', 'IDS')" 0`, "lorry"},
 	} {
 		before := calls(s)
