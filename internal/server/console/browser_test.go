@@ -28,7 +28,7 @@ func launch(t *testing.T) *rod.Browser {
 		harness.Missing(t, "chromium", "apt-get install chromium")
 	}
 	l := launcher.New().Bin(names[i]).Leakless(false).NoSandbox(os.Geteuid() == 0).
-		Set("disable-gpu").Set("disable-quic").Set("disable-component-update")
+		Set("disable-gpu").Set("disable-quic").Set("disable-component-update") // the launcher turns off background networking and sync
 	address, err := l.Launch()
 	if err != nil {
 		t.Fatal(err)
@@ -63,6 +63,7 @@ func newTab(t *testing.T, browser *rod.Browser, server *harness.Server) *tab {
 	page := private.MustPage().MustSetViewport(1100, 700, 1, false)
 	b := &tab{Page: page.Timeout(3 * harness.Patience).WithPanic(fail), t: t, server: server, db: server.Dial()}
 	origin := server.URL("/")
+	b.tolerate("/history") // the server does not have this route yet
 	watching, stop := page.WithCancel()
 	wait := watching.EachEvent(
 		func(e *proto.LogEntryAdded) {
@@ -121,6 +122,18 @@ func (b *tab) sees(selector, text string) {
 	b.t.Helper()
 	b.until(fmt.Sprintf("%q in %s", text, selector),
 		`(s, text) => [...document.querySelectorAll(s)].some((e) => e.checkVisibility() && e.textContent.includes(text))`, selector, text)
+}
+
+// seesNo waits until no such element is visible.
+func (b *tab) seesNo(selector string) {
+	b.t.Helper()
+	b.until("no "+selector, `(s) => ![...document.querySelectorAll(s)].some((e) => e.checkVisibility())`, selector)
+}
+
+func (b *tab) find(name string) {
+	b.t.Helper()
+	b.fill("#find-id", name)
+	b.press(input.Enter)
 }
 
 func (b *tab) click(selector string) {

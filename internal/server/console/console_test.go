@@ -29,6 +29,19 @@ func TestServesItsFilesAndLeavesTheRest(t *testing.T) {
 	}
 }
 
+func TestBaseMapIsSmall(t *testing.T) {
+	size := 0
+	for _, name := range []string{"land.bin", "borders.bin", "cities.json"} {
+		w := get("", "/console/basemap/"+name)
+		if size += w.Body.Len(); w.Code != http.StatusOK {
+			t.Errorf("%s: got %d", name, w.Code)
+		}
+	}
+	if size >= 1e6 {
+		t.Errorf("the base map has %d bytes", size)
+	}
+}
+
 func TestPolicyAdmitsOnlyTheTileHost(t *testing.T) {
 	for tileURL, images := range map[string]string{
 		"": "img-src 'self';",

@@ -6,6 +6,7 @@ import (
 	"image/png"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/go-rod/rod"
@@ -17,6 +18,40 @@ import (
 // hostile would add an element, and make a request, wherever it was taken for HTML. It also needs escaping in a path.
 const hostile = `<img class="injected" src="x?a=%/#">`
 
+type scenario struct {
+	name  string
+	run   func(*tab)
+	flags []string
+}
+
+var onDisk = []string{"--storage", "aof"}
+
+var scenarios = []scenario{
+	{"sign-in", signIn, []string{"--admin-token", "tökén", "--users", `[{name="ann",password="pässword",role="read"}]`}},
+	{"movement", movement, nil},
+	{"fences before objects", fencesFirst, nil},
+	{"fences beside objects", fencesBesideObjects, nil},
+	{"many objects", manyObjects, nil},
+	{"drawing by pointer", drawByPointer, nil},
+	{"drawing by keyboard", drawByKeyboard, nil},
+	{"dead letter", deadLetter, nil},
+	{"endpoint down", endpointDown, []string{"--webhook-retry-max-backoff-ms", "50"}},
+	{"full queue", fullQueue, []string{"--webhook-max-queue-depth", "1"}},
+	{"hostile names on a phone", hostileNames, nil},
+	{"outage", outage, nil},
+	{"follower", follower, nil},
+	{"first look", firstLook, nil},
+	{"kept events", keptEvents, nil},
+	{"replaced fence", replacedFence, nil},
+	{"nested fences", nestedFences, nil},
+	{"one press, one action", onePressOneAction, nil},
+	{"namesakes in the queue", namesakesInQueue, nil},
+	{"many hooks", manyHooks, nil},
+	{"after a restart", afterRestart, onDisk},
+	{"changed role", changedRole, onDisk},
+	{"other shapes", otherShapes, nil},
+}
+
 func TestInBrowser(t *testing.T) {
 	browser := launch(t)
 	tiles := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -24,27 +59,10 @@ func TestInBrowser(t *testing.T) {
 	}))
 	t.Cleanup(tiles.Close)
 
-	for _, scenario := range []struct {
-		name  string
-		run   func(*tab)
-		flags []string
-	}{
-		{"sign-in", signIn, []string{"--admin-token", "tökén", "--users", `[{name="ann",password="pässword",role="read"}]`}},
-		{"movement", movement, nil},
-		{"fences before objects", fencesFirst, nil},
-		{"fences beside objects", fencesBesideObjects, nil},
-		{"many objects", manyObjects, nil},
-		{"drawing by pointer", drawByPointer, nil},
-		{"drawing by keyboard", drawByKeyboard, nil},
-		{"dead letter", deadLetter, nil},
-		{"endpoint down", endpointDown, []string{"--webhook-retry-max-backoff-ms", "50"}},
-		{"full queue", fullQueue, []string{"--webhook-max-queue-depth", "1"}},
-		{"hostile names on a phone", hostileNames, nil},
-		{"outage", outage, nil},
-		{"follower", follower, nil},
-		{"tiles", func(b *tab) { showsTiles(b, tiles.URL) },
-			[]string{"--console-tile-url", tiles.URL + "/{z}/{x}/{y}.png", "--console-tile-attribution", hostile}},
-	} {
+	tiled := scenario{"tiles", func(b *tab) { showsTiles(b, tiles.URL) },
+		[]string{"--console-tile-url", tiles.URL + "/{z}/{x}/{y}.png", "--console-tile-attribution", hostile}}
+
+	for _, scenario := range append(scenarios, tiled) {
 		t.Run(scenario.name, func(t *testing.T) {
 			t.Parallel()
 			flags := append([]string{"--storage", "memory", "--webhook-retry-count", "0"}, scenario.flags...)
@@ -73,19 +91,34 @@ func signIn(b *tab) {
 	b.wantNone("a reader may draw", `() => [...document.querySelectorAll("#draw:not([hidden])")].map((e) => e.id)`)
 }
 
+func firstLook(b *tab) {
+	b.open("")
+	_, port, _ := strings.Cut(b.server.Addr, ":")
+	b.sees("#map-empty", "redis-cli -p "+port+" SET")
+	b.sees("#attribution", "Natural Earth")
+	// The map opens on the Sahara, with the Atlantic 110 pixels to the west.
+	b.until("land and sea in their colours", `() => {
+		const canvas = document.querySelector("canvas.sheet");
+		const at = (dx) => canvas.getContext("2d").getImageData(canvas.width / 2 + dx, canvas.height / 2 - 22, 1, 1).data.slice(0, 3).reduce((rgb, c) => 256 * rgb + c);
+		const color = (name) => parseInt(getComputedStyle(document.body).getPropertyValue(name).slice(1), 16);
+		return at(55) === color("--ground") && at(-110) === color("--water");
+	}`)
+}
+
 func movement(b *tab) {
 	b.open("")
 	b.sees("#map-empty", "Nothing on the map yet")
 	b.db.Do("SETCHAN", "yard", "NEARBY", "fleet", "FENCE", "POINT", 52, 4, 100)
-	b.db.Do("SET", "fleet", "truck", "FIELD", "speed", 31, "POINT", 52, 4)
+	b.db.Do("SET", "fleet", "truck", "FIELD", "speed", 31, "FIELD", "sim", "89014103211118510720", "POINT", 52, 4)
 	b.sees("#fences-count", "1 fence in view")
 	b.sees("#feed-state", "Live")
 	b.seesDotAtCentre(true)
 	b.clickMap(0, 0)
-	b.sees("#details", "speed31")
+	b.sees("#details", "sim89014103211118510720speed31")
 
 	b.db.Do("SET", "fleet", "truck", "FIELD", "speed", 45, "POINT", 52.002, 4)
-	b.sees("#details", "52.00200, 4.00000speed45")
+	b.sees("#details", "52.00200, 4.00000")
+	b.sees("#details", "speed45")
 	b.seesDotAtCentre(false)
 	b.sees("#feed li", "exittruck")
 	b.click("#feed button")
@@ -126,10 +159,16 @@ func manyObjects(b *tab) {
 	b.open("")
 	b.sees("#objects-count", "2,500 objects in view")
 	b.sees("#map-note", "Counted by cell")
-	b.fill("#find-id", "1275")
-	b.press(input.Enter)
+	b.find("1275")
 	b.sees("#objects-count", "1 object in view")
 	b.seesDotAtCentre(true)
+
+	// The panel stays current when its object is only counted.
+	b.click("#fit")
+	b.sees("#map-note", "Counted by cell")
+	b.db.Do("FSET", "fleet", 1275, "speed", 7)
+	b.sees("#details", "speed7")
+	b.seesNo("#details .warning")
 }
 
 // openAtTruck centres the map on a truck, and then sends the truck away.
@@ -219,6 +258,7 @@ func deadLetter(b *tab) {
 	b.tabTo(`[aria-label="Pause yard"]`)
 	b.press(input.Enter)
 	b.sees("#hooks .badge", "paused")
+	b.seesNo("[aria-busy]")
 	b.press(input.Enter)
 	b.sees("#hooks .badge", "active")
 	b.click(`[aria-label="Test yard"]`)

@@ -2,6 +2,11 @@
 
 const credentialKey = "latlng.authorization";
 
+// How long an answer may take, in ms. A server that is stopped or cut off closes no connection, so only silence shows it.
+const readTimeout = 10_000;
+const writeTimeout = 30_000;
+const streamTimeout = 35_000; // a quiet stream has a comment every 15 seconds
+
 /** A request that was refused, or that got no answer. */
 export class ApiError extends Error {
   /**
@@ -13,6 +18,24 @@ export class ApiError extends Error {
     this.status = status;
   }
 }
+
+/** @type {(error: unknown, status: number) => boolean} */
+export const hasStatus = (error, status) => error instanceof ApiError && error.status === status;
+
+/**
+ * @param {string | undefined} method
+ * @returns {never}
+ */
+function unanswered(method) {
+  throw new ApiError(method ? "The server does not answer. It may still carry this out." : "The server does not answer.", 0);
+}
+
+/**
+ * @param {AbortSignal} own
+ * @param {AbortSignal | undefined} callers
+ * @returns {AbortSignal}
+ */
+const either = (own, callers) => (callers ? AbortSignal.any([own, callers]) : own);
 
 /**
  * Keeps a credential for as long as the tab is open.
@@ -50,6 +73,8 @@ export function route(parts, ...names) {
  * @property {Record<string, string | number>} [query] an empty value is left out
  * @property {object} [body]
  * @property {AbortSignal} [signal]
+ * @property {number} [timeout] in ms, for the whole reply
+ * @property {(text: string) => unknown} [parse] in place of JSON.parse
  */
 
 /**
@@ -66,9 +91,7 @@ async function send(path, { method, query = {}, body, signal }) {
   const credential = sessionStorage.getItem(credentialKey);
   if (credential) headers.set("Authorization", credential);
 
-  const response = await fetch(url, { method, headers, signal, body: body && JSON.stringify(body) }).catch(() => {
-    throw new ApiError("The server does not answer.", 0);
-  });
+  const response = await fetch(url, { method, headers, signal, body: body && JSON.stringify(body) }).catch(() => unanswered(method));
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({})); // a proxy's error need not be JSON
   throw new ApiError(refusal.error ?? `The server answered ${response.status}.`, response.status);
@@ -81,8 +104,10 @@ async function send(path, { method, query = {}, body, signal }) {
  * @returns {Promise<T>}
  */
 export async function request(path, options = {}) {
-  const response = await send(path, options);
-  return /** @type {T} */ (response.status === 204 ? undefined : await response.json());
+  const { method, timeout = method ? writeTimeout : readTimeout, parse = JSON.parse } = options;
+  const response = await send(path, { ...options, signal: either(AbortSignal.timeout(timeout), options.signal) });
+  const text = await response.text().catch(() => unanswered(method));
+  return /** @type {T} */ (response.status === 204 ? undefined : parse(text));
 }
 
 /**
@@ -93,19 +118,26 @@ export async function request(path, options = {}) {
  * @returns {Promise<AsyncGenerator<T>>} once the server is listening
  */
 export async function openStream(path, options) {
-  const response = await send(path, options);
-  return readEvents(/** @type {ReadableStream<BufferSource>} */ (response.body));
+  const silence = new AbortController();
+  let timer = setTimeout(() => silence.abort(), readTimeout);
+  const response = await send(path, { ...options, signal: either(silence.signal, options.signal) });
+  return readEvents(/** @type {ReadableStream<BufferSource>} */ (response.body), () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => silence.abort(), streamTimeout);
+  });
 }
 
 /**
  * @template T
  * @param {ReadableStream<BufferSource>} body in which each event is one line of JSON
+ * @param {() => void} onHeard called whenever anything arrives
  * @returns {AsyncGenerator<T>}
  */
-async function* readEvents(body) {
+async function* readEvents(body, onHeard) {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    onHeard();
     const lines = (rest + chunk.value).split("\n");
     rest = lines.pop() ?? "";
     for (const line of lines) {

@@ -2,6 +2,7 @@
 
 const numbers = new Intl.NumberFormat("en");
 const clocks = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const calendars = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
 
 /** @type {(n: number) => string} */
 export const number = (n) => numbers.format(n);
@@ -9,8 +10,14 @@ export const number = (n) => numbers.format(n);
 /** @type {(n: number, noun: string) => string} */
 export const plural = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
-/** @type {(time: string) => string} */
+/** @type {(time: string | number) => string} */
 export const clock = (time) => clocks.format(new Date(time));
+
+/** @type {(time: string | number) => string} */
+export const dateTime = (time) => calendars.format(new Date(time));
+
+/** @type {(meters: number) => string} */
+export const distance = (meters) => (meters < 10_000 ? `${number(Math.round(meters * 10) / 10)} m` : `${number(Math.round(meters / 100) / 10)} km`);
 
 /** @type {(time: string) => string} */
 export const ago = (time) => `${duration(Math.max(1000, Date.now() - Date.parse(time)))} ago`;

@@ -10,11 +10,14 @@ import { Poller } from "./poller.js";
 import { QueuePage } from "./queue/page.js";
 import { isUnauthorized, signIn } from "./signin.js";
 
+// The status costs the server next to nothing, so its lateness is the first sign of trouble.
+const statusTimeout = 4000; // ms
+
 let started = false;
 
 /** @param {Status} status */
 function start(status) {
-  const pages = { map: new MapPage(status), queue: new QueuePage(status) };
+  const pages = { map: new MapPage(status), queue: new QueuePage() };
   const navigate = () => {
     const { page, name } = currentAddress();
     for (const id of /** @type {const} */ (["map", "queue"])) {
@@ -33,7 +36,7 @@ function start(status) {
 /** @param {AbortSignal} signal */
 async function checkStatus(signal) {
   /** @type {Status} */
-  const status = await request("status", { signal });
+  const status = await request("status", { signal, timeout: statusTimeout });
   showOutage("");
   showStatus(status);
   if (!started) {

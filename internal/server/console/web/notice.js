@@ -8,9 +8,10 @@ import { reason } from "./format.js";
  * @param {"good" | "bad"} tone
  */
 export function notify(text, tone = "good") {
-  const notice = el(`p.${tone}`, {}, text);
+  const close = tone === "bad" && el("button.small", { onclick: () => notice.remove() }, "Dismiss");
+  const notice = el(`p.${tone}`, {}, el("span", {}, text), close);
   byId("notices").append(notice);
-  setTimeout(() => notice.remove(), tone === "good" ? 5000 : 10_000);
+  setTimeout(() => notice.remove(), tone === "good" ? 5000 : 20_000);
 }
 
 /**

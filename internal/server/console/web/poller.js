@@ -16,11 +16,16 @@ export class Poller {
     this.#onError = onError;
   }
 
-  /** Runs the task now, in place of any run under way, and goes on repeating it. */
+  /**
+   * Runs the task now, in place of any run under way, and goes on repeating it.
+   * @returns {Promise<unknown>} settles when the first run has ended, however it went
+   */
   restart() {
     this.stop();
     this.#run = new AbortController();
-    this.#loop(this.#run.signal);
+    const first = this.#once(this.#run.signal);
+    this.#repeat(first, this.#run.signal);
+    return first;
   }
 
   /** Abandons any run under way, and starts no more. */
@@ -28,17 +33,32 @@ export class Poller {
     this.#run.abort();
   }
 
-  /** @param {AbortSignal} signal */
-  async #loop(signal) {
-    for (let first = true; !signal.aborted; first = false) {
-      const start = performance.now();
-      try {
-        if (first || !document.hidden) await this.#task(signal);
-      } catch (error) {
-        if (!signal.aborted) this.#onError(error);
-      }
-      const pause = Math.max(this.#interval, Math.min(4 * (performance.now() - start), 10 * this.#interval));
+  /**
+   * @param {AbortSignal} signal
+   * @returns {Promise<number>} how long it took, in ms; 0 if it failed
+   */
+  async #once(signal) {
+    const start = performance.now();
+    try {
+      await this.#task(signal);
+      return performance.now() - start;
+    } catch (error) {
+      if (!signal.aborted) this.#onError(error);
+      return 0;
+    }
+  }
+
+  /**
+   * @param {Promise<number>} first
+   * @param {AbortSignal} signal
+   */
+  async #repeat(first, signal) {
+    let [before, took] = [0, await first];
+    while (!signal.aborted) {
+      // It takes two slow replies to slow it. One may only have waited out a stall, after which news is wanted most.
+      const pause = Math.max(this.#interval, Math.min(4 * Math.min(before, took), 10 * this.#interval));
       await new Promise((resolve) => setTimeout(resolve, pause));
+      if (!signal.aborted && !document.hidden) [before, took] = [took, await this.#once(signal)];
     }
   }
 }

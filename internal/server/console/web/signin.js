@@ -1,9 +1,9 @@
-import { ApiError, request, setCredential } from "./api.js";
+import { hasStatus, request, setCredential } from "./api.js";
 import { byId } from "./dom.js";
 import { reason } from "./format.js";
 
 /** @type {(error: unknown) => boolean} */
-export const isUnauthorized = (error) => error instanceof ApiError && error.status === 401;
+export const isUnauthorized = (error) => hasStatus(error, 401);
 
 /**
  * Asks for a credential until the server accepts one.

@@ -1,7 +1,6 @@
 import { address } from "../address.js";
 import { request, route } from "../api.js";
 import { byId, el, render } from "../dom.js";
-import { placeOf } from "./details.js";
 
 const mostOptions = 1000;
 
@@ -39,22 +38,36 @@ export function likeliest(collections) {
   return (placed[0] ?? collections[0])?.key ?? "";
 }
 
+/** @type {(box: Box | undefined) => L.LatLngBounds | undefined} */
+const boundsOf = (box) => box && L.latLngBounds([box[1], box[0]], [box[3], box[2]]);
+
 /**
  * @param {Collection[]} collections
  * @param {string} key
- * @param {AbortSignal} [signal]
- * @returns {Promise<L.LatLngBounds | undefined>} around its objects, else around its fences
+ * @returns {L.LatLngBounds | undefined} around its objects
  */
-export async function extentOf(collections, key, signal) {
-  const bbox = collections.find((collection) => collection.key === key)?.bbox;
-  if (bbox) return L.latLngBounds([bbox[1], bbox[0]], [bbox[3], bbox[2]]);
+export function objectExtent(collections, key) {
+  return boundsOf(collections.find((collection) => collection.key === key)?.bbox);
+}
+
+/**
+ * @param {string} key
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<L.LatLngBounds | undefined>} around its fences
+ */
+export async function fenceExtent(key, signal) {
   if (!key) return undefined;
-  /** @type {{features: FenceFeature[]}} */
-  const { features } = await request(route`collections/${key}/map/fences`, { signal });
-  const bounds = L.latLngBounds([]);
-  for (const fence of features) {
-    const radius = fence.properties.radius_m ?? 0;
-    bounds.extend(placeOf(fence)?.toBounds(2 * radius) ?? L.geoJSON(fence).getBounds());
-  }
-  return bounds.isValid() ? bounds : undefined;
+  /** @type {Survey<FenceFeature>} */
+  const { bbox } = await request(route`collections/${key}/map/fences`, { query: { limit: 1, columns: 1, rows: 1 }, signal });
+  return boundsOf(bbox);
+}
+
+/**
+ * Says how to send a first position to this very server.
+ * @param {Status["resp"]} resp
+ */
+export function showFirstCommand({ port, tls }) {
+  const host = location.hostname.replace(/^\[|\]$/g, "");
+  const options = [host !== "127.0.0.1" && host !== "localhost" && `-h ${host}`, `-p ${port}`, tls && "--tls"].filter(Boolean);
+  render(byId("first-command"), `redis-cli ${options.join(" ")} SET fleet truck1 POINT 52.37 4.89`);
 }

@@ -50,17 +50,15 @@ export class Dots {
   /**
    * @param {L.Map} map
    * @param {L.Point} pixel
-   * @returns {ObjectFeature | undefined} the nearest within reach
+   * @returns {ObjectFeature[]} those within reach, nearest first
    */
   at(map, pixel) {
     const now = performance.now();
-    let nearest;
-    let least = reach;
-    for (const dot of this.#dots.values()) {
-      const distance = map.latLngToContainerPoint(this.#place(dot, now)).distanceTo(pixel);
-      if (distance < least) [nearest, least] = [dot.feature, distance];
-    }
-    return nearest;
+    return [...this.#dots.values()]
+      .map((dot) => ({ dot, away: map.latLngToContainerPoint(this.#place(dot, now)).distanceTo(pixel) }))
+      .filter(({ away }) => away < reach)
+      .sort((a, b) => a.away - b.away)
+      .map(({ dot }) => dot.feature);
   }
 
   /**

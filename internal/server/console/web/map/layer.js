@@ -52,9 +52,14 @@ export class Layer {
     this.refresh();
   }
 
+  /** @returns {boolean} whether the user wants it on the map */
+  get wanted() {
+    return this.#toggle.checked;
+  }
+
   /** Surveys the view now. */
   refresh() {
-    if (this.#key && this.#toggle.checked) this.#poller.restart();
+    if (this.#key && this.wanted) this.#poller.restart();
   }
 
   /** @param {AbortSignal} signal */

@@ -1,18 +1,23 @@
+import { perform } from "../action.js";
 import { address } from "../address.js";
-import { ApiError, request, route } from "../api.js";
 import { byId, render } from "../dom.js";
 import { reason } from "../format.js";
 import { attempt } from "../notice.js";
 import { Poller } from "../poller.js";
-import { extentOf, likeliest, listCollections, showCollections } from "./collections.js";
-import { hideDetails, showFence, showObject } from "./details.js";
+import { session, watchSession } from "../session.js";
+import { attachBaseMap, credit } from "./basemap.js";
+import { fenceExtent, likeliest, listCollections, objectExtent, showCollections, showFirstCommand } from "./collections.js";
 import { Drawing } from "./drawing.js";
 import { Feed } from "./feed.js";
-import { openHookForm } from "./hookform.js";
+import { findByName, findObject } from "./find.js";
+import { closeHookForm, openHookForm } from "./hookform.js";
+import { Past } from "./past.js";
 import { attachReadout } from "./readout.js";
 import { Scene } from "./scene.js";
+import { Selection } from "./selection.js";
+import { Track } from "./track.js";
 
-/** @import { Pick } from "./scene.js" */
+/** @import { Pick } from "./selection.js" */
 
 const closestFit = 15; // the zoom at which a lone point is shown
 
@@ -33,7 +38,8 @@ function createMap(tiles) {
   });
   map.setView([20, 0], 2);
   if (tiles) L.tileLayer(tiles.url, { noWrap: true, maxZoom: 19, bounds: [[-90, -180], [90, 180]] }).addTo(map);
-  render(byId("attribution"), tiles?.attribution);
+  else attachBaseMap(map);
+  render(byId("attribution"), tiles ? tiles.attribution : credit);
   byId("zoom-in").onclick = () => map.zoomIn();
   byId("zoom-out").onclick = () => map.zoomOut();
   new ResizeObserver(() => map.getContainer().clientWidth > 0 && map.invalidateSize()).observe(map.getContainer());
@@ -47,20 +53,32 @@ export class MapPage {
   #scene;
   #drawing;
   #feed;
-  #canWrite;
+  #selection;
   #key = "";
   #fitted = ""; // the collection that the view was last fitted to
-  /** @type {Pick} */
-  #selection = {};
   #collections = new Poller(3000, (signal) => this.#loadCollections(signal), (error) => render(byId("map-note"), reason(error)));
 
   /** @param {Status} status */
-  constructor({ tiles, user }) {
+  constructor({ tiles, resp }) {
     const map = (this.#map = createMap(tiles));
-    this.#canWrite = user.role !== "read";
-    this.#scene = new Scene(map, Boolean(tiles), (objects) => this.#track(objects), (frame) => this.#drawing.paint(frame));
-    this.#drawing = new Drawing(map, () => this.#scene.redraw(), (area) => openHookForm(area, this.#key, (key) => this.#created(key)));
-    this.#feed = new Feed((event) => this.#scene.ripple(event), (id) => attempt(() => this.#find(id)));
+    const track = new Track(map, () => this.#scene.redraw());
+    const past = new Past(track, (id) => this.#visit(id));
+    this.#scene = new Scene(map, (frame, labels) => {
+      track.paint(frame, labels);
+      this.#drawing.paint(frame, labels);
+    });
+    this.#drawing = new Drawing(map, () => this.#scene.redraw(), (drawn) => openHookForm(drawn, this.#key, (key) => this.#created(key)));
+    this.#feed = new Feed((event) => this.#scene.ripple(event), (id) => attempt(() => this.#visit(id)));
+    this.#selection = new Selection(
+      (pick) => {
+        this.#scene.highlight(pick);
+        past.follow(this.#key, pick);
+      },
+      () => {
+        this.#scene.refreshFences();
+        map.getContainer().focus();
+      },
+    );
 
     map.on("click", ({ latlng, containerPoint }) => this.#press(latlng, containerPoint));
     map.getContainer().addEventListener("keydown", (event) => {
@@ -68,12 +86,14 @@ export class MapPage {
       event.preventDefault();
       this.#press(map.getCenter(), map.getSize().divideBy(2));
     });
-    byId("draw").hidden = !this.#canWrite;
-    byId("fit").onclick = () => attempt(async () => this.#fit(await listCollections()));
+    byId("fit").onclick = () => perform("fit", () => this.#fitAll());
     byId("find").onsubmit = (event) => {
       event.preventDefault();
-      attempt(() => this.#find(byId("find-id", HTMLInputElement).value));
+      perform("find", () => this.#find(byId("find-id", HTMLInputElement).value));
     };
+    showFirstCommand(resp);
+    watchSession(() => this.#applyRole());
+    this.#applyRole();
   }
 
   /** @param {string} key a collection; empty for the last one shown, or else the likeliest */
@@ -83,18 +103,18 @@ export class MapPage {
     this.#collections.restart();
   }
 
-  /** Stops asking the server for anything. */
+  /** Stops asking the server for all but events, which would otherwise be missed. */
   hide() {
     this.#collections.stop();
     this.#scene.follow("");
-    this.#feed.follow("");
+    this.#selection.offer(this.#key, []);
   }
 
   /** @param {string} key */
   #follow(key) {
     this.#key = key;
     history.replaceState(null, "", address("map", key));
-    this.#select({});
+    this.#selection.offer(key, []);
     this.#scene.follow(key);
     this.#feed.follow(key);
   }
@@ -105,16 +125,32 @@ export class MapPage {
     const key = this.#key || likeliest(collections);
     if (key !== this.#key) this.#follow(key);
     showCollections(collections, this.#key);
-    if (this.#fitted !== this.#key) await this.#fit(collections, signal);
+    // The view opens on the objects, if there are any, since one far-flung fence would shrink them to a speck.
+    if (this.#fitted !== key) this.#fit(objectExtent(collections, key) ?? (await fenceExtent(key, signal)));
   }
 
-  /**
-   * @param {Collection[]} collections
-   * @param {AbortSignal} [signal]
-   */
-  async #fit(collections, signal) {
-    const bounds = await extentOf(collections, this.#key, signal);
-    if (!bounds) return;
+  /** Offers drawing only while the role allows it. */
+  #applyRole() {
+    byId("draw").hidden = !session.canWrite;
+    if (session.canWrite) return;
+    closeHookForm();
+    this.#drawing.stop();
+  }
+
+  /** Brings into view all of the layers that are switched on. */
+  async #fitAll() {
+    const { objects, fences } = this.#scene.layers;
+    const extents = [objects && objectExtent(await listCollections(), this.#key), fences && (await fenceExtent(this.#key))];
+    const bounds = L.latLngBounds([]);
+    for (const extent of extents) {
+      if (extent) bounds.extend(extent);
+    }
+    this.#fit(bounds);
+  }
+
+  /** @param {L.LatLngBounds | undefined} bounds */
+  #fit(bounds) {
+    if (!bounds?.isValid()) return;
     this.#fitted = this.#key;
     const padding = this.#map.getSize().multiplyBy(0.12);
     this.#map.fitBounds(bounds, { padding, maxZoom: closestFit, animate: false });
@@ -125,47 +161,28 @@ export class MapPage {
    * @param {L.Point} pixel
    */
   #press(place, pixel) {
-    const pick = this.#scene.pick(pixel);
     if (this.#drawing.active) this.#drawing.add(place);
-    else this.#select(pick);
+    else this.#selection.offer(this.#key, this.#scene.pick(pixel));
   }
 
-  /** @param {Pick} pick */
-  #select(pick) {
-    const { object, fence } = (this.#selection = pick);
-    const close = () => this.#deselect();
-    if (object) showObject(object, true, close);
-    else if (fence) showFence(fence, close, this.#canWrite ? () => attempt(() => this.#remove(fence)) : undefined);
-    else hideDetails();
-    this.#scene.selected = object?.id;
-    this.#scene.redraw();
+  /** @param {string} name of an object, a fence or a zone */
+  async #find(name) {
+    const picks = await findByName(this.#key, name);
+    if (picks.length === 0) throw new Error(`There is no object, fence or zone “${name}” on this collection's map.`);
+    this.#reveal(picks);
   }
 
-  /** Closes the panel, and moves the focus off it. */
-  #deselect() {
-    this.#select({});
-    this.#map.getContainer().focus();
+  /** @param {string} id of an object that an event or a visit names, which may since have gone */
+  async #visit(id) {
+    this.#reveal([await findObject(this.#key, id)]);
   }
 
-  /** @param {ObjectFeature[]} objects the latest survey, which may have news of the selected one */
-  #track(objects) {
-    const { object } = this.#selection;
-    if (!object) return;
-    const fresh = objects.find(({ id }) => id === object.id);
-    this.#selection = { object: fresh ?? object };
-    showObject(fresh ?? object, Boolean(fresh), () => this.#deselect());
-  }
-
-  /** @param {string} id of the object to select and bring into view */
-  async #find(id) {
-    /** @type {ObjectFeature} */
-    const object = await request(route`collections/${this.#key}/objects/${id}`).catch((error) => {
-      throw error instanceof ApiError && error.status === 404 ? new Error(`There is no object “${id}” in this collection.`) : error;
-    });
-    const bounds = L.geoJSON(object).getBounds();
-    if (!bounds.isValid()) throw new Error(`The object “${id}” has no position.`);
-    this.#select({ object });
-    this.#map.fitBounds(bounds, { maxZoom: this.#scene.aggregated ? 18 : this.#map.getZoom() });
+  /** @param {Pick[]} picks to offer, and bring into view */
+  #reveal(picks) {
+    this.#selection.offer(this.#key, picks);
+    const bounds = this.#scene.boundsOf(picks);
+    if (picks.some(({ fence }) => fence)) this.#fit(bounds);
+    else if (bounds.isValid()) this.#map.fitBounds(bounds, { maxZoom: this.#scene.aggregated ? 18 : this.#map.getZoom() });
   }
 
   /** @param {string} key the collection of a new hook */
@@ -173,18 +190,5 @@ export class MapPage {
     this.#drawing.stop();
     if (key === this.#key) this.#scene.refreshFences();
     else location.assign(address("map", key));
-  }
-
-  /**
-   * @param {FenceFeature} feature
-   * @returns {Promise<string | void>}
-   */
-  async #remove({ properties: { fence, kind, zone } }) {
-    const what = zone === undefined ? `the ${kind} “${fence}”` : `the zone “${zone}” of “${fence}”`;
-    if (!confirm(`Delete ${what}?`)) return undefined;
-    await request(zone === undefined ? route`${kind}s/${fence}` : route`${kind}s/${fence}/zones/${zone}`, { method: "DELETE" });
-    this.#deselect();
-    this.#scene.refreshFences();
-    return `Deleted ${what}.`;
   }
 }

@@ -1,6 +1,6 @@
 // The style sheet's colours, for what is painted on a canvas.
 
-/** @typedef {"text" | "muted" | "surface" | "ground" | "grid" | "object" | "fence" | "good" | "warn" | "bad" | "info" | "violet"} Color */
+/** @typedef {"text" | "muted" | "surface" | "ground" | "water" | "border" | "grid" | "object" | "fence" | "good" | "warn" | "bad" | "info" | "violet"} Color */
 
 /** Sends "change" when the user switches between light and dark. */
 export const scheme = matchMedia("(prefers-color-scheme: dark)");

@@ -1,6 +1,7 @@
 import { byId } from "../dom.js";
 import { number, position } from "../format.js";
 import { roundDown } from "./graticule.js";
+import { metersPerPixel } from "./shapes.js";
 
 const longestBar = 120; // pixels
 
@@ -12,7 +13,7 @@ export function attachReadout(map) {
   const [scale, coordinates] = [byId("scale"), byId("position")];
   const showView = () => {
     const center = map.getCenter();
-    const perPixel = map.distance(center, map.unproject(map.project(center).add([1, 0])));
+    const perPixel = metersPerPixel(map, center);
     const meters = roundDown(perPixel * longestBar);
     scale.style.width = `${Math.round(meters / perPixel)}px`;
     scale.textContent = meters < 1000 ? `${meters} m` : `${number(meters / 1000)} km`;

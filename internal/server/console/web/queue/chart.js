@@ -17,12 +17,19 @@ const length = (series) => (series.at(-1)?.time ?? 0) - (series[0]?.time ?? 0);
  */
 export function plot(series, tone) {
   const [start, width, height] = [series[0]?.time ?? 0, length(series) || 1, 1.15 * peak(series) || 1];
-  const line = series.map(({ time, value }) => `${((time - start) / width).toFixed(4)},${(1 - value / height).toFixed(3)}`).join(" ");
+  /** @type {[x: string, y: string][][]} the stretches between gaps */
+  const runs = [];
+  for (const { time, value, afterGap } of series) {
+    if (afterGap || runs.length === 0) runs.push([]);
+    runs.at(-1)?.push([((time - start) / width).toFixed(4), (1 - value / height).toFixed(3)]);
+  }
   return el(
     `svg.plot.${tone}`,
     { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" },
-    series.length > 1 && el("polygon", { points: `0,1 ${line} 1,1` }),
-    el("polyline", { points: line }),
+    ...runs.flatMap((run) => [
+      el("polygon", { points: `${run[0]?.[0]},1 ${run.join(" ")} ${run.at(-1)?.[0]},1` }),
+      el("polyline", { points: run.join(" ") }),
+    ]),
   );
 }
 

@@ -1,22 +1,28 @@
 import { byId, el, render } from "../dom.js";
-import { ago, duration, number, plural } from "../format.js";
-import { busiest } from "./history.js";
+import { ago, duration, plural } from "../format.js";
+import { Shortlist } from "./shortlist.js";
 import { attemptCell, countColumns, table } from "./table.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { Column } from "./table.js" */
 
-const mostRows = 50;
-const tones = { unknown: "", healthy: "good", failing: "bad", stalled: "warn" };
+const tones = { healthy: "good", failing: "bad", stalled: "warn" };
+
+/** @type {Shortlist<EndpointQueue>} */
+const shortlist = new Shortlist(({ health }) => health === "failing" || health === "stalled", "failing endpoints");
 
 /**
  * @param {EndpointQueue} endpoint
  * @returns {Child[]} how it is, and its latest outage
  */
-function healthCell({ health, outage }) {
+function healthCell({ health, outage, last_error }) {
   if (outage?.down) return [el("span.badge.bad", {}, "down"), el("small", {}, `since ${ago(outage.since)}: ${outage.reason}`)];
+  if (health === "unknown") {
+    // A restart forgets how an endpoint was, but a job that failed before it keeps its error.
+    return [last_error ? el("span.badge.warn", {}, "failed earlier") : el("span.badge", {}, "unknown"), el("small", {}, "no attempt since the server started")];
+  }
   return [
-    el(`span.badge.${tones[health]}`, {}, health === "unknown" ? "untried" : health),
+    el(`span.badge.${tones[health]}`, {}, health),
     outage?.recovered_at && el("small", { title: outage.reason }, `recovered ${ago(outage.recovered_at)}, after ${duration(Date.parse(outage.recovered_at) - Date.parse(outage.since))} down`),
   ];
 }
@@ -36,7 +42,7 @@ export function showEndpoints(endpoints) {
     byId("endpoints"),
     endpoints.length === 0
       ? el("p.empty", {}, "An endpoint is listed once a hook has it.")
-      : table(columns, busiest(endpoints, mostRows), ({ lane, endpoint }) => `${lane} ${endpoint}`),
-    endpoints.length > mostRows && el("p.more", {}, `The ${mostRows} with the most jobs, of ${number(endpoints.length)}.`),
+      : table(columns, shortlist.pick(endpoints), ({ lane, endpoint }) => `${lane} ${endpoint}`),
+    shortlist.footer(endpoints, () => showEndpoints(endpoints)),
   );
 }

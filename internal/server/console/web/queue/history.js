@@ -1,6 +1,6 @@
 // The server keeps no history, so the page keeps what it has seen.
 
-/** @typedef {{time: number, value: number}[]} Series */
+/** @typedef {{time: number, value: number, afterGap: boolean}[]} Series */
 
 const span = 15 * 60_000; // ms
 
@@ -23,21 +23,16 @@ export function total(parts) {
 /** @type {(counts: Counts) => number} */
 export const backlog = ({ pending, leased, dead_letter }) => pending + leased + dead_letter;
 
-/**
- * @template {Counts} T
- * @param {T[]} rows
- * @param {number} limit
- * @returns {T[]} those with the most jobs, in their own order so that they do not jump about
- */
-export function busiest(rows, limit) {
-  const kept = new Set(rows.toSorted((a, b) => backlog(b) - backlog(a)).slice(0, limit));
-  return rows.filter((row) => kept.has(row));
-}
-
 /** The queue's counts over the last quarter of an hour. */
 export class QueueHistory {
-  /** @type {{time: number, counts: Map<string, Counts>}[]} by hook, with the whole queue under "" */
+  /** @type {{time: number, afterGap: boolean, counts: Map<string, Counts>}[]} by hook, with the whole queue under "" */
   #samples = [];
+  #interrupted = false;
+
+  /** Notes that samples are being missed, so that no line is drawn across them. */
+  interrupt() {
+    this.#interrupted = true;
+  }
 
   /** @param {HookQueue[]} hooks */
   add(hooks) {
@@ -47,7 +42,8 @@ export class QueueHistory {
       // A deleted hook that still has jobs may share its name with a new one.
       if (backlog(hook) > 0) counts.set(hook.hook, total([hook, counts.get(hook.hook) ?? total([])]));
     }
-    this.#samples = [...this.#samples.filter((sample) => sample.time > time - span), { time, counts }];
+    this.#samples = [...this.#samples.filter((sample) => sample.time > time - span), { time, afterGap: this.#interrupted, counts }];
+    this.#interrupted = false;
   }
 
   /**
@@ -56,6 +52,6 @@ export class QueueHistory {
    * @returns {Series}
    */
   series(hook, measure) {
-    return this.#samples.map(({ time, counts }) => ({ time, value: measure(counts.get(hook) ?? total([])) }));
+    return this.#samples.map(({ time, afterGap, counts }) => ({ time, afterGap, value: measure(counts.get(hook) ?? total([])) }));
   }
 }

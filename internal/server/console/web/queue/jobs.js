@@ -1,7 +1,7 @@
+import { perform } from "../action.js";
 import { request } from "../api.js";
 import { byId, el, render } from "../dom.js";
 import { ago, number, reason } from "../format.js";
-import { attempt } from "../notice.js";
 import { Poller } from "../poller.js";
 import { queuePath } from "./actions.js";
 import { openJob, redriveButton } from "./job.js";
@@ -20,7 +20,7 @@ const whenEmpty = {
   success: "No recent deliveries.",
 };
 
-/** A page of the jobs that have one status, oldest first. */
+/** A page of the jobs that have one status: deliveries newest first, and the rest in the order that they were queued. */
 export class JobList {
   #button;
   #hook = "";
@@ -41,9 +41,9 @@ export class JobList {
     this.#turnTo([]);
   }
 
-  /** Loads the page again now. */
+  /** @returns {Promise<unknown>} settles when the page has been loaded again */
   refresh() {
-    this.#poller.restart();
+    return this.#poller.restart();
   }
 
   /** Stops asking the server. */
@@ -60,12 +60,14 @@ export class JobList {
   /** @param {AbortSignal} signal */
   async #load(signal) {
     const trail = this.#trail;
-    const query = { status: this.#status.value, hook: this.#hook, cursor: trail.at(-1) ?? 0, limit: pageSize };
+    const status = this.#status.value;
+    const order = status === "success" ? "newest" : "";
+    const query = { status, order, hook: this.#hook, cursor: trail.at(-1) ?? 0, limit: pageSize };
     /** @type {{jobs: Job[], cursor: number}} */
     const { jobs, cursor } = await request(`${queuePath}/jobs`, { query, signal });
     /** @type {Column<Job>[]} */
     const columns = [
-      ["Job", "text", ({ job_id }) => el("button.link.mono", { onclick: () => attempt(() => openJob(job_id, this.#button)) }, job_id)],
+      ["Job", "text", (job) => el("button.link.mono", { "data-action": "open job", onclick: () => perform("open job", () => openJob(job, this.#button)) }, job.job_id)],
       ["Object", "text", ({ id, key, hook }) => [id ?? key, el("small", {}, hook)]],
       ["Queued", "number", ({ enqueued_at }) => ago(enqueued_at)],
       ["Failures", "number", ({ failures }) => number(failures)],
@@ -75,13 +77,13 @@ export class JobList {
     const pager = el(
       "div.more",
       {},
-      `Page ${trail.length + 1}, oldest first`,
+      `Page ${trail.length + 1}, ${order || "oldest"} first`,
       el("button.small", { disabled: trail.length === 0, onclick: () => this.#turnTo(trail.slice(0, -1)) }, "Previous"),
       el("button.small", { disabled: cursor === 0, onclick: () => this.#turnTo([...trail, cursor]) }, "Next"),
     );
     render(
       byId("jobs"),
-      jobs.length > 0 ? table(columns, jobs, ({ job_id }) => job_id) : el("p.empty", {}, trail.length > 0 ? "No more jobs." : whenEmpty[query.status]),
+      jobs.length > 0 ? table(columns, jobs, ({ job_id }) => job_id) : el("p.empty", {}, trail.length > 0 ? "No more jobs." : whenEmpty[status]),
       (cursor !== 0 || trail.length > 0) && pager,
     );
   }

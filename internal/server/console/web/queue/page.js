@@ -1,10 +1,11 @@
+import { actionButton } from "../action.js";
 import { address } from "../address.js";
 import { request } from "../api.js";
 import { byId, el, render } from "../dom.js";
 import { duration, number, plural, reason } from "../format.js";
-import { attempt } from "../notice.js";
 import { Poller } from "../poller.js";
-import { queuePath, redriveDeadLetters } from "./actions.js";
+import { session, watchSession } from "../session.js";
+import { queuePath, redriveAll } from "./actions.js";
 import { chart } from "./chart.js";
 import { showEndpoints } from "./endpoints.js";
 import { QueueHistory, total } from "./history.js";
@@ -15,24 +16,25 @@ import { JobList } from "./jobs.js";
 
 /** The webhook queue: of all hooks, or of one. It counts jobs even while it is hidden, for its charts. */
 export class QueuePage {
-  #canWrite;
   #visible = false;
   #hook = "";
   /** @type {HookQueue[] | undefined} */
   #hooks;
   #history = new QueueHistory();
   #filter = byId("hook-filter", HTMLInputElement);
-  #poller = new Poller(2000, (signal) => this.#load(signal), (error) => this.#showError(reason(error)));
+  #poller = new Poller(2000, (signal) => this.#load(signal), (error) => {
+    this.#history.interrupt();
+    this.#showError(reason(error));
+  });
 
   /** @type {ActionButton} */
-  #button = (label, subject, action) =>
-    this.#canWrite && el("button.small", { "aria-label": `${label} ${subject}`, "data-key": label === "Resume" ? "Pause" : label, onclick: () => this.#act(action) }, label);
+  #button = (spec) => session.canWrite && actionButton({ ...spec, refresh: () => this.#refresh() });
 
   #jobs = new JobList(this.#button);
 
-  /** @param {Status} status */
-  constructor({ user }) {
-    this.#canWrite = user.role !== "read";
+  constructor() {
+    watchSession(() => this.#refresh());
+    document.addEventListener("visibilitychange", () => this.#history.interrupt());
     this.#filter.oninput = () => this.#render();
     this.#poller.restart();
   }
@@ -54,11 +56,9 @@ export class QueuePage {
     this.#jobs.hide();
   }
 
-  /** @param {() => Promise<string | void>} action */
-  async #act(action) {
-    await attempt(action);
-    this.#poller.restart();
-    if (this.#visible) this.#jobs.refresh();
+  /** @returns {Promise<unknown>} settles when the page shows the queue as it is now */
+  #refresh() {
+    return Promise.all([this.#poller.restart(), this.#visible && this.#jobs.refresh()]);
   }
 
   /** @param {AbortSignal} signal */
@@ -95,7 +95,7 @@ export class QueuePage {
       chart("Leased", "being sent now", history.series(hook, ({ leased }) => leased), "info"),
       chart("Dead letters", "out of retries", history.series(hook, ({ dead_letter }) => dead_letter), "bad"),
     );
-    render(byId("queue-actions"), !hook && now.dead_letter > 0 && this.#button("Redrive all", "dead letters", () => redriveDeadLetters("")));
+    render(byId("queue-actions"), !hook && now.dead_letter > 0 && this.#button({ label: "Redrive all", subject: "dead letters", action: () => redriveAll(hooks) }));
 
     const part = hook ? "" : this.#filter.value.toLowerCase();
     const none = hook || part ? "No hook has that name." : "No hooks yet. Draw a zone on the map to create one.";

@@ -1,0 +1,19 @@
+//go:build unix
+
+package console_test
+
+import "syscall"
+
+func init() { scenarios = append(scenarios, scenario{"stopped server", stoppedServer, nil}) }
+
+// stoppedServer keeps every connection open, so that only a timeout can tell.
+func stoppedServer(b *tab) {
+	b.open("#map/fleet")
+	b.sees("#feed-state", "Live")
+	b.server.Signal(syscall.SIGSTOP)
+	b.sees("#offline", "does not answer. What you see is from")
+	b.sees(".stale #feed-state", "Reconnecting")
+	b.server.Signal(syscall.SIGCONT)
+	b.sees("#feed-state", "Live")
+	b.seesNo("#offline")
+}

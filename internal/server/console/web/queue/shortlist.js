@@ -1,0 +1,48 @@
+import { el } from "../dom.js";
+import { number } from "../format.js";
+import { backlog } from "./history.js";
+
+const step = 50; // rows
+
+/**
+ * Cuts a long table down to the rows that matter most, until the user asks for more.
+ * @template {Counts} Row
+ */
+export class Shortlist {
+  #limit = step;
+  #urgent;
+  #urgentName;
+
+  /**
+   * @param {(row: Row) => boolean} urgent whether a row needs an operator, however few jobs it has
+   * @param {string} urgentName what such rows are called
+   */
+  constructor(urgent, urgentName) {
+    this.#urgent = urgent;
+    this.#urgentName = urgentName;
+  }
+
+  /**
+   * @param {Row[]} rows
+   * @returns {Row[]} in their own order, so that they do not jump about
+   */
+  pick(rows) {
+    const ranked = rows.toSorted((a, b) => Number(this.#urgent(b)) - Number(this.#urgent(a)) || backlog(b) - backlog(a));
+    const kept = new Set(ranked.slice(0, this.#limit));
+    return rows.filter((row) => kept.has(row));
+  }
+
+  /**
+   * @param {Row[]} rows
+   * @param {() => void} redraw
+   * @returns {HTMLElement | false} false if all are shown
+   */
+  footer(rows, redraw) {
+    const more = () => {
+      this.#limit += step;
+      redraw();
+    };
+    const text = `${number(this.#limit)} of ${number(rows.length)}: ${this.#urgentName} before the rest, then by backlog.`;
+    return rows.length > this.#limit && el("div.more", {}, text, el("button.small", { onclick: more }, "Show more"));
+  }
+}
