@@ -84,7 +84,7 @@ func holds(got, want gjson.Result) bool {
 	return true
 }
 
-var fixtures = []string{"1", "1-packs", "1-deletes", "1-silence"}
+var fixtures = []string{"1", "1-packs", "1-deletes", "1-silence", "1-history"}
 
 // The fixtures are never made again: they stand for what users have on disk.
 func TestEveryFormatIsReadWhole(t *testing.T) {

@@ -25,7 +25,8 @@ func init() {
 		notes: "The object keeps its other fields, and loses any expiry unless EX gives one. NX stores only a new id and XX only an existing one; " +
 			"otherwise the reply is nil. RETURN replies as GET does. Options may also follow the value.\n\n" +
 			"AT is the device's own time: RFC 3339, or Unix seconds or milliseconds (from 100000000000 up). " +
-			"A report older than the stored one changes nothing, raises no event and replies nil. A time more than a day ahead is refused, " +
+			"A report older than the stored one moves nothing, raises no event and replies nil, though a [history](history.md) keeps its position. " +
+			"A time more than a day ahead is refused, " +
 			"and a stored one that is still over five minutes ahead makes no report late that is not.",
 		parse: parseSet,
 	})
@@ -146,25 +147,33 @@ const (
 	maxClockLead      = 24 * time.Hour
 )
 
-// ParseDeviceTime reads RFC 3339, or Unix seconds or milliseconds, as Unix
-// nanoseconds. It refuses a time so far ahead that it would freeze an object.
-func ParseDeviceTime(text []byte) (int64, error) {
-	var at time.Time
+// ParseTime reads RFC 3339, or Unix seconds or milliseconds.
+func ParseTime(text []byte) (time.Time, error) {
 	if isRFC3339 := len(text) > 4 && text[4] == '-'; isRFC3339 {
-		var ok bool
-		if at, ok = args.ParseTime(text); !ok {
-			return 0, args.InvalidBecause(text, "not a time in RFC 3339, such as 2026-01-31T09:30:00Z")
+		at, ok := args.ParseTime(text)
+		if !ok {
+			return at, args.InvalidBecause(text, "not a time in RFC 3339, such as 2026-01-31T09:30:00Z")
 		}
-	} else if n, ok := args.ParseFloat(text); !ok {
-		return 0, args.InvalidBecause(text, "a time is RFC 3339, or Unix seconds or milliseconds")
-	} else {
-		micros := n * 1e6 // a float64 holds a present-day time to the microsecond
-		if n >= leastMilliseconds {
-			micros = n * 1e3
-		}
-		at = time.UnixMicro(int64(max(0, min(math.Round(micros), 1<<62))))
+		return at, nil
 	}
+	n, ok := args.ParseFloat(text)
+	if !ok {
+		return time.Time{}, args.InvalidBecause(text, "a time is RFC 3339, or Unix seconds or milliseconds")
+	}
+	micros := n * 1e6 // a float64 holds a present-day time to the microsecond
+	if n >= leastMilliseconds {
+		micros = n * 1e3
+	}
+	return time.UnixMicro(int64(max(0, min(math.Round(micros), 1<<62)))), nil
+}
+
+// ParseDeviceTime is ParseTime for a report, in Unix nanoseconds. It refuses a time so far ahead that it
+// would freeze an object.
+func ParseDeviceTime(text []byte) (int64, error) {
+	at, err := ParseTime(text)
 	switch {
+	case err != nil:
+		return 0, err
 	case !at.After(time.Unix(0, 0)):
 		return 0, args.InvalidBecause(text, "a time must be after 1970")
 	case time.Until(at) > maxClockLead:

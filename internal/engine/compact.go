@@ -68,7 +68,7 @@ func (e *Engine) backlogBytes() (size int64) {
 	return size
 }
 
-// objectBytes estimates what the objects would take in a snapshot.
+// objectBytes estimates what the objects and their tracks would take in a snapshot.
 func (e *Engine) objectBytes() (size int64) {
 	const framing = 7 // of a record: its kind, its lengths and its absent parts
 	e.mu.RLock()
@@ -76,6 +76,9 @@ func (e *Engine) objectBytes() (size int64) {
 	for key, c := range e.mu.byKey {
 		stats := c.View().Stats()
 		size += int64(stats.Content) + int64(stats.Objects)*int64(len(key)+framing)
+	}
+	for key, h := range e.mu.histories {
+		size += int64(h.Stats().Stored(len(key) + framing))
 	}
 	return size
 }

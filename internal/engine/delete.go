@@ -62,11 +62,15 @@ func (tx *Tx) applyDelete(c *keyed, key, id []byte, published hooks.Type) {
 	tx.touch(c)
 }
 
-// Drop removes a collection, and reports whether there was one.
+// Drop removes a collection and its history, and reports whether there was either.
 func (tx *Tx) Drop(key []byte) (dropped bool, err error) {
 	c := tx.find(key)
-	if err := tx.Settled(key); err != nil || c == nil {
+	if err := tx.Settled(key); err != nil || !tx.e.mu.has(key) {
 		return false, err
+	}
+	if c == nil { // no object goes, so nobody is told
+		err := tx.SetHistory(key, 0)
+		return err == nil, err
 	}
 	if err := tx.raiseDueDwells(key); err != nil {
 		return false, err
@@ -81,7 +85,7 @@ func (tx *Tx) Drop(key []byte) (dropped bool, err error) {
 	if tx.listens(hooks.CollectionDropped) {
 		tx.publish(hooks.Notice{Type: hooks.CollectionDropped, Key: key})
 	}
-	tx.e.mu.drop(c)
+	tx.e.mu.drop(key)
 	return true, nil
 }
 
@@ -107,7 +111,7 @@ func (tx *Tx) raiseDueDwells(key []byte) (err error) {
 	return err
 }
 
-// Rename moves a collection, and reports whether it is now at the new key. A collection that is
+// Rename moves a collection with its history, and reports whether it is now at the new key. A collection that is
 // already there is replaced, unless only is IfMissing.
 func (tx *Tx) Rename(key, to []byte, only Condition) (bool, error) {
 	if err := cmp.Or(tx.Settled(key), tx.Settled(to)); err != nil {
@@ -115,13 +119,13 @@ func (tx *Tx) Rename(key, to []byte, only Condition) (bool, error) {
 	}
 	c := tx.find(key)
 	switch {
-	case c == nil:
+	case c == nil && !tx.e.mu.has(key):
 		return false, ErrKeyNotFound
 	case tx.watched(record.Webhook, key) || tx.watched(record.Webhook, to):
 		return false, ErrKeyHasHooks
 	case tx.watched(record.Channel, key) || tx.watched(record.Channel, to):
 		return false, ErrKeyHasChannels
-	case only == IfMissing && tx.find(to) != nil:
+	case only == IfMissing && (tx.find(to) != nil || tx.e.mu.has(to)):
 		return false, nil
 	case bytes.Equal(key, to):
 		return true, nil
@@ -134,8 +138,9 @@ func (tx *Tx) Rename(key, to []byte, only Condition) (bool, error) {
 	if tx.listens(hooks.CollectionRenamed) {
 		tx.publish(hooks.Notice{Type: hooks.CollectionRenamed, Key: key, To: to})
 	}
-	tx.e.mu.rename(c, to)
-	tx.touch(c)
+	if tx.e.mu.rename(key, to); c != nil {
+		tx.touch(c)
+	}
 	return true, nil
 }
 
@@ -147,7 +152,7 @@ func (r *Reader) watched(kind record.HookKind, key []byte) (found bool) {
 	return found
 }
 
-// Flush removes every collection, definition, visit and job. That ends any large delete.
+// Flush removes every collection, history, definition, visit and job. That ends any large delete.
 func (tx *Tx) Flush() error {
 	m := tx.mark()
 	tx.batch.Add(&record.Flush{})

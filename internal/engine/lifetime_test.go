@@ -23,6 +23,7 @@ import (
 	"latlng/hooks"
 	"latlng/internal/lang/query"
 	"latlng/internal/serial"
+	"latlng/internal/spatial/track"
 	"latlng/internal/storage/record"
 	"latlng/internal/storage/vfs/crashfs"
 	"latlng/webhook"
@@ -126,6 +127,9 @@ func (l *lifetime) transact(step int) {
 	tx := l.engine.Begin("")
 	for range 1 + l.rng.IntN(3) {
 		_ = l.write(tx, step) // a refused write must simply leave no trace
+		if l.rng.IntN(3) == 0 {
+			_ = l.writeHistory(tx)
+		}
 	}
 	seq := tx.Commit()
 	l.checkpoint()
@@ -169,6 +173,23 @@ func (l *lifetime) write(tx *Tx, step int) error {
 	}
 }
 
+func (l *lifetime) writeHistory(tx *Tx) (err error) {
+	key, id := []byte("fleet"), "van"+strconv.Itoa(l.rng.IntN(4))
+	switch n := l.rng.IntN(20); {
+	case n < 3 || tx.e.mu.histories["fleet"] == nil:
+		return tx.SetHistory(key, []time.Duration{0, time.Second, time.Minute, time.Hour}[l.rng.IntN(4)])
+	case n < 5:
+		_, err = tx.Forget(key, []byte(id))
+		return err
+	}
+	for range 1 + l.rng.IntN(6) { // many are late, and some too old
+		report := point("fleet", id, 0.5, l.rng.Float64())
+		report.At = tx.Now() - l.rng.Int64N(int64(3*time.Second))
+		err = tx.Set(report)
+	}
+	return err
+}
+
 func (l *lifetime) checkpoint() {
 	if dump := dumpState(l.engine); dump != l.states[len(l.states)-1].dump {
 		l.mu.Lock()
@@ -191,6 +212,17 @@ func dumpState(e *Engine) string {
 		})
 		return true
 	})
+	for _, key := range slices.Sorted(maps.Keys(e.mu.histories)) {
+		d := e.mu.histories[key].dump()
+		fmt.Fprintln(&b, key, d.retention)
+		d.tracks.Each("", func(t track.Track) bool {
+			if fixes := slices.Collect(t.Fixes(track.Always)); len(fixes) > 0 { // or it only waits for a sweep
+				fmt.Fprintln(&b, t.ID(), fixes)
+			}
+			return true
+		})
+		d.tracks.Release()
+	}
 	if err := e.mu.hooks.Snapshot().Each(func(rec record.Record) error {
 		_, err := b.Write(record.AppendJSON(nil, rec))
 		return err

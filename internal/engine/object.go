@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"time"
@@ -97,7 +98,8 @@ func (tx *Tx) late(at int64) bool {
 }
 
 // Set stores an object. It fails with ErrIDExists, ErrKeyNotFound or ErrIDNotFound if its condition
-// does not hold, and with ErrStale if the object has had a later report.
+// does not hold, and with ErrStale if the object has had a later report. Even then, a collection
+// with a history keeps the fix.
 func (tx *Tx) Set(s *Set) error {
 	c, found, err := tx.load(s.Key, s.ID)
 	switch {
@@ -109,8 +111,7 @@ func (tx *Tx) Set(s *Set) error {
 		return notFound(c)
 	case found && tx.late(s.At):
 		tx.e.mu.hooks.HearLate(s.Key, s.ID, tx.now)
-		tx.e.counters.staleReports.Add(1)
-		return ErrStale
+		return tx.keepLate(s)
 	}
 	tx.new = collection.Object{ID: s.ID, Geometry: s.Geometry, IsText: s.IsText, Text: s.Text, At: s.At}
 	if found {
@@ -167,15 +168,28 @@ func (tx *Tx) Replace(key, id []byte, edit func(*collection.Object) (Value, erro
 // store writes tx.new whole, in place of tx.old if that was found.
 func (tx *Tx) store(c *keyed, key []byte, found bool, at int64, published hooks.Type) error {
 	m := tx.mark()
+	h, fix := tx.fixOf(key, &tx.new.Geometry, tx.new.IsText, at)
+	if h != nil && published == hooks.ObjectUpdated && !tx.moved() { // an edit is no report of its position
+		h, fix.Time = nil, 0
+	}
 	if !tx.new.Geometry.Large() || tx.hasJSON(tx.new.Geometry) { // a point is spared the call
 		tx.text = objectRecord(&tx.records.setObject, key, &tx.new, tx.text)
+		tx.records.setObject.Fix = fix.Time
 		tx.batch.Add(&tx.records.setObject)
 	}
 	tx.change = hooks.Change{Command: hooks.Set, Key: key, New: &tx.new, At: at}
 	if found {
 		tx.change.Old = &tx.old
 	}
-	return tx.finishPut(m, c, key, tx.stageFences(), published)
+	id := tx.new.ID
+	if h != nil && published == hooks.ObjectUpdated {
+		id = bytes.Clone(id) // an edit's points into the collection, which the write changes
+	}
+	err := tx.finishPut(m, c, key, tx.stageFences(), published)
+	if err == nil && h != nil {
+		tx.e.mu.addFix(h, id, fix)
+	}
+	return err
 }
 
 // finishPut admits, publishes and applies a staged write of tx.new.

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"math"
 
 	"latlng/aof"
 	"latlng/collection"
@@ -36,6 +37,9 @@ func (s *state) finishLoading() {
 	for _, c := range s.byKey {
 		c.Build()
 	}
+	for s.sweepTracks(math.MaxInt) { // nobody is waiting for the lock yet
+		continue
+	}
 }
 
 // A replayer applies records. One that does not fit the state is an error: it could only come from
@@ -56,9 +60,9 @@ func (r *replayer) apply(rec record.Record) error {
 	case *record.DeleteObject:
 		return r.with(rec.Key, func(c *keyed) { r.delete(c, rec.Key, rec.ID) })
 	case *record.DropCollection:
-		return r.with(rec.Key, r.drop)
+		return r.withKey(rec.Key, r.drop)
 	case *record.RenameCollection:
-		return r.with(rec.Key, func(c *keyed) { r.rename(c, rec.To) })
+		return r.withKey(rec.Key, func(key []byte) { r.rename(key, rec.To) })
 	case *record.BeginDelete:
 		if r.deletions[rec.Key] != nil {
 			return fmt.Errorf("the end of a delete in collection %q is missing", rec.Key)
@@ -74,7 +78,7 @@ func (r *replayer) apply(rec record.Record) error {
 	case *record.Sequence:
 		r.lastNumber = max(r.lastNumber, rec.Last)
 	default:
-		return r.hooks.Restore(rec)
+		return r.applyToHistory(rec)
 	}
 	return nil
 }
@@ -85,6 +89,15 @@ func (r *replayer) with(key []byte, change func(*keyed)) error {
 		return fmt.Errorf("collection %q is missing", key)
 	}
 	change(c)
+	return nil
+}
+
+// withKey is with for a change that a key with only a history can have too.
+func (r *replayer) withKey(key []byte, change func(key []byte)) error {
+	if !r.has(key) {
+		return fmt.Errorf("collection %q is missing", key)
+	}
+	change(key)
 	return nil
 }
 
@@ -112,7 +125,11 @@ func (r *replayer) setObject(rec *record.SetObject) (err error) {
 			return fmt.Errorf("object %q of %q: %w", rec.ID, rec.Key, err)
 		}
 	}
-	return r.store(r.byKey[string(rec.Key)], rec.Key)
+	if err = r.store(r.byKey[string(rec.Key)], rec.Key); err != nil || rec.Fix == 0 {
+		return err
+	}
+	p, _ := positionOf(o.Geometry)
+	return r.replayFix(rec.Key, rec.ID, rec.Fix, p)
 }
 
 func (r *replayer) store(c *keyed, key []byte) error {

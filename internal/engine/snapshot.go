@@ -20,6 +20,7 @@ const snapshotBatch = 64 << 10
 type snapshot struct {
 	lastNumber  uint64
 	collections []dump
+	histories   []historyDump
 	deletions   []record.BeginDelete
 	reading     sync.Locker // keeps writers out for a step of a dump
 	hooks       *hooks.Snapshot
@@ -40,6 +41,9 @@ func (e *Engine) freeze(history aof.History) *snapshot {
 	for key, c := range e.mu.byKey {
 		snap.collections = append(snap.collections, dump{key, c.Dump()})
 	}
+	for _, h := range e.mu.histories {
+		snap.histories = append(snap.histories, h.dump())
+	}
 	for _, d := range e.mu.deletions {
 		snap.deletions = append(snap.deletions, d.BeginDelete)
 	}
@@ -51,6 +55,9 @@ func (s *snapshot) release() {
 	defer s.reading.Unlock()
 	for _, d := range s.collections {
 		d.objects.Close()
+	}
+	for _, d := range s.histories {
+		d.tracks.Release()
 	}
 }
 
@@ -79,6 +86,12 @@ func (s *snapshot) write(ctx context.Context, put func(batch []byte) error) erro
 	slices.SortFunc(s.collections, func(a, b dump) int { return strings.Compare(a.key, b.key) })
 	for _, d := range s.collections {
 		if err := d.each(s.reading, emit); err != nil {
+			return err
+		}
+	}
+	slices.SortFunc(s.histories, func(a, b historyDump) int { return strings.Compare(a.key, b.key) })
+	for _, d := range s.histories {
+		if err := d.each(emit); err != nil {
 			return err
 		}
 	}

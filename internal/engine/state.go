@@ -18,6 +18,10 @@ type state struct {
 	deletions map[string]*deletion
 	moments   moments
 
+	histories map[string]*history
+	cuts      *btree.BTreeG[*history] // each history whose cutAt is set, soonest first
+	sweeps    map[*history]struct{}   // each that has cut fixes to free
+
 	// lastNumber is the last of the numbers that hooks, events and jobs share. It never falls.
 	lastNumber uint64
 	// loading is set during replay, when collections put off building their indexes.
@@ -41,6 +45,8 @@ const pending = ^uint64(0)
 func (s *state) init(seed uint64) (err error) {
 	s.byKey, s.deletions = map[string]*keyed{}, map[string]*deletion{}
 	s.expiries = btree.NewBTreeGOptions(wakesBefore, btree.Options{NoLocks: true})
+	s.histories, s.sweeps = map[string]*history{}, map[*history]struct{}{}
+	s.cuts = btree.NewBTreeGOptions(cutsBefore, btree.Options{NoLocks: true})
 	s.hooks, err = hooks.NewRegistry(seed, func(key string) *collection.View {
 		if c := s.byKey[key]; c != nil {
 			return c.View()
@@ -112,17 +118,28 @@ func (s *state) delete(c *keyed, key, id []byte) {
 	}
 }
 
-func (s *state) drop(c *keyed) {
-	s.hooks.ForgetCollection([]byte(c.key))
-	s.detach(c)
+// has reports whether a key has objects or a history, either of which can be dropped or renamed.
+func (s *state) has(key []byte) bool {
+	return s.byKey[string(key)] != nil || s.histories[string(key)] != nil
 }
 
-func (s *state) rename(c *keyed, to []byte) {
-	wakeAt := c.wakeAt
-	s.drop(c)
-	if replaced := s.byKey[string(to)]; replaced != nil {
-		s.drop(replaced)
+func (s *state) drop(key []byte) {
+	s.takeHistory(key)
+	if c := s.byKey[string(key)]; c != nil {
+		s.hooks.ForgetCollection(key)
+		s.detach(c)
 	}
+}
+
+func (s *state) rename(key, to []byte) {
+	s.drop(to)
+	s.moveHistory(key, to)
+	c := s.byKey[string(key)]
+	if c == nil {
+		return
+	}
+	wakeAt := c.wakeAt
+	s.drop(key)
 	c.key = string(to)
 	s.attach(c)
 	s.setWake(c, wakeAt)
@@ -137,4 +154,7 @@ func (s *state) flush() {
 	s.byKey = map[string]*keyed{}
 	s.keys.Clear()
 	s.expiries.Clear()
+	clear(s.histories)
+	clear(s.sweeps)
+	s.cuts.Clear()
 }

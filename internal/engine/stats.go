@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"latlng/collection"
+	"latlng/internal/spatial/track"
 	"latlng/internal/storage/record"
 )
 
@@ -23,6 +24,7 @@ type Stats struct {
 	ObjectBytes                           int
 	Hooks, Channels, Subscriptions        int
 	SnapshotBytes, LogBytes               int64
+	History                               track.Stats
 
 	EvalErrors     uint64 // fences that were skipped because they failed
 	ExpiredObjects uint64
@@ -54,6 +56,9 @@ func (r *Reader) Stats() Stats {
 	s.SnapshotBytes, s.LogBytes = e.log.Size()
 	for _, c := range e.mu.byKey {
 		s.add(c.View().Stats())
+	}
+	for _, h := range e.mu.histories {
+		s.History.Add(h.Stats())
 	}
 	for _, d := range e.mu.deletions {
 		s.add(d.deleted) // they count until all are gone

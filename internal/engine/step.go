@@ -7,7 +7,7 @@ import (
 
 // stepLimits bound one hold of the lock by work that goes in steps.
 type stepLimits struct {
-	writes int           // objects deleted, or timers fired
+	writes int           // objects deleted, timers fired, or tracks swept
 	looks  int           // ids matched against a pattern, or visits swept
 	time   time.Duration // in case each of those raises many events
 }
@@ -19,19 +19,19 @@ func (l stepLimits) over(began time.Time, writes int) bool {
 	return writes >= l.writes || writes > 0 && time.Since(began) >= l.time
 }
 
-// Sweep is one step of clearing away the visits of fences and zones that are gone. It reports whether
-// there are more.
+// Sweep is one step of clearing away the visits of fences and zones that are gone, or else the fixes
+// that were cut. It reports whether there are more.
 func (e *Engine) Sweep() (more bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.mu.sweeping = e.mu.hooks.Sweep(e.step.looks)
+	e.mu.sweeping = e.mu.hooks.Sweep(e.step.looks) || e.mu.sweepTracks(e.step.writes)
 	e.wakeTimersIfDue()
 	return e.mu.sweeping
 }
 
-// sweepSoon is called under the lock, after a change that may have left dead visits.
+// sweepSoon is called under the lock, after a change that may have left dead visits or cut fixes.
 func (e *Engine) sweepSoon() {
-	if !e.mu.hooks.Sweep(0) || e.mu.sweeping || e.config.Manual || e.closing.Err() != nil {
+	if !e.mu.hooks.Sweep(0) && len(e.mu.sweeps) == 0 || e.mu.sweeping || e.config.Manual || e.closing.Err() != nil {
 		return
 	}
 	e.mu.sweeping = true

@@ -41,7 +41,7 @@ func (e *Engine) timerLoop() {
 	}
 }
 
-// RunTimers is one pass of the timer loop. It expires objects and hooks and raises dwell and silent
+// RunTimers is one pass of the timer loop. It expires objects, hooks and fixes, and raises dwell and silent
 // events, in the order in which they fell due, and returns how long it is until the next is.
 func (e *Engine) RunTimers() time.Duration {
 	tx := e.beginOwn("")
@@ -49,6 +49,8 @@ func (e *Engine) RunTimers() time.Duration {
 	for n := 0; !e.step.over(began, n) && next <= tx.now; n++ {
 		if c, ok := e.mu.expiries.Min(); ok && c.wakeAt == next {
 			tx.expireFirst(c)
+		} else if h, ok := e.mu.cuts.Min(); ok && h.cutAt == next {
+			tx.cutOld(h)
 		} else {
 			t, _ := e.mu.hooks.NextTimer()
 			tx.fire(t)
@@ -65,6 +67,9 @@ func (s *state) nextDue() int64 {
 	next := int64(never)
 	if c, ok := s.expiries.Min(); ok {
 		next = c.wakeAt
+	}
+	if h, ok := s.cuts.Min(); ok {
+		next = min(next, h.cutAt)
 	}
 	if t, ok := s.hooks.NextTimer(); ok {
 		next = min(next, t.Due)

@@ -13,7 +13,7 @@ import (
 type Stats struct {
 	Tracks, Fixes int
 	Bytes         int // an estimate of those in memory
-	Packed        int // about the bytes that the fixes take to write down
+	Packed        int // the bytes of the chunks
 }
 
 // Add adds other totals to s.
@@ -74,7 +74,7 @@ func (h *History) Has(id []byte, horizon int64) bool {
 	if t := h.byID[string(id)]; t != nil {
 		var s space
 		r := h.read(t, horizon)
-		return len(r.AppendFixes(s[:0], r.Seek(0))) > 0
+		return len(r.AppendFixes(s[:0], r.ChunkAt(0))) > 0
 	}
 	return false
 }

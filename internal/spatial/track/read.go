@@ -21,8 +21,8 @@ func (r Track) ID() string { return r.t.id }
 // Chunks returns the number of chunks.
 func (r Track) Chunks() int { return len(r.t.sealed) + 1 }
 
-// Seek returns the first chunk that could have a fix at or after a time.
-func (r Track) Seek(millis int64) int { return r.t.seek(max(millis, r.horizon)) }
+// ChunkAt returns the first chunk that could have a fix at or after a time.
+func (r Track) ChunkAt(millis int64) int { return r.t.seek(max(millis, r.horizon)) }
 
 // Box returns a box around a chunk's fixes, and false if it has none.
 func (r Track) Box(i int) (Box, bool) {
@@ -63,7 +63,7 @@ func (r Track) AppendFixes(dst []Fix, i int) []Fix {
 func (r Track) Fixes(p Period) iter.Seq[Fix] {
 	return func(yield func(Fix) bool) {
 		var s space
-		for i := r.Seek(p.From); i < r.Chunks(); i++ {
+		for i := r.ChunkAt(p.From); i < r.Chunks(); i++ {
 			for _, f := range since(r.AppendFixes(s[:0], i), p.From) {
 				if f.Time > p.To || !yield(f) {
 					return
@@ -76,7 +76,7 @@ func (r Track) Fixes(p Period) iter.Seq[Fix] {
 // Before returns the last fix before a time, if there is one.
 func (r Track) Before(millis int64) (Fix, bool) {
 	var s space
-	for i := r.Seek(millis); i >= r.Seek(0); i-- {
+	for i := r.ChunkAt(millis); i >= r.ChunkAt(0); i-- {
 		fixes := r.AppendFixes(s[:0], i)
 		if n, _ := seek(fixes, millis); n > 0 {
 			return fixes[n-1], true

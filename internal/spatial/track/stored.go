@@ -25,6 +25,13 @@ const (
 	partChunks = 16
 )
 
+// Stored estimates the bytes of all parts, given those that a record adds to each.
+func (s Stats) Stored(framing int) int {
+	const idBytes = 16
+	chunks := s.Fixes/chunkFixes + s.Tracks
+	return s.Packed + chunks*entryBytes + (chunks/partChunks+2*s.Tracks)*(framing+idBytes) + s.Tracks*(headBytes+3*groupFixes)
+}
+
 // Store yields the track in parts, without decoding more than its two ends. It fills the same Part each time.
 func (r Track) Store(p *Part, yield func() bool) {
 	t := *r.t

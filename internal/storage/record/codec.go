@@ -117,6 +117,15 @@ func (c *codec) time(name string, v *int64) {
 	}
 }
 
+// millis is a time in Unix milliseconds.
+func (c *codec) millis(name string, v *int64) {
+	if c.mode != dumping {
+		c.int64(name, v)
+	} else {
+		c.dumpText(name, time.UnixMilli(*v).UTC().Format(time.RFC3339Nano))
+	}
+}
+
 func (c *codec) duration(name string, v *time.Duration) {
 	if c.mode == dumping {
 		c.dumpText(name, v.String())
@@ -165,6 +174,15 @@ func (c *codec) string(name string, v *string) {
 		*v = string(c.read(c.readUvarint()))
 	case dumping:
 		c.dumpText(name, *v)
+	}
+}
+
+// binary is bytes that are not text.
+func (c *codec) binary(name string, v *[]byte) {
+	if c.mode != dumping {
+		c.bytes(name, v)
+	} else {
+		c.dumpText(name, hex.EncodeToString(*v))
 	}
 }
 

@@ -22,6 +22,7 @@ type SetObject struct {
 	Fields      []byte // as filter.Fields packs them
 	Deadline    int64
 	At          int64 // the device's own time
+	Fix         int64 // if not 0, the point is also a fix of the collection's history, at these Unix milliseconds
 }
 
 // SetFields replaces all of an object's fields.
@@ -51,13 +52,13 @@ type BeginDelete struct {
 // EndDelete says that no object is left of the collection's BeginDelete.
 type EndDelete struct{ Key string }
 
-// DropCollection removes a collection and ends the visits of its objects.
+// DropCollection removes a collection and its history, and ends the visits of its objects.
 type DropCollection struct{ Key []byte }
 
-// RenameCollection moves a collection, replacing any at To.
+// RenameCollection moves a collection and its history, replacing any at To.
 type RenameCollection struct{ Key, To []byte }
 
-// Flush removes every collection, hook, visit and job.
+// Flush removes every collection, history, hook, visit and job.
 type Flush struct{}
 
 // Sequence says that hooks, events and jobs have used the numbers up to Last. Flush does not reset it.
@@ -113,6 +114,9 @@ func (r *SetObject) fields(c *codec) {
 	c.bytes("fields", &r.Fields)
 	c.time("deadline", &r.Deadline)
 	c.time("at", &r.At)
+	if !c.omits(r.Fix == 0) {
+		c.millis("fix", &r.Fix)
+	}
 }
 
 func (r *SetFields) fields(c *codec) {

@@ -39,6 +39,11 @@ const (
 	KindSequence         Kind = 8
 	KindBeginDelete      Kind = 9
 	KindEndDelete        Kind = 10
+	KindSetHistory       Kind = 11
+	KindAddFix           Kind = 12
+	KindTrackChunks      Kind = 13
+	KindForgetTrack      Kind = 14
+	KindCutHistory       Kind = 15
 
 	KindSetHook    Kind = 16
 	KindDeleteHook Kind = 17
@@ -85,6 +90,11 @@ var kinds = [...]kindInfo{
 	KindSequence:              describe[Sequence]("Sequence"),
 	KindBeginDelete:           describe[BeginDelete]("BeginDelete"),
 	KindEndDelete:             describe[EndDelete]("EndDelete"),
+	KindSetHistory:            describe[SetHistory]("SetHistory"),
+	KindAddFix:                describe[AddFix]("AddFix"),
+	KindTrackChunks:           describe[TrackChunks]("TrackChunks"),
+	KindForgetTrack:           describe[ForgetTrack]("ForgetTrack"),
+	KindCutHistory:            describe[CutHistory]("CutHistory"),
 	KindSetHook:               describe[SetHook]("SetHook"),
 	KindDeleteHook:            describe[DeleteHook]("DeleteHook"),
 	KindSetZone:               describe[SetZone]("SetZone"),
