@@ -42,7 +42,7 @@ func newMigrateCommand() *cobra.Command {
 }
 
 func (m migration) tile38Command() *cobra.Command {
-	var once bool
+	var options migrate.Options
 	cmd := &cobra.Command{
 		Use:   "tile38 HOST:PORT",
 		Short: "Copy a running Tile38, and follow it until you cut over",
@@ -63,11 +63,12 @@ A second Ctrl-C abandons the copy. Tile38 is only read.`,
 			context.AfterFunc(cutOver, stop)
 			return m.run(cmd, args[0], func(source, destination migrate.Server, status *statusLine) (migrate.Result, error) {
 				defer context.AfterFunc(cutOver, func() { status.Note("cutting over; a second Ctrl-C abandons the copy") })()
-				return migrate.Tile38(cutOver, source, destination, once, status)
+				return migrate.Tile38(cutOver, source, destination, options, status)
 			})
 		},
 	}
-	cmd.Flags().BoolVar(&once, "once", false, "cut over as soon as the copy has caught up, for a Tile38 whose writers are paused")
+	cmd.Flags().BoolVar(&options.Once, "once", false, "cut over as soon as the copy has caught up, for a Tile38 whose writers are paused")
+	cmd.Flags().BoolVar(&options.CompareAll, "compare-all", false, "compare every object of a large server, even plain points; the writers' pause is longer")
 	return cmd
 }
 

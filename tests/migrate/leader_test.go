@@ -32,6 +32,7 @@ type leader struct {
 	fences  [][]string // SETHOOKs and SETCHANs
 	conns   []net.Conn
 	streams []net.Conn
+	objects int                  // as SERVER has it
 	loading int                  // how many more SERVERs are refused
 	before  func(words []string) // called, without the lock, before each command is answered
 }
@@ -211,7 +212,7 @@ func (l *leader) answer(words []string, inJSON bool) any {
 			l.loading--
 			return redis.Error("LOADING Tile38 is loading the dataset in memory")
 		}
-		return []string{"aof_size", strconv.Itoa(len(l.log)), "id", l.id}
+		return []string{"aof_size", strconv.Itoa(len(l.log)), "id", l.id, "num_objects", strconv.Itoa(l.objects)}
 	case "AOFMD5":
 		offset, _ := strconv.Atoi(words[1])
 		size, _ := strconv.Atoi(words[2])

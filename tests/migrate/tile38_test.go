@@ -228,6 +228,38 @@ func TestObjectsThatExpireDuringTheComparisonHideNoOthers(t *testing.T) {
 	}
 }
 
+func TestALargeServerIsComparedWhereTheLogLeavesDoubt(t *testing.T) {
+	t.Parallel()
+	from := startLeader(t, "", nil)
+	from.change(func() { from.objects = 1_000_000 })
+	for i := range 50 {
+		id := strconv.Itoa(100 + i)
+		run(from, "SET points "+id+" POINT 1 1\nSET timed "+id+" EX 5000 POINT 1 1\nSET high "+id+" POINT 1 1 9")
+		run(from, "SET short "+id+" POINT 1 1\nSET long "+id+" POINT 1 1\nSET sampled "+id+" POINT 1 1")
+	}
+	run(from, "JDEL high 125 coordinates.2")
+	unlogged := from.dial()
+	unlogged.Do("DEL", "short", 125)
+	unlogged.Do("SET", "long", "125a", "POINT", 1, 1)
+	unlogged.Do("FSET", "sampled", 149, "speed", 1)
+	unlogged.Do("DEL", "timed", 125) // as if it had just expired
+
+	to := harness.Start(t)
+	tool := to.Tool("migrate", "tile38", from.addr(), "--once")
+	tool.Succeeds()
+	tool.Await("by count and sample: 2\n")
+	c := to.Dial()
+	wantSameObjects(t, from, c)
+	if ttl := c.Do("TTL", "timed", 126).(int); ttl < 4800 {
+		t.Errorf("the TTL is %d", ttl)
+	}
+
+	c.Do("FLUSHDB")
+	unlogged.Do("FSET", "points", 125, "speed", 1)
+	to.Tool("migrate", "tile38", from.addr(), "--once", "--compare-all").Succeeds()
+	wantSameObjects(t, from, c)
+}
+
 func TestWritesDuringTheComparison(t *testing.T) {
 	t.Parallel()
 	for name, late := range map[string]int32{"a few": 2, "no end": 100} {
@@ -279,7 +311,8 @@ func TestRealObjectsThatCannotBeCarriedAreNamed(t *testing.T) {
 		SET fleet swapped POINT -112 33
 		SET fleet mended POINT -112 33
 		SET fleet mended POINT 33 -112`)
-	to.Tool("migrate", "tile38", from.addr(), "--once").Fails(`not carried over: object "swapped" of "fleet": `, "could not carry over 1 item")
+	from.write("SET", "", "a", "POINT", "1", "1")
+	to.Tool("migrate", "tile38", from.addr(), "--once").Fails(`not carried over: object "swapped" of "fleet": `, `the collection ""`, "could not carry over 2 items")
 	to.Dial().Want(list{0, list{"mended"}}, "SCAN", "fleet", "IDS")
 }
 

@@ -7,7 +7,7 @@
 //     So are expiries: the log has them in seconds from a moment that it does not record, and it has
 //     a DEL for each object that did expire.
 //  2. Reconcile, with Tile38's writers paused. The log is not the whole truth: it lacks JDEL, for
-//     one. So every object is compared, those that differ are copied again, and each gets the time
+//     one. So the objects are compared, those that differ are copied again, and each gets the time
 //     that it has left.
 //  3. Define the fences. This comes last so that a correction raises no event, and so that writers
 //     can move to latlng at once, with no comparison still running to mistake their writes for faults.

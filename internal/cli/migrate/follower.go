@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ const (
 	// cutOverPatience bounds the wait for a lost Tile38 once writers are paused, or with --once.
 	cutOverPatience = time.Minute
 	// batchBytes of writes share one wait for latlng.
-	batchBytes = 2 << 20
+	batchBytes = 1 << 20
 	// maxGarbled readings that fail at one offset mean that the fault is in the log, not in the stream.
 	maxGarbled = 3
 )
@@ -114,7 +115,8 @@ func (f *follower) poll() (int64, error) {
 }
 
 // apply passes the stream on to latlng for one pollInterval, or until done.
-func (f *follower) apply(ctx context.Context, done func() bool) error {
+func (f *follower) apply(ctx context.Context, done func() bool) (err error) {
+	defer func() { err = cmp.Or(f.replay.flush(), err) }()
 	for timeout := time.After(pollInterval); !done(); {
 		select {
 		case <-ctx.Done():
@@ -126,13 +128,10 @@ func (f *follower) apply(ctx context.Context, done func() bool) error {
 				return f.link.err
 			}
 			err := f.splitter.feed(chunk)
-			for err == nil && len(f.link.chunks) > 0 && len(f.replay.batch.data) < batchBytes && !done() {
+			for err == nil && len(f.link.chunks) > 0 && len(f.replay.filling.data) < batchBytes && !done() {
 				err = f.splitter.feed(<-f.link.chunks)
 			}
-			if err := f.replay.flush(); err != nil {
-				return err
-			}
-			if err != nil {
+			if err = cmp.Or(f.replay.send(), err); err != nil {
 				return err
 			}
 		}

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -80,8 +81,8 @@ func FuzzStream(f *testing.F) {
 			r.add(words)
 			commands = rest
 		}
-		for i := range r.batch.len() {
-			if name := []byte(r.batch.command(i)[0]); !isAny(name, strings.Fields("SET FSET DEL PDEL DROP JSET JDEL PERSIST RENAME RENAMENX GET")...) {
+		for i := range r.filling.len() {
+			if name := []byte(r.filling.command(i)[0]); !isAny(name, strings.Fields("SET FSET DEL PDEL DROP JSET JDEL PERSIST RENAME RENAMENX GET")...) {
 				t.Fatalf("%q would be sent to latlng", name)
 			}
 		}
@@ -120,17 +121,24 @@ func FuzzReplies(f *testing.F) {
 	})
 }
 
-func TestPlainSet(t *testing.T) {
-	for line, want := range map[string]string{
-		"SET EX NX ex 5 nx POINT 1 2":           "SET EX NX POINT 1 2",
-		"SET k id POINT 1 2 3 XX EX 5":          "SET k id POINT 1 2 3",
-		"SET k id FIELD EX XX STRING EX":        "SET k id FIELD EX XX STRING EX",
-		"SET k id HASH ex EX 1 RETURN OBJECT":   "SET k id HASH ex RETURN OBJECT",
-		"SET k id POINT 1 2 RETURN OBJECT EX 1": "SET k id POINT 1 2 RETURN OBJECT",
+func TestReduceSet(t *testing.T) {
+	for _, c := range []struct {
+		line, want         string // want is empty for no change
+		expires, barePoint bool
+	}{
+		{"SET EX NX ex 5 nx POINT 1 2", "SET EX NX POINT 1 2", true, true},
+		{"SET k id POINT 1 2 3 XX EX 5", "SET k id POINT 1 2 3", true, false},
+		{"SET k id FIELD EX XX STRING EX", "", false, false},
+		{"SET k id HASH ex EX 1", "SET k id HASH ex", true, false},
+		{"SET k id POINT 1 2 RETURN OBJECT EX 1", "SET k id POINT 1 2 RETURN OBJECT", true, true},
+		{`set k id field a 1 object {"type":"Point","coordinates":[1,2]}`, "", false, true},
+		{`set k id field a "\ufffd" object {"type":"Point","coordinates":[1,2]}`, "", false, false},
+		{`set k id object {"type":"Point","coordinates":[1,2],"a":1}`, "", false, false},
+		{`set k id string {"type":"Point","coordinates":[1,2]}`, "", false, false},
 	} {
-		kept, expires := plainSet(split(line))
-		if got := string(bytes.Join(kept, []byte(" "))); got != want || expires != (strings.Contains(line, "EX 1") || strings.Contains(strings.ToUpper(line), "EX 5")) {
-			t.Errorf("%s: got %s, expiring %v", line, got, expires)
+		set := reduceSet(split(c.line))
+		if got := string(bytes.Join(set.words, []byte(" "))); got != cmp.Or(c.want, c.line) || set.expires != c.expires || set.barePoint != c.barePoint {
+			t.Errorf("%s: got %s, expires %v, bare point %v", c.line, got, set.expires, set.barePoint)
 		}
 	}
 }

@@ -15,10 +15,10 @@ const (
 	expiryBatch     = 16384
 )
 
-// A reconciliation is one comparison of every object, which makes latlng's the same as Tile38's.
+// A reconciliation is one comparison of the two servers, which makes latlng's objects the same as Tile38's.
 type reconciliation struct {
 	tile38, latlng *client
-	expiring       map[string]bool
+	expiring       keySet
 	observer       Observer
 
 	differing []name
@@ -34,13 +34,13 @@ type name struct{ key, id string }
 
 func (n name) String() string { return fmt.Sprintf("object %q of %q", n.id, n.key) }
 
-func (r *reconciliation) run(source, destination Server) error {
-	theirs, err := startScan(source, true)
+func (r *reconciliation) run(source, destination Server, p plan) error {
+	theirs, err := startScan(source, p.compare, true)
 	if err != nil {
 		return err
 	}
 	defer theirs.close()
-	ours, err := startScan(destination, false)
+	ours, err := startScan(destination, p.compare, false)
 	if err != nil {
 		return err
 	}
@@ -48,11 +48,24 @@ func (r *reconciliation) run(source, destination Server) error {
 	if err := merge(theirs, ours, r.visit); err != nil {
 		return err
 	}
+	timed, err := startScan(destination, p.timed, false)
+	if err != nil {
+		return err
+	}
+	defer timed.close()
+	for o, err := timed.next(); o != nil || err != nil; o, err = timed.next() {
+		if err != nil {
+			return err
+		}
+		if err := r.visit(o, o); err != nil {
+			return err
+		}
+	}
 	if err := r.flush(); err != nil {
 		return err
 	}
 	if r.corrected > 0 {
-		r.observer.Note(fmt.Sprintf("objects that differed from Tile38's log, and were copied again: %d, such as %v", r.corrected, r.example))
+		r.observer.Note(fmt.Sprintf("objects that differed, and were copied again: %d, such as %v", r.corrected, r.example))
 	}
 	return nil
 }

@@ -18,22 +18,49 @@ type replayer struct {
 	latlng   *client
 	observer Observer
 
-	batch batch
-	err   error // the first failure, after which nothing is sent
+	// One batch is filled while latlng stores the one before.
+	filling, sent *writeBatch
+	done          chan error // of sent; nil once that is settled
+	err           error      // the first failure, after which nothing is sent
 
 	writes int64
 	// changes counts what may have made a comparison stale: restarts, and all commands but deletes
 	// of one thing. Tile38 logs those by itself as things expire, and they are safe to apply late.
 	changes int64
 	// expiring holds each collection that may have an object with an expiry.
-	expiring map[string]bool
+	expiring keySet
+	// doubtful holds each collection of which the log may not tell all: it had a value from which JDEL
+	// could remove something, a write that latlng refused, or one that a shrunk log cannot safely repeat.
+	doubtful keySet
 	areas    storedAreas
-	awaited  map[int]*storedArea // by the place in batch of the GET that reads it
 	warnings int
 }
 
+type writeBatch struct {
+	batch
+	awaited map[int]*storedArea // by the place of the GET that reads it
+	notable []placedReply       // the errors and the strings among the replies
+}
+
+type placedReply struct {
+	place int
+	reply redcon.RESP
+}
+
+type keySet map[string]bool
+
+// add allocates only for a new key.
+func (s keySet) add(key []byte) {
+	if !s[string(key)] {
+		s[string(key)] = true
+	}
+}
+
 func newReplayer(latlng *client, observer Observer) *replayer {
-	return &replayer{latlng: latlng, observer: observer, expiring: map[string]bool{}, areas: storedAreas{}, awaited: map[int]*storedArea{}}
+	return &replayer{
+		latlng: latlng, observer: observer, expiring: keySet{}, doubtful: keySet{}, areas: storedAreas{},
+		filling: &writeBatch{awaited: map[int]*storedArea{}}, sent: &writeBatch{awaited: map[int]*storedArea{}},
+	}
 }
 
 func isAny(word []byte, names ...string) bool {
@@ -52,62 +79,46 @@ func (r *replayer) add(words [][]byte) {
 		r.changes++
 	}
 	switch {
-	case args.Is(name, "SET"):
-		kept, expires := plainSet(words)
-		if expires && !r.expiring[string(words[1])] {
-			r.expiring[string(words[1])] = true
+	case args.Is(name, "SET") && len(words) > 3:
+		set := reduceSet(words)
+		if set.expires {
+			r.expiring.add(words[1])
 		}
-		r.write(kept)
-	case isAny(name, "FSET", "DEL", "PDEL", "DROP", "JSET", "JDEL", "PERSIST"):
+		if !set.barePoint {
+			r.doubtful.add(words[1])
+		}
+		r.write(set.words)
+	case isAny(name, "FSET", "DEL", "PDEL", "DROP", "PERSIST"):
+		r.write(words)
+	case isAny(name, "JSET", "JDEL") && len(words) > 1:
+		r.doubtful.add(words[1])
 		r.write(words)
 	case args.Is(name, "EXPIRE") && len(words) > 1:
-		r.expiring[string(words[1])] = true
+		r.expiring.add(words[1])
 	case isAny(name, "RENAME", "RENAMENX") && len(words) == 3:
 		if r.expiring[string(words[1])] {
-			r.expiring[string(words[2])] = true
+			r.expiring.add(words[2])
 		}
+		r.doubtful.add(words[1])
+		r.doubtful.add(words[2])
 		r.write(words)
 	case args.Is(name, "FLUSHDB"):
 		r.dropAll()
 	case isAny(name, "SETHOOK", "SETCHAN"):
 		if area := r.areas.define(words); area != nil {
-			r.awaited[r.batch.len()] = area
-			r.batch.add("GET", area.key, area.id)
+			r.filling.awaited[r.filling.len()] = area
+			r.filling.add("GET", area.key, area.id)
 		}
 	case isAny(name, "DELHOOK", "DELCHAN", "PDELHOOK", "PDELCHAN"): // Tile38 lists what is left at the end
 	default:
+		r.doubtful.add(words[min(1, len(words)-1)])
 		r.warn(fmt.Sprintf("skipped the unknown command %.40q in Tile38's log", name))
 	}
 }
 
 func (r *replayer) write(words [][]byte) {
 	r.writes++
-	r.batch.addWords(words)
-}
-
-// plainSet removes, in place, a SET's expiry, and its condition, which held or it would not be in the log.
-func plainSet(words [][]byte) (kept [][]byte, expires bool) {
-	kept = words[:min(3, len(words))]
-	for rest, returns := words[len(kept):], false; len(rest) > 0; {
-		n, keep := 1, true
-		switch word := rest[0]; {
-		case args.Is(word, "FIELD"):
-			n = 3
-		case isAny(word, "STRING", "HASH") || !returns && args.Is(word, "OBJECT"):
-			n = 2
-		case args.Is(word, "RETURN"):
-			returns = true
-		case args.Is(word, "EX"):
-			n, keep, expires = 2, false, true
-		case isAny(word, "NX", "XX"):
-			keep = false
-		}
-		if n = min(n, len(rest)); keep {
-			kept = append(kept, rest[:n]...)
-		}
-		rest = rest[n:]
-	}
-	return kept, expires
+	r.filling.addWords(words)
 }
 
 // restart prepares for a log that begins anew, and says nothing of what was deleted before.
@@ -127,32 +138,54 @@ func (r *replayer) dropAll() {
 	var keys redcon.RESP
 	keys, r.err = r.latlng.do("KEYS", "*")
 	for _, key := range texts(keys) {
-		r.batch.add("DROP", key)
+		r.filling.add("DROP", key)
 	}
 }
 
-// flush sends what has been added, and waits until latlng has stored it.
-func (r *replayer) flush() error {
-	if r.err == nil {
-		err := r.latlng.each(&r.batch, r.settle)
-		r.err = cmp.Or(r.err, err)
+// send starts what has been added on its way, once latlng has stored what went before.
+func (r *replayer) send() error {
+	if r.wait() == nil && r.filling.len() > 0 {
+		b, done := r.filling, make(chan error, 1)
+		r.filling, r.sent, r.done = r.sent, b, done
+		go func() {
+			done <- r.latlng.each(&b.batch, func(i int, reply redcon.RESP) {
+				if reply.Type == redcon.Error || reply.Type == redcon.Bulk {
+					b.notable = append(b.notable, placedReply{i, reply})
+				}
+			})
+		}()
 	}
-	r.batch.reset()
-	clear(r.awaited)
+	r.filling.reset()
+	clear(r.filling.awaited)
 	return r.err
 }
+
+func (r *replayer) wait() error {
+	if r.done != nil {
+		err := <-r.done
+		for _, n := range r.sent.notable {
+			r.settle(n.place, n.reply)
+		}
+		r.err, r.done, r.sent.notable = cmp.Or(r.err, err), nil, nil
+	}
+	return r.err
+}
+
+// flush returns once latlng has stored all that was added, and so leaves its connection free.
+func (r *replayer) flush() error { return cmp.Or(r.send(), r.wait()) }
 
 // settle only warns of a refused write, since a later one may replace it. The comparison has the last word.
 func (r *replayer) settle(i int, reply redcon.RESP) {
 	switch refusal := refusalOf(reply); {
 	case refusal == nil:
-		if area := r.awaited[i]; area != nil {
+		if area := r.sent.awaited[i]; area != nil {
 			area.geojson = reply.String()
 		}
 	case stopsAll(refusal):
 		r.err = cmp.Or(r.err, fmt.Errorf("latlng refused a write: %w", refusal))
 	case !strings.HasSuffix(refusal.Error(), " not found"): // a shrunk log repeats some writes
-		words := r.batch.command(i)
+		words := r.sent.command(i)
+		r.doubtful[words[min(1, len(words)-1)]] = true
 		r.warn(fmt.Sprintf("latlng refused %.60q from Tile38's log: %v", words[:min(3, len(words))], refusal))
 	}
 }

@@ -16,7 +16,7 @@ const (
 	firstPages    = 64
 	firstPageSize = 32
 	// Later pages grow towards pageBytes. Tile38 counts its way to each from the start, so they should be few.
-	pageBytes  = 8 << 20
+	pageBytes  = 4 << 20
 	pageGrowth = 16
 	// pageOverlap objects are read again at first, to see that none was skipped.
 	pageOverlap = 16
@@ -33,7 +33,7 @@ func (o *object) compare(p *object) int {
 	return cmp.Or(strings.Compare(o.key, p.key), bytes.Compare(o.id, p.id))
 }
 
-// A scan reads all of a server's objects, by key and then id, a page ahead of its caller.
+// A scan reads the objects of some collections, by key and then id, a page ahead of its caller.
 type scan struct {
 	server   *client
 	byOffset bool // as Tile38 must; latlng pages by id
@@ -43,7 +43,8 @@ type scan struct {
 	page  []object
 }
 
-func startScan(server Server, byOffset bool) (*scan, error) {
+// startScan takes the keys in order.
+func startScan(server Server, keys []string, byOffset bool) (*scan, error) {
 	c, err := server.dial()
 	if err != nil {
 		return nil, err
@@ -51,7 +52,7 @@ func startScan(server Server, byOffset bool) (*scan, error) {
 	s := &scan{server: c, byOffset: byOffset, pages: make(chan []object, 1)}
 	go func() {
 		defer close(s.pages)
-		s.err = s.readAll()
+		s.err = s.readAll(keys)
 	}()
 	return s, nil
 }
@@ -75,12 +76,8 @@ func (s *scan) close() {
 	}
 }
 
-func (s *scan) readAll() error {
-	reply, err := s.server.do("KEYS", "*")
-	if err != nil {
-		return err
-	}
-	for keys := range slices.Chunk(slices.Sorted(slices.Values(texts(reply))), firstPages) {
+func (s *scan) readAll(all []string) error {
+	for keys := range slices.Chunk(all, firstPages) {
 		var b batch
 		for _, key := range keys {
 			b.add("SCAN", key, "LIMIT", decimal(firstPageSize))

@@ -11,9 +11,17 @@ import (
 // maxComparisons allows for a few writes that were on their way when the writers were paused.
 const maxComparisons = 3
 
+// Options are the choices in a migration from Tile38.
+type Options struct {
+	// Once cuts over at the first catch-up.
+	Once bool
+	// CompareAll compares every object, even where the log leaves no doubt.
+	CompareAll bool
+}
+
 // Tile38 copies a running Tile38 into an empty latlng, and follows it until cutOver ends. It then
-// finishes the copy and defines the fences. With once, it does so as soon as it has caught up.
-func Tile38(cutOver context.Context, source, destination Server, once bool, observer Observer) (Result, error) {
+// finishes the copy and defines the fences.
+func Tile38(cutOver context.Context, source, destination Server, options Options, observer Observer) (Result, error) {
 	latlng, err := destination.dial()
 	if err != nil {
 		return Result{}, err
@@ -28,11 +36,11 @@ func Tile38(cutOver context.Context, source, destination Server, once bool, obse
 	}
 	defer f.disconnect()
 	var result Result
-	if !once {
+	if !options.Once {
 		err = f.follow(cutOver)
 	}
 	if err == nil {
-		result, err = finish(f, destination)
+		result, err = finish(f, destination, options.CompareAll)
 	}
 	if err != nil {
 		return Result{}, fmt.Errorf("%w. The copy is incomplete: empty latlng with FLUSHDB, and start again", err)
@@ -78,50 +86,70 @@ func requireEmpty(latlng *client) error {
 }
 
 // finish drains the log, reconciles the objects, and defines the fences.
-func finish(f *follower, destination Server) (result Result, err error) {
-	ctx, latlng := context.Background(), f.replay.latlng
-	var fences []fence
-	var unsent int64
-	var quiet bool
-	for round := 0; !quiet && round < maxComparisons; round++ {
-		err := f.persist(ctx, cutOverPatience, func() error {
-			if err := f.drain(ctx); err != nil {
-				return err
-			}
-			f.observer.Note("drained Tile38's log, and comparing the two servers")
-			before, tile38 := f.replay.changes, f.link.control
-			r := reconciliation{tile38: tile38, latlng: latlng, expiring: f.replay.expiring, observer: f.observer}
-			if err := r.run(f.source, destination); err != nil {
-				return err
-			}
-			if err := f.confirmDrained(ctx); err != nil {
-				return err
-			}
-			result.Problems, quiet = r.problems, f.replay.changes == before
-			stats, err := tile38.do("SERVER")
-			if err != nil {
-				return err
-			}
-			unsent = stats.MapGet("pending_events").Int()
-			fences, err = readFences(tile38)
+func finish(f *follower, destination Server, compareAll bool) (Result, error) {
+	var last round
+	for n := 0; !last.quiet && n < maxComparisons; n++ {
+		err := f.persist(context.Background(), cutOverPatience, func() (err error) {
+			last, err = runRound(f, destination, compareAll)
 			return err
 		})
 		if err != nil {
-			return result, err
+			return Result{}, err
 		}
 	}
-	if !quiet {
+	stats, err := f.replay.latlng.do("SERVER")
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Objects: int(stats.MapGet("num_objects").Int()), Collections: int(stats.MapGet("num_collections").Int()), Problems: last.problems}
+	if !last.quiet {
 		result.Problems = append(result.Problems, "the latest writes: Tile38's writers were not paused")
 	}
-	stats, err := latlng.do("SERVER")
-	if err != nil {
-		return result, err
+	if last.plan.unnamed {
+		result.Problems = append(result.Problems, `the collection "": one without a name cannot be listed, so its copy is unchecked and has no expiries`)
 	}
-	result.Objects, result.Collections = int(stats.MapGet("num_objects").Int()), int(stats.MapGet("num_collections").Int())
-	if unsent > 0 {
-		f.observer.Note(fmt.Sprintf("webhooks that Tile38 has yet to send: %d. Leave it running until its SERVER shows pending_events 0", unsent))
+	if last.plan.sampled > 0 {
+		f.observer.Note(fmt.Sprintf("collections of plain points, compared by count and sample: %d", last.plan.sampled))
 	}
-	return result, defineFences(latlng, fences, f.replay.areas, f.observer, &result)
+	if last.unsent > 0 {
+		f.observer.Note(fmt.Sprintf("webhooks that Tile38 has yet to send: %d. Leave it running until its SERVER shows pending_events 0", last.unsent))
+	}
+	err = defineFences(f.replay.latlng, last.fences, f.replay.areas, f.observer, &result)
+	return result, err
+}
+
+// A round is one attempt to make latlng's objects the same as Tile38's.
+type round struct {
+	plan     plan
+	problems []string
+	fences   []fence
+	unsent   int64 // webhooks in Tile38's queue
+	quiet    bool  // nothing was written to Tile38 meanwhile
+}
+
+func runRound(f *follower, destination Server, compareAll bool) (r round, err error) {
+	ctx, tile38 := context.Background(), f.link.control
+	if err := f.confirmDrained(ctx); err != nil {
+		return r, err
+	}
+	f.observer.Note("drained Tile38's log, and comparing the two servers")
+	before := f.replay.changes
+	if r.plan, err = makePlan(tile38, f.replay, compareAll); err != nil {
+		return r, err
+	}
+	objects := reconciliation{tile38: tile38, latlng: f.replay.latlng, expiring: f.replay.expiring, observer: f.observer}
+	if err := objects.run(f.source, destination, r.plan); err != nil {
+		return r, err
+	}
+	if r.fences, err = readFences(tile38); err != nil {
+		return r, err
+	}
+	if err := f.confirmDrained(ctx); err != nil {
+		return r, err
+	}
+	stats, err := tile38.do("SERVER")
+	r.problems, r.unsent, r.quiet = objects.problems, stats.MapGet("pending_events").Int(), f.replay.changes == before
+	return r, err
 }
 
 // confirmDrained drains the log, and checks that the size which it reached was of the log that it read.
