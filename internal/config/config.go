@@ -46,6 +46,12 @@ type Config struct {
 	LogLevel    slog.Level
 	LogFormat   string
 
+	IngestListen         string // empty: no ingest port
+	IngestTLSCertFile    string
+	IngestTLSKeyFile     string
+	IngestMaxConnections int
+	IngestMaxBodySize    int64
+
 	Dir                     string
 	Storage                 string
 	Fsync                   string
@@ -191,7 +197,17 @@ func (c *Config) complete() (err error) {
 	case c.AdminListen != "" && c.exposes(access.HTTP, c.AdminListen):
 		return fmt.Errorf("admin_listen %s is beyond loopback and has no credential: set admin_token, requirepass or users, or turn protected_mode off", c.AdminListen)
 	}
-	return c.checkCluster()
+	return cmp.Or(c.checkIngest(), c.checkCluster())
+}
+
+func (c *Config) checkIngest() error {
+	switch {
+	case (c.IngestTLSCertFile == "") != (c.IngestTLSKeyFile == ""):
+		return errors.New("ingest_tls_cert_file and ingest_tls_key_file must be set together")
+	case c.IngestListen != "" && c.exposes(access.HTTP, c.IngestListen):
+		return fmt.Errorf("ingest_listen %s is beyond loopback and has no credential: add a user whose role is report, or turn protected_mode off", c.IngestListen)
+	}
+	return nil
 }
 
 func (c *Config) checkCluster() error {

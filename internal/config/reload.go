@@ -45,6 +45,9 @@ func (s *Store) Reload(prepare func(*Config) error) (r Reloaded, err error) {
 	if (next.TLSCertFile == "") != (s.Current().TLSCertFile == "") {
 		return Reloaded{}, errors.New("tls_cert_file: turning TLS on or off takes a restart")
 	}
+	if (next.IngestTLSCertFile == "") != (s.Current().IngestTLSCertFile == "") {
+		return Reloaded{}, errors.New("ingest_tls_cert_file: adding or removing it takes a restart")
+	}
 	if err = next.complete(); err != nil {
 		return Reloaded{}, err
 	}

@@ -109,6 +109,18 @@ var sections = []section{
 		{"cluster_max_lag_ms", "10000", fixed, func(c *Config) value { return duration(&c.ClusterMaxLag, ms, 1) },
 			"A follower that may be further behind than this refuses reads."},
 	}},
+	{"The ingest port", []setting{
+		{"ingest_listen", "", fixed, func(c *Config) value { return optional(&c.IngestListen, address(&c.IngestListen)) },
+			"Address of an HTTP port that only takes positions, and may face the internet. Empty turns it off."},
+		{"ingest_tls_cert_file", "", reloads, func(c *Config) value { return text(&c.IngestTLSCertFile) },
+			"A PEM certificate chain for that port alone, which then asks no client for a certificate. Unset, the port has the TLS of the others."},
+		{"ingest_tls_key_file", "", reloads, func(c *Config) value { return text(&c.IngestTLSKeyFile) },
+			"The PEM private key of that certificate."},
+		{"ingest_max_connections", "4096", fixed, func(c *Config) value { return count(&c.IngestMaxConnections, 1) },
+			"Open connections there. One more takes the place of one that has no request under way, or else gets a 503. It is lowered to fit the limit on open files."},
+		{"ingest_max_body_size", "1mb", fixed, func(c *Config) value { return size(&c.IngestMaxBodySize, 1) },
+			"The body of one request there."},
+	}},
 	{"The console", []setting{
 		{"console_tile_url", "", secret, func(c *Config) value { return optional(&c.ConsoleTileURL, tileURL(&c.ConsoleTileURL)) },
 			"Raster tiles for the map, such as `https://tiles.example.com/{z}/{x}/{y}.png`. Without it the console contacts no other host."},

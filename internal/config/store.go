@@ -138,11 +138,11 @@ func (s *Store) publish(next *Config) {
 }
 
 // LimitConnections replaces the limits on connections with those that the system allows, for a server that is starting.
-func (s *Store) LimitConnections(resp, http int) {
+func (s *Store) LimitConnections(resp, http, ingest int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	next := *s.Current()
-	next.MaxConnections, next.HTTPMaxConnections = resp, http
+	next.MaxConnections, next.HTTPMaxConnections, next.IngestMaxConnections = resp, http, ingest
 	s.publish(&next)
 }
 

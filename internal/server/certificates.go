@@ -14,7 +14,8 @@ import (
 
 // certificates are what the TLS files held when they were last read.
 type certificates struct {
-	server  *tls.Config     // of both ports; nil for plain TCP
+	server  *tls.Config     // of the RESP and admin ports; nil for plain TCP
+	ingest  *tls.Config     // likewise, of the ingest port
 	webhook tls.Certificate // empty if none is set, which is how TLS declines to show one
 }
 
@@ -25,6 +26,13 @@ func readCertificates(c *config.Config) (_ *certificates, err error) {
 	var found certificates
 	if found.server, err = serverTLS(c); err != nil {
 		return nil, err
+	}
+	if found.ingest = found.server; c.IngestTLSCertFile != "" {
+		certificate, err := tls.LoadX509KeyPair(c.IngestTLSCertFile, c.IngestTLSKeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("ingest_tls_cert_file and ingest_tls_key_file: %w", err)
+		}
+		found.ingest = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 	}
 	if c.WebhookCertFile != "" {
 		if found.webhook, err = tls.LoadX509KeyPair(c.WebhookCertFile, c.WebhookKeyFile); err != nil {
@@ -65,7 +73,7 @@ func addAuthorities(pool *x509.CertPool, path string) error {
 // a client cannot resume a session that began under authorities which have since been removed.
 type tlsListener struct {
 	net.Listener
-	certificates *currentCertificates
+	latest func() *tls.Config
 }
 
 func (l tlsListener) Accept() (net.Conn, error) {
@@ -73,5 +81,5 @@ func (l tlsListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tls.Server(conn, l.certificates.Load().server), nil
+	return tls.Server(conn, l.latest()), nil
 }

@@ -16,23 +16,25 @@ const (
 )
 
 // connections are limits on those of each kind.
-type connections struct{ resp, http, outgoing int }
+type connections struct{ resp, http, outgoing, ingest int }
 
 // files is how many descriptors they can take. A port also holds some clients while it tells them of
 // its limit. An attempt that is dialling may have two sockets, for IPv4 and IPv6, and the outbox gives
 // attempts two thirds of its connections at most.
 func (c connections) files() int {
 	n := c.resp + hangup.Slots(c.resp) + c.outgoing + c.outgoing*2/3
-	if c.http > 0 {
-		n += c.http + hangup.Slots(c.http)
+	for _, port := range []int{c.http, c.ingest} {
+		if port > 0 {
+			n += port + hangup.Slots(port)
+		}
 	}
 	return n
 }
 
 // fit lowers the limits until they need no more than some descriptors. Each kind keeps a share of
-// its own, so that idle clients can neither stop webhooks nor shut out the other port.
+// its own, so that idle clients can neither stop webhooks nor shut out another port.
 func fit(wanted connections, files int) connections {
-	c := connections{1, min(wanted.http, files/8), min(wanted.outgoing, files/4)}
+	c := connections{1, min(wanted.http, files/8), min(wanted.outgoing, files/4), min(wanted.ingest, files/16)}
 	raise := func(limit *int, most int) {
 		least := *limit
 		more := sort.Search(most-least, func(more int) bool {
@@ -44,6 +46,7 @@ func fit(wanted connections, files int) connections {
 	raise(&c.resp, wanted.resp)
 	raise(&c.outgoing, wanted.outgoing)
 	raise(&c.http, wanted.http)
+	raise(&c.ingest, wanted.ingest)
 	return c
 }
 
@@ -54,17 +57,20 @@ func (s *Server) fitDescriptors(limit int) error {
 	}
 	c, outbox := s.settings.Current(), &s.parts.Outbox
 	// The outbox keeps two idle connections for each attempt that it may have in flight.
-	wanted := connections{c.MaxConnections, c.HTTPMaxConnections, 3 * (outbox.Geofence.Concurrency + outbox.Subscription.Concurrency)}
+	wanted := connections{c.MaxConnections, c.HTTPMaxConnections, 3 * (outbox.Geofence.Concurrency + outbox.Subscription.Concurrency), c.IngestMaxConnections}
 	if c.AdminListen == "" {
 		wanted.http = 0
+	}
+	if c.IngestListen == "" {
+		wanted.ingest = 0
 	}
 	got := fit(wanted, limit-reservedFiles)
 	outbox.MaxConnections = got.outgoing
 	if got != wanted {
-		s.settings.LimitConnections(got.resp, cmp.Or(got.http, c.HTTPMaxConnections))
+		s.settings.LimitConnections(got.resp, cmp.Or(got.http, c.HTTPMaxConnections), cmp.Or(got.ingest, c.IngestMaxConnections))
 		s.logger.Warn("lowered the limits on connections to fit the limit on open files; raise ulimit -n or LimitNOFILE",
 			"open_files", limit, "needed", wanted.files()+reservedFiles,
-			"max_connections", got.resp, "http_max_connections", got.http, "outgoing", got.outgoing)
+			"max_connections", got.resp, "http_max_connections", got.http, "outgoing", got.outgoing, "ingest_max_connections", got.ingest)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -29,15 +30,23 @@ type httpServer struct {
 	limit   int
 	refuser *hangup.Refuser
 	refused func() // counts one
+	// evictsIdle has a new connection take the place of one that has no request under way, so that
+	// nobody can fill the port by connecting and saying nothing.
+	evictsIdle bool
 
 	mu       sync.Mutex
 	stopping bool
-	conns    map[net.Conn]http.ConnState // the open ones
+	conns    map[net.Conn]connState // the open ones
+}
+
+type connState struct {
+	state http.ConnState
+	since time.Time
 }
 
 // newHTTPServer sets no write timeout, because backups and event streams take as long as they take.
-func newHTTPServer(c *config.Config, handler http.Handler, refused func(), logger *slog.Logger) *httpServer {
-	h := &httpServer{limit: c.HTTPMaxConnections, refused: refused, conns: map[net.Conn]http.ConnState{}}
+func newHTTPServer(c *config.Config, limit int, handler http.Handler, refused func(), logger *slog.Logger) *httpServer {
+	h := &httpServer{limit: limit, refused: refused, conns: map[net.Conn]connState{}}
 	h.refuser = hangup.NewRefuser(h.limit, tooManyClients)
 	h.refuser.AfterRequest = true
 	h.Server = http.Server{
@@ -79,7 +88,36 @@ func (l limitedListener) Accept() (net.Conn, error) {
 func (h *httpServer) full() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if len(h.conns) >= h.limit && h.evictsIdle {
+		h.evictIdle()
+	}
 	return len(h.conns) >= h.limit
+}
+
+// evictIdle closes whichever of a few connections has waited longest for a request. mu must be held.
+func (h *httpServer) evictIdle() {
+	const sample = 16
+	var oldest net.Conn
+	seen := 0
+	for conn, c := range h.conns {
+		if c.state == http.StateActive {
+			continue
+		}
+		if seen == 0 || c.since.Before(h.conns[oldest].since) {
+			oldest = conn
+		}
+		if seen++; seen == sample {
+			break
+		}
+	}
+	if seen == 0 {
+		return
+	}
+	delete(h.conns, oldest)
+	if secure, ok := oldest.(*tls.Conn); ok {
+		oldest = secure.NetConn() // TLS would wait to say goodbye
+	}
+	_ = oldest.Close()
 }
 
 func (h *httpServer) track(conn net.Conn, state http.ConnState) {
@@ -91,7 +129,7 @@ func (h *httpServer) track(conn net.Conn, state http.ConnState) {
 	case state == http.StateNew && h.stopping:
 		_ = conn.Close()
 	default:
-		h.conns[conn] = state
+		h.conns[conn] = connState{state, time.Now()}
 	}
 }
 
@@ -99,9 +137,9 @@ func (h *httpServer) track(conn net.Conn, state http.ConnState) {
 func (h *httpServer) stop(ctx context.Context) {
 	h.mu.Lock()
 	h.stopping = true
-	for conn, state := range h.conns {
+	for conn, c := range h.conns {
 		// Shutdown would wait five seconds for these, and browsers keep one ready.
-		if state == http.StateNew {
+		if c.state == http.StateNew {
 			_ = conn.Close()
 		}
 	}

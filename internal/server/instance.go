@@ -27,7 +27,7 @@ type instance struct {
 	live     liveSettings
 
 	ports        ports
-	http         *httpServer // nil if the admin port is off
+	http         []*httpServer // of the admin and ingest ports, if they are on
 	stopWatching context.CancelFunc
 	loops        sync.WaitGroup
 	background   sync.WaitGroup // what the member starts, so it is awaited after the engine has closed
@@ -51,7 +51,7 @@ func (s *Server) newInstance(log aof.Log, member *cluster.Member, open func(engi
 	})
 	in.handler = admin.New(admin.Config{
 		Engine: db, Commands: in.commands, Channels: channels, Settings: s.settings, Metrics: s.meters.Handler(), Logger: s.logger,
-		Budget: &s.buffers, Throttle: s.throttle, RESPPort: netip.MustParseAddrPort(s.Addr()).Port(),
+		Budget: &s.buffers, Throttle: s.throttle, Positions: &s.positions, RESPPort: netip.MustParseAddrPort(s.Addr()).Port(),
 	})
 	s.meters.Attach(db, in.commands, in.handler.SlowStreams)
 	return in, nil
@@ -64,15 +64,23 @@ func (in *instance) serve(p ports) {
 	heap := newHeapWatch(ctx, in.settings, &in.buffers, in.commands.SetOverMemory)
 	in.loops.Go(func() { heap.run(ctx) })
 	in.loops.Go(func() { in.commands.RESP().Serve(p.resp) })
-	if p.admin == nil {
-		return
-	}
 	settings := in.settings.Current()
-	in.http = newHTTPServer(settings, console.Handler(settings.ConsoleTileURL, in.handler), in.meters.CountRefusedHTTP, in.logger)
-	in.http.RegisterOnShutdown(in.handler.Close)
+	if p.admin != nil {
+		pages := in.handler.CatchStrayReports(console.Handler(settings.ConsoleTileURL, in.handler))
+		server := newHTTPServer(settings, settings.HTTPMaxConnections, pages, in.meters.CountRefusedHTTP, in.logger)
+		server.RegisterOnShutdown(in.handler.Close)
+		in.serveHTTP("admin", server, p.admin)
+	}
+	if p.ingest != nil {
+		in.serveHTTP("ingest", newIngestServer(settings, in.handler.Ingest(), in.meters.CountRefusedHTTP, in.logger), p.ingest)
+	}
+}
+
+func (in *instance) serveHTTP(name string, server *httpServer, port net.Listener) {
+	in.http = append(in.http, server)
 	in.loops.Go(func() {
-		if err := in.http.serve(p.admin); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
-			in.logger.Error("the admin port has stopped", "error", err)
+		if err := server.serve(port); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+			in.logger.Error("the "+name+" port has stopped", "error", err)
 		}
 	})
 }
@@ -101,8 +109,8 @@ func (in *instance) hangUp() {
 	ctx, cancel := context.WithTimeout(context.Background(), in.settings.Current().ShutdownTimeout)
 	defer cancel()
 	var closing sync.WaitGroup
-	if in.http != nil {
-		closing.Go(func() { in.http.stop(ctx) })
+	for _, server := range in.http {
+		closing.Go(func() { server.stop(ctx) })
 	}
 	if in.commands.RESP().Shutdown(ctx) != nil {
 		in.logger.Warn("hung up on clients that had not taken their replies")

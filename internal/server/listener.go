@@ -19,7 +19,11 @@ type acceptance struct {
 	err  error
 }
 
+// share returns nil for a port that is off, and so does newHandle on that.
 func share(port net.Listener) *sharedListener {
+	if port == nil {
+		return nil
+	}
 	l := &sharedListener{port: port, accepted: make(chan acceptance), closed: make(chan struct{})}
 	l.close = sync.OnceValue(func() error {
 		close(l.closed)
@@ -46,7 +50,12 @@ func (l *sharedListener) accept() {
 	}
 }
 
-func (l *sharedListener) Close() error { return l.close() }
+func (l *sharedListener) Close() error {
+	if l == nil {
+		return nil
+	}
+	return l.close()
+}
 
 // A listenerHandle is one server's use of a sharedListener. Closing it leaves the port open.
 type listenerHandle struct {
@@ -56,6 +65,9 @@ type listenerHandle struct {
 }
 
 func (l *sharedListener) newHandle() net.Listener {
+	if l == nil {
+		return nil
+	}
 	ended := make(chan struct{})
 	return &listenerHandle{l, ended, sync.OnceFunc(func() { close(ended) })}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"time"
 
 	"latlng/internal/config"
@@ -22,9 +21,9 @@ const rejoinInterval = time.Second
 // the same ports. No connection outlives its instance, so sequences of two terms never meet in one.
 type node struct {
 	*Server
-	cluster     *cluster.Cluster
-	dirLock     io.Closer
-	resp, admin *sharedListener // admin is nil if the port is off
+	cluster             *cluster.Cluster
+	dirLock             io.Closer
+	resp, admin, ingest *sharedListener // nil if the port is off
 
 	stopping chan struct{}
 	ended    chan struct{} // before stopping is closed, only if no instance could be made
@@ -48,9 +47,7 @@ func (s *Server) startNode(disk vfs.FS) (*node, error) {
 		n.cluster.Close()
 		return nil, err
 	}
-	if n.resp = share(s.ports.resp); s.ports.admin != nil {
-		n.admin = share(s.ports.admin)
-	}
+	n.resp, n.admin, n.ingest = share(s.ports.resp), share(s.ports.admin), share(s.ports.ingest)
 	first, err := n.newFollower()
 	if err != nil {
 		return nil, errors.Join(err, n.release())
@@ -81,11 +78,7 @@ func (n *node) newFollower() (*instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	var admin net.Listener
-	if n.admin != nil {
-		admin = n.admin.newHandle()
-	}
-	in.serve(ports{n.resp.newHandle(), admin})
+	in.serve(ports{n.resp.newHandle(), n.admin.newHandle(), n.ingest.newHandle()})
 	return in, nil
 }
 
@@ -132,10 +125,7 @@ func (r replica) Promote() error {
 }
 
 func (n *node) release() error {
-	_ = n.resp.Close()
-	if n.admin != nil {
-		_ = n.admin.Close()
-	}
+	_, _, _ = n.resp.Close(), n.admin.Close(), n.ingest.Close()
 	n.cluster.Close()
 	return n.dirLock.Close()
 }

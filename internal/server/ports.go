@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -11,14 +12,22 @@ import (
 
 // ports are the listeners. Clients that connect before anything accepts wait in the kernel's backlog.
 type ports struct {
-	resp  net.Listener
-	admin net.Listener // nil if the port is off
+	resp   net.Listener
+	admin  net.Listener // nil if the port is off
+	ingest net.Listener // likewise
 }
 
-func openPorts(c *config.Config, secure *currentCertificates, logger *slog.Logger) (p ports, err error) {
+func openPorts(c *config.Config, current *currentCertificates, logger *slog.Logger) (p ports, err error) {
+	secure := func() *tls.Config { return current.Load().server }
 	// The RESP server sets keepalive on each connection, from a live setting.
 	if p.resp, err = listen(net.ListenConfig{KeepAlive: -1}, c.Listen, secure); err != nil {
 		return p, fmt.Errorf("listen: %w", err)
+	}
+	if c.IngestListen != "" {
+		if p.ingest, err = listen(net.ListenConfig{}, c.IngestListen, func() *tls.Config { return current.Load().ingest }); err != nil {
+			p.close()
+			return p, fmt.Errorf("ingest_listen: %w", err)
+		}
 	}
 	if c.AdminListen == "" {
 		return p, nil
@@ -32,17 +41,18 @@ func openPorts(c *config.Config, secure *currentCertificates, logger *slog.Logge
 	return p, nil
 }
 
-func listen(how net.ListenConfig, addr string, secure *currentCertificates) (net.Listener, error) {
+func listen(how net.ListenConfig, addr string, secure func() *tls.Config) (net.Listener, error) {
 	listener, err := how.Listen(context.Background(), "tcp", addr)
-	if err != nil || secure.Load().server == nil {
+	if err != nil || secure() == nil {
 		return listener, err
 	}
 	return tlsListener{listener, secure}, nil
 }
 
 func (p ports) close() {
-	_ = p.resp.Close()
-	if p.admin != nil {
-		_ = p.admin.Close()
+	for _, port := range []net.Listener{p.resp, p.admin, p.ingest} {
+		if port != nil {
+			_ = port.Close()
+		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"latlng/internal/config"
 	"latlng/internal/engine"
 	"latlng/internal/server/metrics"
+	"latlng/internal/server/positions"
 	"latlng/internal/storage/vfs"
 	"latlng/internal/version"
 )
@@ -31,6 +32,7 @@ type Server struct {
 
 	buffers      budget.Pool // of the connections on both ports
 	throttle     *access.Throttle
+	positions    positions.Tally
 	certificates currentCertificates
 	reloading    sync.Mutex
 
@@ -85,6 +87,9 @@ func start(settings *config.Store, out io.Writer, disk vfs.FS) (*Server, error) 
 	if err != nil {
 		s.ports.close()
 		return nil, err
+	}
+	if s.ports.ingest != nil {
+		s.logger.Info("taking positions", "ingest_listen", s.ports.ingest.Addr().String(), "tls", found.ingest != nil)
 	}
 	s.logger.Info("ready", "listen", s.Addr(), "admin_listen", s.AdminAddr(), "tls", c.TLSCertFile != "")
 	return s, nil

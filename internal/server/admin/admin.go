@@ -1,5 +1,5 @@
 // Package admin is the HTTP front end: health, metrics, definitions, the webhook queue, backups,
-// objects as GeoJSON and channels as event streams.
+// objects as GeoJSON, positions from devices, and channels as event streams.
 //
 // A route turns its request into the typed command that RESP's parser would have built, and gives it
 // to [command.Service.Do], which checks the user's rights and waits at the gate. Backups and streams
@@ -23,19 +23,21 @@ import (
 	"latlng/internal/command"
 	"latlng/internal/config"
 	"latlng/internal/engine"
+	"latlng/internal/server/positions"
 )
 
 // Config describes a Handler. Every field is required.
 type Config struct {
-	Engine   *engine.Engine
-	Commands *command.Service
-	Channels *command.Channels
-	Settings *config.Store
-	Budget   *budget.Pool
-	Throttle *access.Throttle
-	Metrics  http.Handler
-	Logger   *slog.Logger
-	RESPPort uint16 // as it was bound, which the settings do not say if they ask for any
+	Engine    *engine.Engine
+	Commands  *command.Service
+	Channels  *command.Channels
+	Settings  *config.Store
+	Budget    *budget.Pool
+	Throttle  *access.Throttle
+	Metrics   http.Handler
+	Positions *positions.Tally
+	Logger    *slog.Logger
+	RESPPort  uint16 // as it was bound, which the settings do not say if they ask for any
 }
 
 // A Handler serves the admin port. Its server should set ReadTimeout but not WriteTimeout: streams
@@ -56,19 +58,24 @@ type Handler struct {
 func New(c Config) *Handler {
 	h := &Handler{config: c, exchanges: map[*exchange]struct{}{}}
 	h.open, h.close = context.WithCancel(context.Background())
+	h.register(&h.mux, routes(), "no such route: /openapi.json lists them")
+	return h
+}
+
+// register adds routes to a mux, with the refusals of all other requests.
+func (h *Handler) register(mux *http.ServeMux, routes []route, notFound string) {
 	methods := map[string][]string{}
-	for _, r := range routes() {
-		h.mux.Handle(r.method+" "+r.path, h.handle(r))
+	for _, r := range routes {
+		mux.Handle(r.method+" "+r.path, h.handle(r))
 		methods[r.path] = append(methods[r.path], r.method)
 	}
 	// ServeMux would refuse these in plain text.
 	for path, allowed := range methods {
-		h.mux.Handle(path, h.handle(otherMethods(strings.Join(allowed, ", "))))
+		mux.Handle(path, h.handle(otherMethods(strings.Join(allowed, ", "))))
 	}
-	h.mux.Handle("/", h.handle(route{serve: func(*exchange) error {
-		return &failure{status: http.StatusNotFound, text: "no such route: /openapi.json lists them"}
+	mux.Handle("/", h.handle(route{serve: func(*exchange) error {
+		return &failure{status: http.StatusNotFound, text: notFound}
 	}}))
-	return h
 }
 
 // ServeHTTP implements http.Handler.
@@ -102,6 +109,9 @@ func (x *exchange) admit(route route) error {
 	policy := x.settings.Access
 	if err := x.checkSite(route.role); err != nil || route.role == access.Anyone {
 		return err
+	}
+	if route.role == access.Report {
+		return x.admitReport(policy)
 	}
 	user, err := signIn(x.r, policy, x.handler.config.Throttle)
 	if err != nil {

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -21,7 +22,7 @@ import (
 
 // body reads the request's body, within the limits on its size and time.
 func (x *exchange) body() ([]byte, error) {
-	limit := x.settings.HTTPMaxBodySize
+	limit := cmp.Or(x.maxBody, x.settings.HTTPMaxBodySize)
 	tooLarge := &failure{status: http.StatusRequestEntityTooLarge, text: fmt.Sprintf("the body is larger than %d bytes", limit)}
 	if x.r.ContentLength > limit {
 		return nil, tooLarge

@@ -25,6 +25,7 @@ type exchange struct {
 	r        *http.Request
 	user     *access.User // nil on a route that is open to anyone
 	query    url.Values
+	maxBody  int64 // 0 for http_max_body_size
 
 	line                    line
 	account                 *budget.Account

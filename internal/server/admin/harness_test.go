@@ -22,6 +22,7 @@ import (
 	"latlng/internal/command"
 	"latlng/internal/config"
 	"latlng/internal/engine"
+	"latlng/internal/server/positions"
 	"latlng/webhook"
 )
 
@@ -66,7 +67,7 @@ func startOn(t *testing.T, log aof.Log, changes ...func(*config.Config)) client 
 	service := command.New(command.Config{Engine: db, Channels: channels, Settings: store, Logger: logger})
 	handler := New(Config{
 		Engine: db, Commands: service, Channels: channels, Settings: store, Logger: logger,
-		Budget: new(budget.Pool), Throttle: access.NewThrottle(logger),
+		Budget: new(budget.Pool), Positions: new(positions.Tally), Throttle: access.NewThrottle(logger),
 		Metrics: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "text/plain")
 			_, _ = io.WriteString(w, "up 1\n")

@@ -16,6 +16,7 @@ import (
 	"latlng/internal/command"
 	"latlng/internal/lang/query"
 	"latlng/internal/lang/script"
+	"latlng/internal/spatial/geo"
 )
 
 func listCollections(x *exchange) error {
@@ -132,7 +133,9 @@ func (x *exchange) search(r *searchRequest) error {
 	}
 	text, limit := []byte(openFeatures), x.settings.MaxReplyBuffer
 	c := &command.Search{Query: q, Each: func(o *collection.Object) bool {
-		text = appendFeature(separate(text), o)
+		if text = appendFeature(separate(text), o); q.Verb == query.Nearby {
+			text = append(geo.AppendNumber(append(text[:len(text)-1], `,"distance_m":`...), geo.Distance(q.Center, o.Geometry)), '}')
+		}
 		return x.fits(text)
 	}}
 	if err := x.do(c); err != nil {
