@@ -21,7 +21,7 @@ var (
 	errForeignOrigin = errors.New("a page on another site cannot use this port, unless its origin is in http_allow_origins")
 	errUnnamedOrigin = errors.New("a page on another site cannot use this port without an Origin header that is in http_allow_origins")
 	errUnknownPage   = errors.New("with no credential set, this port refuses a browser that does not say which page sent it")
-	errForeignHost   = errors.New("with no credential set, this port answers only to localhost or an IP address")
+	errForeignHost   = errors.New("with no credential set, this port answers only to localhost or an IP address, or to a host and port that are in http_allow_origins")
 )
 
 // Origins are the other sites whose pages may use a port, each as browsers write it.
@@ -76,10 +76,15 @@ func (rules Rules) Admit(r *http.Request, response http.Header) error {
 			return err
 		}
 	}
-	if !rules.Guarded && !localHost(r.Host) {
+	if !rules.Guarded && !everyone && !localHost(r.Host) && !rules.Allowed.hasHost(r) {
 		return errForeignHost
 	}
 	return nil
+}
+
+// hasHost reports whether the name by which a request reached the port is that of an allowed site.
+func (o Origins) hasHost(r *http.Request) bool {
+	return slices.ContainsFunc(o, func(origin string) bool { return sameHost(origin, r) })
 }
 
 // admitUnnamed judges a request that has no Origin. Referer cannot stand in for that: it still names an

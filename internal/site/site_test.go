@@ -54,7 +54,9 @@ func TestAdmit(t *testing.T) {
 		{guarded, "Host: db.invalid", nil, ""},
 		{everyone, "Origin: null", nil, "null"},
 		{everyone, link, nil, ""},
-		{everyone, "Host: rebound.invalid", errForeignHost, ""},
+		{everyone, "Host: db.invalid", nil, ""},
+		{writes, "Host: Maps.Example", nil, ""},
+		{writes, "Host: maps.example:9851", errForeignHost, ""},
 	} {
 		r, response := httptest.NewRequest(http.MethodGet, "http://127.0.0.1:9851/", nil), http.Header{}
 		for header := range strings.SplitSeq(c.headers, "|") {
