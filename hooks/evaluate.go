@@ -76,12 +76,16 @@ func (ev *evaluation) considerFences() {
 	}
 	if k.stateful > 0 {
 		for v := ev.allVisits(); v != nil; v = v.next {
-			if !v.zone.dead {
+			if !v.zone.dead && !v.zone.borrowed {
 				handles = append(handles, v.zone.handle)
 			}
 		}
 	}
-	for _, box := range ev.boxes() {
+	var boxes []geo.Rect
+	if k.index.boxes > 0 {
+		boxes = ev.boxes()
+	}
+	for _, box := range boxes {
 		// The grid may give zones that are only near. A SET tests each exactly, so that is harmless, but
 		// a delete relies on the boxes alone, and so uses the tree.
 		if ev.change.Command == Set {
@@ -95,6 +99,9 @@ func (ev *evaluation) considerFences() {
 	for _, handle := range slices.Compact(handles) {
 		z := k.zones[handle]
 		ev.guarded(z.owner, func() error { return ev.consider(z) })
+	}
+	if len(k.borrowers) > 0 {
+		ev.considerBorrowed()
 	}
 }
 

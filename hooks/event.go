@@ -108,7 +108,7 @@ func (e *Event) appendObjectState(b []byte, command Command, o *collection.Objec
 func (e *Event) appendVisit(b []byte) []byte {
 	if e.zone != nil && e.Hook.Zoned() {
 		b = gjson.AppendJSONString(append(b, `,"zone":{"id":`...), e.zone.name)
-		b = append(append(append(b, `,"properties":`...), cmp.Or(e.zone.properties, "{}")...), '}')
+		b = append(append(append(b, `,"properties":`...), cmp.Or(e.zone.currentProperties(), "{}")...), '}')
 	}
 	var lasted time.Duration
 	switch { // a timer's events go by the timer's clock

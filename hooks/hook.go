@@ -61,7 +61,7 @@ func New(def record.Hook, o query.Options) (*Hook, error) {
 		return nil, err
 	}
 	def.Key, def.Scripts = string(q.Key), q.Scripts
-	if q.Fence.Zoned {
+	if q.Fence.Zoned && q.Fence.ZonesFrom == "" {
 		def.Search = slices.Clone(def.Search)
 		def.Search[q.Fence.ZonesAt] = ""
 	}

@@ -94,6 +94,10 @@ func (x *index) delete(box geo.Rect, handle uint32) {
 		x.rehash()
 		return
 	}
+	x.unlist(box, handle)
+}
+
+func (x *index) unlist(box geo.Rect, handle uint32) {
 	x.eachBucket(box, levelOf(box), func(bucket *[]listing) {
 		list := *bucket
 		list[slices.Index(list, listing{roughly(box), handle})] = list[len(list)-1]

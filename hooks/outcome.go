@@ -23,6 +23,7 @@ type Outcome struct {
 	setVisit   record.SetVisit
 	endVisit   record.EndVisit
 	setSilence record.SetSilence
+	spare      *zone // see considerSite
 }
 
 // A Failure is a fence that could not be evaluated.

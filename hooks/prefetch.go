@@ -17,6 +17,9 @@ func (r *Registry) Prefetch(key []byte, ids [][]byte, points []geo.Point) {
 	if k == nil {
 		return
 	}
+	if len(k.borrowers) > 0 {
+		k.borrowers[0].link.layer.prefetch(k, ids, points) // any others are likely to share its layer
+	}
 	var (
 		handleSpace [prefetchZones]uint32
 		areaSpace   [prefetchZones]geo.Area
@@ -32,13 +35,35 @@ func (r *Registry) Prefetch(key []byte, ids [][]byte, points []geo.Point) {
 		areas, touched = append(areas, z.area), touched+int(z.id)+len(z.name)
 	}
 	geo.Prefetch(areas)
+	touched += k.prefetchVisits(ids, near)
+	for _, handle := range handles {
+		touched += len(k.zones[handle].owner.visits.few)
+	}
+	runtime.KeepAlive(touched) // or the compiler would drop the loads
+}
+
+// prefetchVisits loads the visits of each id that has its bit in near.
+func (k *keyFences) prefetchVisits(ids [][]byte, near uint) (touched int) {
 	for ; near != 0; near &= near - 1 {
 		if v := k.visitors[string(ids[bits.TrailingZeros(near)])]; v != nil {
 			touched += len(v.id)
 		}
 	}
-	for _, handle := range handles {
-		touched += len(k.zones[handle].owner.visits.few)
+	return touched
+}
+
+func (l *layer) prefetch(k *keyFences, ids [][]byte, points []geo.Point) {
+	if !l.gridded() {
+		return
 	}
-	runtime.KeepAlive(touched) // or the compiler would drop the loads
+	var (
+		handleSpace [prefetchZones]uint32
+		areaSpace   [prefetchZones]geo.Area
+	)
+	handles, near := l.index.fillAround(handleSpace[:], points)
+	for i, handle := range handles {
+		areaSpace[i] = l.pool.At(handle).area
+	}
+	geo.Prefetch(areaSpace[:len(handles)])
+	runtime.KeepAlive(k.prefetchVisits(ids, near))
 }

@@ -20,11 +20,13 @@ type Registry struct {
 	counts  [3]int // by record.HookKind
 	catalog catalog
 	subs    subscriptions
+	sources sources
 	timers  *btree.BTreeG[*entry] // each entry whose due is set, soonest first
 
 	groups    groupSource
 	lastZone  uint64 // the last serial given to one
 	sweeps    []*sweep
+	switches  int // how many of those settle a switch of zones
 	host      Host
 	replaying bool
 }
@@ -41,6 +43,12 @@ type entry struct {
 	waiting *btree.BTreeG[*visit] // the visits whose dwell event is still to come, oldest first
 	silence *silence              // nil without SILENT
 	sweeps  int                   // how many have yet to put those two right; its timers are off until then
+
+	// With ZONES FROM.
+	link     *link
+	epoch    uint32 // rises when all the zones are replaced
+	switches int    // how many of its sweeps have yet to settle that
+	erasedTo uint64 // the borrowed zones up to this serial were all removed at once
 }
 
 // NewRegistry returns an empty registry. The seed must differ at each start, to keep groups unique.
@@ -97,7 +105,7 @@ func (r *Registry) FencedKeys(wanted func(*Hook) bool) (keys []string) {
 
 // Put adds a definition, or replaces the one with its ID. The zones of a ZONES fence come through SetZone.
 func (r *Registry) Put(h *Hook) {
-	e, regrown := r.byID[h.ID], false
+	e, regrown, linked := r.byID[h.ID], false, false
 	if e == nil {
 		e = &entry{}
 		r.byID[h.ID] = e
@@ -105,8 +113,10 @@ func (r *Registry) Put(h *Hook) {
 		if !h.Inherits(e.hook) {
 			r.erase(e)
 		} else {
-			regrown = h.Query.Fence.Buffer != e.hook.Query.Fence.Buffer
+			regrown = h.Query.Fence.Buffer != e.hook.Query.Fence.Buffer && h.ZonesFrom() == "" && e.link == nil
+			r.handOver(e, h)
 		}
+		linked = sameZones(h, e.hook)
 		r.unlist(e)
 	}
 	e.hook, h.id, h.deadline = h, h.ID, h.Deadline
@@ -117,6 +127,9 @@ func (r *Registry) Put(h *Hook) {
 	r.list(e)
 	if h.Query != nil && !h.Zoned() && h.Query.Fence.Roam == nil {
 		r.draw(e, "", h.Query.Area, geo.Geometry{})
+	}
+	if !linked {
+		r.relink(e)
 	}
 	if regrown {
 		r.regrow(e)
@@ -144,15 +157,18 @@ func (r *Registry) Remove(id uint64) {
 	}
 	r.erase(e)
 	r.unlist(e)
+	r.unlink(e)
 	r.setDue(e, 0)
 	delete(r.byID, id)
 }
 
 // Flush deletes every definition and visit. Live fences stay, since their connections do.
+// The collections must be gone already.
 func (r *Registry) Flush() {
 	old := r.byID
 	r.byID, r.byName, r.byKey = map[uint64]*entry{}, map[string]*entry{}, map[string]*keyFences{}
 	r.counts, r.subs, r.sweeps = [3]int{}, subscriptions{}, nil
+	r.sources.byKey, r.sources.unbuilt, r.sources.idle, r.switches = nil, nil, nil, 0
 	r.timers.Clear()
 	r.catalog.clear()
 	for _, e := range old {
@@ -163,7 +179,7 @@ func (r *Registry) Flush() {
 		if e.silence != nil {
 			r.AwaitReports(e.hook, e.silence.began)
 		}
-		if e.hook.Zoned() {
+		if e.hook.Zoned() && e.link == nil {
 			e.zones.Scan(func(name string, drawn drawnZone) bool {
 				r.draw(r.byID[e.hook.ID], name, drawn.zone.area, drawn.feature)
 				return true

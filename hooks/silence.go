@@ -158,7 +158,7 @@ func (r *Registry) HearLate(key, id []byte, now int64) {
 		return
 	}
 	for v := k.visitors[string(id)]; v != nil; v = v.next {
-		if s := v.zone.owner.silence; s != nil && !v.zone.dead {
+		if s := v.zone.owner.silence; s != nil && !v.zone.ended() {
 			if _, silent := s.status(v); !silent {
 				r.hear(v, now)
 			}

@@ -26,6 +26,7 @@ type frozenEntry struct {
 func (r *Registry) Snapshot() *Snapshot {
 	s := &Snapshot{entries: make([]frozenEntry, 0, len(r.byName))}
 	for _, e := range r.byName {
+		e.settleAll()
 		frozen := frozenEntry{hook: e.hook, visits: e.visits.frozen()}
 		if e.hook.Zoned() {
 			frozen.zones = e.zones.Copy()
@@ -47,7 +48,7 @@ func (s *Snapshot) Each(emit func(record.Record) error) error {
 	)
 	for _, e := range s.entries {
 		err := emit(&record.SetHook{Hook: e.hook.Hook})
-		if err == nil && e.zones != nil {
+		if err == nil && e.zones != nil && e.hook.ZonesFrom() == "" {
 			e.zones.Scan(func(name string, drawn drawnZone) bool {
 				zone = record.SetZone{Hook: e.hook.ID, Zone: []byte(name), GeoJSON: drawn.feature.AppendJSON(zone.GeoJSON[:0])}
 				err = emit(&zone)
@@ -169,6 +170,9 @@ func (r *Registry) zone(id uint64, name []byte) (*zone, error) {
 	if e := r.byID[id]; e != nil {
 		if drawn, ok := e.zones.Get(string(name)); ok {
 			return drawn.zone, nil
+		}
+		if z := e.borrow(string(name)); z != nil {
+			return z, nil
 		}
 	}
 	return nil, fmt.Errorf("hook %d has no zone %q", id, name)

@@ -11,6 +11,7 @@ type sweep struct {
 	needed func() bool // false once something else has made the rest pointless
 	each   func(*visit)
 	stalls *entry // the fence whose timers wait for this, if any
+	done   func() // if set, it is called at the end
 }
 
 // Sweep does up to n steps of the work that changes to fences have left, and reports whether any
@@ -27,13 +28,16 @@ func (r *Registry) Sweep(n int) (more bool) {
 			continue
 		}
 		r.sweeps[0], r.sweeps = nil, r.sweeps[1:]
+		if s.done != nil {
+			s.done()
+		}
 		if e := s.stalls; e != nil {
 			if e.sweeps--; r.byID[e.hook.ID] == e {
 				r.reschedule(e)
 			}
 		}
 	}
-	return len(r.sweeps) > 0
+	return r.sweepLayers(n) || len(r.sweeps) > 0
 }
 
 // take appends the next n visits, and leaves s.next nil if those are the last.
@@ -78,21 +82,35 @@ func (r *Registry) sweepFence(e *entry) {
 
 // sweepZone takes the visits of a dead zone out of the lists that they share with the fence's others.
 func (r *Registry) sweepZone(e *entry, z *zone) {
-	k := e.key
-	r.sweepLater(&sweep{
+	s := &sweep{
 		visits: &e.visits, next: &visit{zone: z}, only: z, stalls: e,
-		needed: func() bool { return true },
-		each: func(v *visit) {
-			k.unlink(v)
-			e.visits.remove(v)
-			if e.waiting != nil {
-				e.waiting.Delete(v)
-			}
-			if e.silence != nil {
-				e.silence.remove(v)
-			}
-		},
-	})
+		needed: func() bool { return true }, each: e.key.dropVisit,
+	}
+	if !z.borrowed || z.visits > fewToDrop {
+		r.sweepLater(s)
+		return
+	}
+	for _, v := range s.take(nil, fewToDrop) {
+		s.each(v)
+	}
+	r.reschedule(e)
+}
+
+// fewToDrop is the most visits of a borrowed zone that go with it at once. Such zones can be deleted or
+// expire by the million, and a sweep for each would keep their fence's timers off all that while.
+const fewToDrop = 16
+
+// dropVisit takes a visit to a dead zone out of every list.
+func (k *keyFences) dropVisit(v *visit) {
+	e := v.zone.owner
+	k.unlink(v)
+	e.visits.remove(v)
+	if e.waiting != nil {
+		e.waiting.Delete(v)
+	}
+	if e.silence != nil {
+		e.silence.remove(v)
+	}
 }
 
 // sweepIntoWaiting lists the visits that were open when a fence began to detect dwell.

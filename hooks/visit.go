@@ -76,6 +76,7 @@ func (v *visit) record(hook uint64, into *record.SetVisit) {
 // openVisit adds v, in place of any other visit of its object to its zone. Reported is the time
 // of the report that opened it, or 0 in a replay.
 func (r *Registry) openVisit(v *visit, reported int64) {
+	v.zone = r.hold(v.zone)
 	e := v.zone.owner
 	v.next = e.key.visitors[v.id]
 	old := v.next.in(v.zone)
@@ -112,6 +113,7 @@ func (r *Registry) closeVisit(v *visit) {
 func (r *Registry) unlistVisit(v *visit) {
 	e := v.zone.owner
 	e.key.unlink(v)
+	v.zone.release()
 	if e.visits.remove(v); r.replaying {
 		e.visits.gatherRecent()
 	}
@@ -148,6 +150,10 @@ func (r *Registry) clearVisits(e *entry) {
 		e.silence = newSilence()
 		e.silence.began = old.began
 	}
+	if e.link != nil {
+		e.erasedTo = r.lastZone
+		e.zones.Clear()
+	}
 	r.trackDwells(e)
 	r.reschedule(e)
 }
@@ -159,7 +165,7 @@ func (r *Registry) ForgetObject(key, id []byte) {
 		return
 	}
 	for v := k.visitors[string(id)]; v != nil; v = v.next {
-		if !v.zone.dead {
+		if !v.zone.ended() {
 			r.closeVisit(v)
 		}
 	}
@@ -201,7 +207,7 @@ func (r *Registry) Visits(key, id []byte, yield func(*Hook, Occupant)) {
 		return
 	}
 	for v := k.visitors[string(id)]; v != nil; v = v.next {
-		if !v.zone.dead && !v.zone.live {
+		if !v.zone.live && !v.zone.gone() {
 			yield(v.zone.owner.hook, v.occupant())
 		}
 	}
@@ -218,7 +224,7 @@ func (r *Registry) Occupants(h *Hook, fromZone, fromID string, yield func(Occupa
 		first := next
 		next = nil
 		e.visits.from(first, func(v *visit) bool {
-			if v.zone.dead { // jump over all of its visits
+			if v.zone.gone() { // jump over all of its visits
 				next = &visit{zone: &zone{name: v.zone.name, serial: v.zone.serial + 1}}
 				return false
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"latlng/collection"
 	"latlng/internal/lang/args"
 	"latlng/internal/lang/query"
 	"latlng/internal/spatial/geo"
@@ -21,21 +22,25 @@ type zone struct {
 	owner      *entry
 	handle     uint32 // in the index of its collection
 	dead       bool   // it was removed. Its visits count for nothing, and a sweep will take them out
+	borrowed   bool   // it stands for an object of a collection, and is in no index
 	name       string
 	serial     uint64 // tells it from a dead zone of the same name
 	properties string // JSON, for events
+	visits     uint32 // at least as many as are open
+	epoch      uint32 // of a borrowed zone: its owner's, when it was last drawn
 }
 
 // A drawnZone pairs a zone with its current definition, so that a copy of the map is a snapshot.
 type drawnZone struct {
 	zone    *zone
-	feature geo.Geometry // zero for a fence without ZONES
+	feature geo.Geometry // zero for a fence without ZONES, and for a borrowed zone
 }
 
 // keyFences is the fences of one collection.
 type keyFences struct {
 	all        map[*entry]struct{}
 	everywhere []*entry // those that the index cannot narrow down
+	borrowers  []*entry // those with ZONES FROM, whose zones are not in the index
 	crossers   int      // how many detect cross, which widens the search to the whole path
 	stateful   int      // how many are stateful; if any is, every write looks up its object's visits
 	live       int      // how many are live fences
@@ -54,6 +59,9 @@ func (k *keyFences) add(e *entry) {
 	if e.hook.everywhere {
 		k.everywhere = append(k.everywhere, e)
 	}
+	if e.hook.ZonesFrom() != "" {
+		k.borrowers = append(k.borrowers, e)
+	}
 	k.count(e.hook, 1)
 }
 
@@ -62,6 +70,9 @@ func (k *keyFences) remove(e *entry) {
 	if e.hook.everywhere {
 		i := slices.Index(k.everywhere, e)
 		k.everywhere = slices.Delete(k.everywhere, i, i+1)
+	}
+	if i := slices.Index(k.borrowers, e); i >= 0 {
+		k.borrowers = slices.Delete(k.borrowers, i, i+1)
 	}
 	k.count(e.hook, -1)
 }
@@ -91,6 +102,9 @@ func (k *keyFences) insert(z *zone) {
 }
 
 func (k *keyFences) unindex(z *zone) {
+	if z.borrowed {
+		return
+	}
 	for _, box := range z.area.Boxes() {
 		k.index.delete(box, z.handle)
 	}
@@ -108,7 +122,7 @@ func (r *Registry) draw(e *entry, name string, area geo.Area, feature geo.Geomet
 		drawn.zone = &zone{rules: e.hook.rules, owner: e, name: name, serial: r.lastZone}
 	}
 	drawn.feature = feature
-	drawn.zone.area = area
+	drawn.zone.area, drawn.zone.borrowed = area, false
 	drawn.zone.properties = propertiesOf(feature)
 	e.key.insert(drawn.zone)
 	e.zones.Set(name, drawn)
@@ -151,35 +165,60 @@ func (r *Registry) DeleteZone(h *Hook, name string) {
 	e.key.unindex(drawn.zone)
 }
 
-// Zone returns the Feature of one zone of a ZONES fence.
+// Zone returns the Feature of one zone of a ZONES fence. With ZONES FROM, it is the object's geometry.
 func (r *Registry) Zone(h *Hook, name string) (geo.Geometry, bool) {
-	drawn, exists := r.byID[h.ID].zones.Get(name)
+	e := r.byID[h.ID]
+	if e.link != nil {
+		o := new(collection.Object)
+		exists := e.link.find(name, o)
+		return o.Geometry, exists
+	}
+	drawn, exists := e.zones.Get(name)
 	return drawn.feature, exists && h.Zoned()
 }
 
+// HeldZones returns the names of the zones that a fence keeps any state for: with ZONES FROM, those with visits.
+func (r *Registry) HeldZones(h *Hook) []string { return r.byID[h.ID].zones.Keys() }
+
 // Zones yields the zones of a ZONES fence in order of name.
 func (r *Registry) Zones(h *Hook, yield func(query.Zone) bool) {
-	if !h.Zoned() {
-		return
+	if e := r.byID[h.ID]; h.ZonesFrom() != "" {
+		e.borrowedZones(yield)
+	} else if h.Zoned() {
+		e.zones.Scan(func(_ string, drawn drawnZone) bool { return yield(drawn.listed()) })
 	}
-	r.byID[h.ID].zones.Scan(func(name string, drawn drawnZone) bool {
-		return yield(query.Zone{Name: name, Geometry: drawn.feature})
-	})
+}
+
+func (d drawnZone) listed() query.Zone {
+	z := d.zone
+	return query.Zone{Name: z.name, Geometry: d.feature, Buffer: z.owner.hook.Query.Fence.Buffer.Of(z.properties)}
 }
 
 // Placed is a zone, or the whole area of a fence without ZONES, as the index holds it.
 type Placed struct {
-	Box  geo.Rect
-	zone *zone
+	Box      geo.Rect
+	zone     *zone // nil with ZONES FROM
+	borrower *entry
+	site     *site
 }
 
 // Hook returns the fence.
-func (p Placed) Hook() *Hook { return p.zone.owner.hook }
+func (p Placed) Hook() *Hook {
+	if p.zone == nil {
+		return p.borrower.hook
+	}
+	return p.zone.owner.hook
+}
 
 // Zone returns the zone, which is zero in a fence without ZONES.
 func (p Placed) Zone() query.Zone {
+	if p.zone == nil {
+		o := new(collection.Object)
+		p.borrower.link.find(p.site.name, o)
+		return p.borrower.listed(o)
+	}
 	drawn, _ := p.zone.owner.zones.Get(p.zone.name)
-	return query.Zone{Name: p.zone.name, Geometry: drawn.feature}
+	return drawn.listed()
 }
 
 // Areas visits, once each, the areas of a collection's hooks and channels whose bounds touch a box.
@@ -191,13 +230,18 @@ func (r *Registry) Areas(key string, box geo.Rect, wanted func(*Hook) bool, visi
 	}
 	seen := make([]bool, len(k.zones)) // an area that crosses 180° has two boxes
 	k.index.tree.Each(box, func(bounds geo.Rect, handle uint32) {
-		p := Placed{bounds, k.zones[handle]}
+		p := Placed{Box: bounds, zone: k.zones[handle]}
 		if seen[handle] || k.live > 0 && p.Hook().live || wanted != nil && !wanted(p.Hook()) {
 			return
 		}
 		seen[handle] = true
 		visit(p)
 	})
+	for _, e := range k.borrowers {
+		if !e.hook.live && (wanted == nil || wanted(e.hook)) {
+			e.borrowedAreas(box, visit)
+		}
+	}
 }
 
 // Search returns the words that define a fence today: as it was typed, but with its current zones.
@@ -207,7 +251,7 @@ func (r *Registry) Search(h *Hook) []string {
 
 // SearchWith is Registry.Search for zones that were read earlier, and so needs no lock.
 func (h *Hook) SearchWith(zones iter.Seq[query.Zone]) []string {
-	if !h.Zoned() {
+	if !h.Zoned() || h.ZonesFrom() != "" {
 		return h.Search
 	}
 	text := []byte(`{"type":"FeatureCollection","features":[`)

@@ -22,13 +22,14 @@ var (
 		{"commands", "report only this `list` of set, fset, del and drop", nil},
 		{"match", "watch only the ids that match this `glob`", nil},
 		{"where", "watch only the objects that pass this `expression`, such as 'speed > 50'", nil},
-		{"buffer", "grow the area by these `metres`; a point becomes a circle. Not with --zones", nil},
+		{"buffer", "grow the area by these `metres`; a point becomes a circle. With zones it can name a property that gives them", nil},
 		{"margin", "report an exit only beyond these `metres`, or as many as the field of this name says", nil},
 	}
 )
 
 type hookOptions struct {
 	key, url, detect, nameFrom string
+	zonesFrom                  string
 	file                       geofile.Options
 	each, zones, within        bool
 	meta                       []string
@@ -45,17 +46,18 @@ type fence struct {
 func newHookCreateCommand(server *connection) *cobra.Command {
 	var o hookOptions
 	cmd := &cobra.Command{
-		Use:   "create NAME FILE",
+		Use:   "create NAME (FILE | --zones-from KEY)",
 		Short: "Create or replace hooks from a file of shapes",
 		Long: "Create or replace a hook whose fence is all of FILE, or of standard input if that is -.\n" +
 			"With --zones or --each, every Feature counts by itself, and is named as import names it.\n" +
 			"FILE is anything that import reads. A fault in the file or in a flag creates nothing.",
 		Example: "  latlng hook create yard yard.geojson --key fleet --url https://example.com/geo --hold 24h\n" +
 			"  latlng hook create sites sites.geojson --zones --margin 30 --dwell 5m --key fleet --url https://example.com/geo\n" +
+			"  latlng hook create customers --zones-from sites --buffer radius --key fleet --url https://example.com/geo\n" +
 			"  latlng hook create stores stores.geojson --each --buffer 200 --key fleet --url https://example.com/geo",
-		Args: cobra.ExactArgs(2), ValidArgsFunction: completeKeyThenFile,
+		Args: cobra.RangeArgs(1, 2), ValidArgsFunction: completeKeyThenFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			fences, err := o.read(cmd, args[0], args[1])
+			fences, err := o.named(cmd, args)
 			if err != nil {
 				return printable(err)
 			}
@@ -76,6 +78,7 @@ func (o *hookOptions) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&o.key, "key", "", "watch this `collection` (required)")
 	flags.StringVar(&o.url, "url", "", "post events to this `URL`, or to the first of a list that takes them (required)")
 	flags.BoolVar(&o.zones, "zones", false, "make one hook with a zone for each Feature")
+	flags.StringVar(&o.zonesFrom, "zones-from", "", "make one hook whose zones are the objects of this `collection`, in place of FILE")
 	flags.BoolVar(&o.each, "each", false, "make a hook NAME:FEATURE for each Feature")
 	flags.StringVar(&o.nameFrom, "name-from", "", "name each Feature by this `property`, as --id does")
 	flags.BoolVar(&o.within, "within", false, "count a shape as inside only when all of it is")
@@ -90,7 +93,18 @@ func (o *hookOptions) addFlags(cmd *cobra.Command) {
 	addFileFlags(cmd, &o.file)
 	cmd.MarkFlagsMutuallyExclusive("name-from", "id", "row-ids")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("key"), cmd.MarkFlagRequired("url")))
-	cmd.MarkFlagsMutuallyExclusive("zones", "each")
+	cmd.MarkFlagsMutuallyExclusive("zones", "each", "zones-from")
+}
+
+// named returns the fences that the arguments ask for.
+func (o *hookOptions) named(cmd *cobra.Command, args []string) ([]fence, error) {
+	switch borrowed := cmd.Flags().Changed("zones-from"); {
+	case borrowed == (len(args) == 2):
+		return nil, errors.New("give either a FILE or --zones-from")
+	case borrowed:
+		return []fence{{args[0], redis.Args{"ZONES", "FROM", o.zonesFrom}}}, nil
+	}
+	return o.read(cmd, args[0], args[1])
 }
 
 // words are those of SETHOOK between the name and the area.

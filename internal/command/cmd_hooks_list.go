@@ -159,7 +159,11 @@ func (x *call) list(h *hooks.Hook, withZones bool) Listed {
 	return l
 }
 
+// zonesOf returns the zones that are a part of a definition, which those of ZONES FROM are not.
 func (x *call) zonesOf(h *hooks.Hook) []query.Zone {
+	if h.ZonesFrom() != "" {
+		return nil
+	}
 	return slices.Collect(func(yield func(query.Zone) bool) { x.db.Zones(h, yield) })
 }
 

@@ -19,7 +19,7 @@ const (
 	searchRects = "BOUNDS minlat minlon maxlat maxlon | HASH geohash | TILE x y z | QUADKEY quadkey"
 	searchAreas = searchRects + " | CIRCLE lat lon metres | POINT lat lon | OBJECT geojson | GET key id" +
 		" | SECTOR lat lon metres bearing1 bearing2"
-	searchPlace = " (" + searchAreas + " | MVT x y z | ZONES featurecollection) [CLIPBY (" + searchRects + ")]..."
+	searchPlace = " (" + searchAreas + " | MVT x y z | ZONES (featurecollection | FROM key)) [CLIPBY (" + searchRects + ")]..."
 )
 
 func init() {
@@ -36,11 +36,11 @@ func init() {
 			" (POINT lat lon [metres] | ROAM key pattern metres [SCAN suffix])",
 		summary: "List the objects nearest to a point, nearest first.",
 	}, {
-		name: "WITHIN", syntax: "key " + searchFilters + " [SPARSE level] [BUFFER metres]" + searchFence + searchForms + searchPlace,
+		name: "WITHIN", syntax: "key " + searchFilters + " [SPARSE level] [BUFFER (metres | property)]" + searchFence + searchForms + searchPlace,
 		summary: "List the objects that lie wholly in an area.",
 	}, {
 		name:    "INTERSECTS",
-		syntax:  "key " + searchFilters + " [SPARSE level] [BUFFER metres] [CLIP]" + searchFence + searchForms + searchPlace,
+		syntax:  "key " + searchFilters + " [SPARSE level] [BUFFER (metres | property)] [CLIP]" + searchFence + searchForms + searchPlace,
 		summary: "List the objects that touch an area.",
 	}} {
 		s.arity, s.keys, s.role, s.mode, s.group = -2, 1, access.Read, modeRead, groupSearches
@@ -141,6 +141,11 @@ func (f liveFence) run(x *call) error {
 	}
 	if roam := f.query.Fence.Roam; roam != nil {
 		if err := x.allow([]byte(roam.Key)); err != nil {
+			return err
+		}
+	}
+	if key := f.query.Fence.ZonesFrom; key != "" {
+		if err := x.allow([]byte(key)); err != nil {
 			return err
 		}
 	}

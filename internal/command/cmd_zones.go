@@ -27,7 +27,7 @@ func init() {
 	register(spec{
 		name: "SETZONE", arity: 4, role: access.Write, mode: modeWrite, flags: flagGrows | flagNoScript, group: groupFences,
 		syntax: "hook zone geojson", summary: "Add or redraw one zone of a ZONES fence.",
-		notes: "The GeoJSON is a Feature or a geometry. A redrawn zone keeps its visits. The reply is 1, or 0 if nothing changed.",
+		notes: "The GeoJSON is a Feature or a geometry. A redrawn zone keeps its visits. The reply is 1, or 0 if nothing changed. With `ZONES FROM`, write to the collection instead.",
 		parse: parseSetZone,
 	}, spec{
 		name: "DELZONE", arity: 3, role: access.Write, mode: modeWrite, flags: flagNoScript, group: groupFences,
@@ -126,6 +126,8 @@ func (c *DeleteZone) run(x *call) error {
 type GetZone struct {
 	Fence string
 	Zone  query.Zone // the caller gives its Name
+
+	From string // with ZONES FROM, the collection that it is an object of
 }
 
 func (*GetZone) row() string { return "HOOKS" }
@@ -133,6 +135,7 @@ func (*GetZone) row() string { return "HOOKS" }
 func (c *GetZone) run(x *call) error {
 	h, err := x.fence(c.Fence)
 	if err == nil {
+		c.From = h.ZonesFrom()
 		c.Zone, err = x.zone(h, c.Zone.Name)
 	}
 	return err
@@ -196,7 +199,7 @@ func (*Occupants) row() string { return "OCCUPANTS" }
 func (c *Occupants) run(x *call) error {
 	h, err := x.fence(c.Fence)
 	if err == nil {
-		err = x.db.Settled([]byte(h.Key))
+		err = cmp.Or(x.db.Settled([]byte(h.Key)), x.db.SettledZones(h))
 	}
 	if err == nil && c.Zone != "" {
 		_, err = x.zone(h, c.Zone)

@@ -25,6 +25,12 @@ func claim(user *access.User, h *hooks.Hook) (err error) {
 		// Its events show the neighbours, and its jobs outlive its search.
 		h.Scope = []string{roam.Key}
 	}
+	if key := h.ZonesFrom(); key != "" {
+		if err := user.AllowKey(access.Read, []byte(key)); err != nil {
+			return err
+		}
+		h.Scope = []string{key} // its events show the zones
+	}
 	return user.AllowKey(access.Write, h.Query.Key)
 }
 

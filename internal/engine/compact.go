@@ -119,7 +119,7 @@ func (e *Engine) compact() error {
 		return err
 	}
 	defer compaction.Abort()
-	e.mu.Lock()
+	e.lockPrepared(e.mu.hooks.SettleZones)
 	snap, backlog := e.freeze(compaction.Seal()), e.backlogBytes()
 	e.mu.Unlock()
 	defer snap.release()
@@ -135,7 +135,7 @@ func (e *Engine) compact() error {
 // Backup writes the whole database as of now, unresolved jobs included, in the format of a
 // snapshot. It fails with aof.ErrNoHistory, before writing anything, if storage is memory.
 func (e *Engine) Backup(ctx context.Context, w io.Writer) error {
-	e.mu.Lock()
+	e.lockPrepared(e.mu.hooks.SettleZones)
 	history, err := e.log.History()
 	if err != nil {
 		e.mu.Unlock()

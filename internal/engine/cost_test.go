@@ -2,10 +2,7 @@ package engine
 
 import (
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"runtime"
-	"strconv"
 	"testing"
 	"time"
 
@@ -25,37 +22,6 @@ func square(tb testing.TB, name string, p geo.Point) query.Zone {
 
 const emptyZones = `ZONES {"type":"FeatureCollection","features":[]}`
 
-// BenchmarkZones moves 1,000 vehicles among the zones of one fence, at a fixed density of zones.
-func BenchmarkZones(b *testing.B) {
-	for _, zones := range []int{1000, 100_000} {
-		b.Run(strconv.Itoa(zones), func(b *testing.B) {
-			f := newFixture(b, nil, func(c *Config) { c.Publisher = discard{} })
-			f.define(channel("c", "INTERSECTS fleet DETECT enter,exit "+emptyZones))
-			rng, side := rand.New(rand.NewPCG(1, 1)), 0.003*math.Sqrt(float64(zones))
-			anywhere := func() geo.Point { return geo.Point{Lon: side * rng.Float64(), Lat: side * rng.Float64()} }
-			for i := range zones {
-				f.write(func(tx *Tx) error {
-					_, err := tx.SetZone(tx.Hook("c"), square(b, strconv.Itoa(i), anywhere()))
-					return err
-				})
-			}
-			fleet := make([]*Set, 1000)
-			for i := range fleet {
-				p := anywhere()
-				fleet[i] = point("fleet", strconv.Itoa(i), p.Lat, p.Lon)
-			}
-			b.ReportAllocs()
-			for b.Loop() {
-				s := fleet[rng.IntN(len(fleet))]
-				p := s.Geometry.Center()
-				step := func(x float64) float64 { return math.Mod(x+side+0.0005*rng.NormFloat64(), side) }
-				s.Geometry = geo.FromPoint(geo.Point{Lon: step(p.Lon), Lat: step(p.Lat)})
-				f.move(s)
-			}
-		})
-	}
-}
-
 type discard struct{}
 
 func (discard) Subscribers(*record.Hook, func(Subscriber)) {}
@@ -72,8 +38,12 @@ func (f *fixture) move(s *Set) {
 
 func TestAMoveAllocatesNothing(t *testing.T) {
 	for name, define := range map[string]func(*fixture){
-		"with no fence":                    func(*fixture) {},
-		"inside a fence, with events":      func(f *fixture) { f.define(channel("c", "WITHIN fleet BOUNDS 0 0 2 2")) },
+		"with no fence":               func(*fixture) {},
+		"inside a fence, with events": func(f *fixture) { f.define(channel("c", "WITHIN fleet BOUNDS 0 0 2 2")) },
+		"inside a collection's zone": func(f *fixture) {
+			f.set(point("sites", "depot", 1, 1))
+			f.define(channel("c", "WITHIN fleet BUFFER 10 ZONES FROM sites"))
+		},
 		"with a subscription to the rest":  func(f *fixture) { f.define(subscription("s", "object.deleted")) },
 		"with a subscription and flag off": func(f *fixture) { f.define(subscription("s", "*")); f.SetPublishing(false) },
 	} {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"latlng/hooks"
+	"latlng/internal/lang/glob"
 	"latlng/internal/spatial/geo"
 	"latlng/internal/storage/record"
 )
@@ -55,13 +56,18 @@ const maxRounds = 8
 
 // Prepared keeps the results of a command's slow work from one try to the next. The zero value is ready.
 type Prepared struct {
-	rounds   int
-	answers  map[geo.Comparison]bool
-	releases []func()
+	rounds       int
+	answers      map[geo.Comparison]bool
+	releases     []func()
+	releaseZones func() // set once the command has begun to index zones
 }
 
 // Reset forgets the results, once the command has ended.
 func (p *Prepared) Reset() {
+	if p.releaseZones != nil {
+		p.releaseZones()
+		p.releaseZones = nil
+	}
 	if p.rounds == 0 {
 		return
 	}
@@ -118,7 +124,10 @@ func (h *fenceHost) Heard(fence *hooks.Hook) bool {
 }
 
 func (h *fenceHost) Deleted(key string, id []byte) bool {
-	return h.e.mu.deletions[key].covering(id) != nil
+	if d := &h.deleting; d.Key == key && glob.Match(d.Pattern, id) {
+		return true
+	}
+	return len(h.e.mu.deletions) > 0 && h.e.mu.deletions[key].covering(id) != nil
 }
 
 func (h *fenceHost) Compare(c geo.Comparison) bool {

@@ -172,6 +172,7 @@ func prepare(c Config) (*Engine, error) {
 	if err := e.mu.init(e.start); err != nil {
 		return nil, errors.Join(err, c.Log.Close())
 	}
+	e.mu.tx.e = e
 	e.mu.hooks.SetHost((*fenceHost)(&e.mu.tx))
 	return e, nil
 }

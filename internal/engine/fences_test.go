@@ -26,7 +26,7 @@ func TestFencesAgainstTheModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := &modelRun{
 				fixture: newFixture(t, crashfs.New(seed)),
-				model:   &model{objects: map[string]modelObject{}, fences: map[string]*modelFence{}},
+				model:   &model{objects: map[string]modelObject{}, fences: map[string]*modelFence{}, sites: map[string]map[string]modelSite{}},
 				rng:     rand.New(rand.NewPCG(seed, 1)),
 				origin:  []geo.Point{{}, {Lon: 10, Lat: 70}, {Lon: 179.994, Lat: -40}}[seed%3],
 				groups:  map[string]*modelVisit{},
@@ -74,12 +74,12 @@ func (r *modelRun) position() geo.Point {
 
 func (r *modelRun) zone(name string) (string, geo.Geometry) {
 	p := r.position()
-	geojson := fmt.Sprintf(`{"type":"Feature","id":%q,"geometry":{"type":"Point","coordinates":[%v,%v]},"properties":{"type":"Circle","radius":%d}}`,
-		name, p.Lon, p.Lat, 150+r.rng.IntN(400))
+	geojson := fmt.Sprintf(`{"type":"Feature","id":%q,"geometry":{"type":"Point","coordinates":[%v,%v]},"properties":{%s"type":"Circle","radius":%d}}`,
+		name, p.Lon, p.Lat, r.zoneProperties(), 150+r.rng.IntN(400))
 	if r.chance(60) && p.Lon < 179.99 {
 		e, n := p.Lon+float64(1+r.rng.IntN(6))/1024, p.Lat+float64(1+r.rng.IntN(6))/1024
-		geojson = fmt.Sprintf(`{"type":"Feature","id":%q,"geometry":{"type":"Polygon","coordinates":[[[%v,%v],[%v,%[3]v],[%[4]v,%v],[%[2]v,%[5]v],[%[2]v,%v]]]}}`,
-			name, p.Lon, p.Lat, e, n)
+		geojson = fmt.Sprintf(`{"type":"Feature","id":%q,"geometry":{"type":"Polygon","coordinates":[[[%v,%v],[%v,%[3]v],[%[4]v,%v],[%[2]v,%[5]v],[%[2]v,%v]]]},"properties":{%[6]s"a":1}}`,
+			name, p.Lon, p.Lat, e, n, r.zoneProperties())
 	}
 	g, err := geo.Parse([]byte(geojson))
 	r.check(err)
@@ -95,7 +95,7 @@ func (r *modelRun) some(of ...string) []string {
 }
 
 func (r *modelRun) defineFence() {
-	f := &modelFence{name: r.pick("c1", "c2", "c3", "c4"), zoned: r.chance(30), zones: map[string]geo.Geometry{}}
+	f := &modelFence{name: r.pick("c1", "c2", "c3", "c4"), zoned: r.chance(50), zones: map[string]geo.Geometry{}}
 	words := []string{r.pick("WITHIN", "INTERSECTS"), "fleet"}
 	detects := []string{"enter", "exit", "inside", "cross"}
 	if r.chance(30) {
@@ -144,12 +144,16 @@ func (r *modelRun) area(f *modelFence) []string {
 		f.zones[""] = g
 		return []string{"OBJECT", geojson}
 	}
+	options := r.zoneOptions(f)
+	if f.from != "" {
+		return append(options, "ZONES", "FROM", f.from)
+	}
 	var features []string
 	for _, name := range r.some("x", "y", "z") {
 		geojson, g := r.zone(name)
 		f.zones[name], features = g, append(features, geojson)
 	}
-	return []string{"ZONES", `{"type":"FeatureCollection","features":[` + strings.Join(features, ",") + `]}`}
+	return append(options, "ZONES", `{"type":"FeatureCollection","features":[`+strings.Join(features, ",")+`]}`)
 }
 
 func (r *modelRun) editFence() {
@@ -161,7 +165,7 @@ func (r *modelRun) editFence() {
 	r.note("edit", name, zone)
 	r.write(func(tx *Tx) (err error) {
 		switch h := tx.Hook(name); {
-		case !f.zoned || r.chance(10):
+		case !f.zoned || f.from != "" || r.chance(10):
 			delete(r.model.fences, name)
 			err = tx.DeleteHooks(h)
 		case r.chance(70):
@@ -282,7 +286,11 @@ func (r *modelRun) deleteInSteps() {
 
 func (r *modelRun) step() {
 	var wait time.Duration
-	switch n := r.rng.IntN(1000); {
+	switch n := r.rng.IntN(1200); {
+	case n >= 1190:
+		r.deleteSitesInSteps()
+	case n >= 1000:
+		r.editSites()
 	case n < 585:
 		r.report()
 	case n < 600:
@@ -306,6 +314,7 @@ func (r *modelRun) step() {
 		r.note("flush")
 		clear(r.model.objects)
 		clear(r.model.fences)
+		clear(r.model.sites)
 		r.write((*Tx).Flush)
 	}
 	r.compare(false)

@@ -22,7 +22,8 @@ func OpenFollower(c Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.replicated, e.mu.loading = true, true
+	e.replicated = true
+	e.mu.beginLoading()
 	e.mu.follower = &follower{replayer: replayer{state: &e.mu.state}}
 	e.mu.follower.decoder.Only = func(k record.Kind) bool {
 		return changesState(k) || k == record.KindChannelMessage && !e.mu.loading

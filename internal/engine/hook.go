@@ -37,6 +37,11 @@ func (tx *Tx) SetHook(h *hooks.Hook) (changed bool, newSecret string, err error)
 	if old != nil && old.Kind != h.Kind {
 		return false, "", ErrNameTaken
 	}
+	if h.ZonesFrom() != "" {
+		if err := tx.indexZones(func(n int) bool { return tx.registry().PrepareZones(h, n) }); err != nil {
+			return false, "", err
+		}
+	}
 	m := tx.mark()
 	if old != nil {
 		h.ID = old.ID
@@ -98,13 +103,13 @@ func (e *Engine) ReconfigureOutbox(change func(*webhook.Config)) error {
 	return outbox.Reconfigure(e.closing, config)
 }
 
-// settledFence returns a *Delay during a large delete in a fence's collection. A fence that changed
-// meanwhile would report only a part of it.
+// settledFence returns a *Delay during a large delete in a fence's collection, or among its zones.
+// A fence that changed meanwhile would report only a part of it.
 func (tx *Tx) settledFence(h *hooks.Hook) error {
 	if h == nil || h.Query == nil {
 		return nil
 	}
-	return tx.e.mu.deletions[h.Key].delay()
+	return cmp.Or(tx.e.mu.deletions[h.Key].delay(), tx.SettledZones(h))
 }
 
 // liveHook looks a definition up, expiring it first if its deadline has passed.
@@ -162,7 +167,7 @@ func sameRecord(a, b record.Record) bool {
 
 // changedZones compares a new definition's zones with those that it takes over from the old one.
 func (tx *Tx) changedZones(h, old *hooks.Hook) (drawn []query.Zone, erased []string) {
-	if !h.Zoned() {
+	if !h.Zoned() || h.ZonesFrom() != "" {
 		return nil, nil
 	}
 	if old == nil || !h.Inherits(old) {
@@ -171,17 +176,11 @@ func (tx *Tx) changedZones(h, old *hooks.Hook) (drawn []query.Zone, erased []str
 	kept := make(map[string]bool, len(h.Query.Fence.Zones))
 	for _, z := range h.Query.Fence.Zones {
 		kept[z.Name] = true
-		if !tx.hasZone(old, z) {
+		if old.ZonesFrom() != "" || !tx.hasZone(old, z) {
 			drawn = append(drawn, z)
 		}
 	}
-	tx.Zones(old, func(z query.Zone) bool {
-		if !kept[z.Name] {
-			erased = append(erased, z.Name)
-		}
-		return true
-	})
-	return drawn, erased
+	return drawn, slices.DeleteFunc(tx.registry().HeldZones(old), func(name string) bool { return kept[name] })
 }
 
 func (tx *Tx) hasZone(h *hooks.Hook, z query.Zone) bool {
@@ -231,8 +230,8 @@ func (tx *Tx) publishHook(t hooks.Type, h *hooks.Hook) {
 // SetZone creates or redraws one zone of a fence that tx.Hook returned, and reports whether that
 // changed anything.
 func (tx *Tx) SetZone(h *hooks.Hook, z query.Zone) (bool, error) {
-	if !h.Zoned() {
-		return false, ErrNoZones
+	if err := ownZones(h); err != nil {
+		return false, err
 	}
 	if err := cmp.Or(h.Query.Fence.Buffer.Check(z), tx.settledFence(h)); err != nil {
 		return false, err
@@ -250,8 +249,8 @@ func (tx *Tx) SetZone(h *hooks.Hook, z query.Zone) (bool, error) {
 
 // DeleteZone removes one zone of a fence that tx.Hook returned, and reports whether it was there.
 func (tx *Tx) DeleteZone(h *hooks.Hook, name string) (bool, error) {
-	if !h.Zoned() {
-		return false, ErrNoZones
+	if err := ownZones(h); err != nil {
+		return false, err
 	}
 	if _, exists := tx.Zone(h, name); !exists {
 		return false, nil

@@ -143,6 +143,10 @@ func (l *lifetime) write(tx *Tx, step int) error {
 	switch n := l.rng.IntN(100); {
 	case n < 10 || tx.Hook(name) == nil:
 		definition := hook(name, "WITHIN fleet DWELL 0.02 SILENT 0.01 DETECT enter,exit,dwell,silent,back BOUNDS 0 0 1 "+strconv.Itoa(1+n%2))
+		if l.rng.IntN(2) == 0 {
+			last := slices.Index(definition.Search, "BOUNDS")
+			definition.Search = append(definition.Search[:last], "BUFFER", "reach", "ZONES", "FROM", "sites")
+		}
 		d := &definition.Delivery
 		d.URLs, d.Batch = []string{"http://receiver.test/" + strconv.Itoa(l.rng.IntN(2))}, 4*l.rng.IntN(2)
 		d.HasHold, d.Hold = true, []time.Duration{0, 50 * time.Millisecond, time.Hour}[l.rng.IntN(3)]
@@ -154,6 +158,8 @@ func (l *lifetime) write(tx *Tx, step int) error {
 		return err
 	case n < 12:
 		return tx.Flush()
+	case n >= 75:
+		return l.writeSite(tx)
 	case n < 15:
 		return tx.DeleteHooks(tx.Hook(name))
 	case n < 40 && tx.e.mu.deletions["fleet"] != nil:

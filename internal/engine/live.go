@@ -20,7 +20,9 @@ type watcher struct {
 // nil. After stop returns, send is not called again. Neither may be called inside a Reader or a Tx.
 // A large delete goes at the pace of the subscribers, and Watch waits for one that is under way.
 func (e *Engine) Watch(q *query.Query, send func(body []byte, seq uint64), subscribers ...Subscriber) (stop func()) {
-	e.mu.Lock()
+	h := hooks.NewLive(0, q)
+	defer e.mu.hooks.HoldZones()()
+	e.lockPrepared(func(n int) bool { return e.mu.hooks.PrepareZones(h, n) })
 	defer e.mu.Unlock()
 	for stalled := false; !stalled && e.mu.deletions[string(q.Key)] != nil; {
 		d := e.mu.deletions[string(q.Key)]
@@ -29,7 +31,7 @@ func (e *Engine) Watch(q *query.Query, send func(body []byte, seq uint64), subsc
 		e.mu.Lock()
 	}
 	e.mu.lastLive++
-	h := hooks.NewLive(liveIDs|e.mu.lastLive, q)
+	h.ID = liveIDs | e.mu.lastLive
 	e.mu.hooks.Put(h)
 	e.mu.hooks.AwaitReports(h, e.Now())
 	for _, z := range q.Fence.Zones {

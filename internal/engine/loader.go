@@ -30,7 +30,10 @@ func (l *loader) load(batch []byte) error {
 func (l *loader) take(rec record.Record) error {
 	switch rec.(type) {
 	case *record.SetVisit, *record.EndVisit, *record.SetSilence, *record.Sequence:
-		return l.apply(rec) // these come between a fenced collection's objects, and do not look at them
+		// These come between a fenced collection's objects, and do not look at them unless they are zones.
+		if len(l.held) == 0 || !l.hooks.HoldsZones(l.held[0].Key) {
+			return l.apply(rec)
+		}
 	}
 	set, isSet := rec.(*record.SetObject)
 	if n := len(l.held); n > 0 && (!isSet || n == loadGroup || !bytes.Equal(set.Key, l.held[0].Key)) {

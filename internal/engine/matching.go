@@ -121,6 +121,8 @@ func (tx *Tx) DeleteFewMatching(key []byte, pattern string) (n int, done bool, e
 func (tx *Tx) deleteMatching(key []byte, pattern string, limits stepLimits) (n int, done bool, err error) {
 	c, m, matches, began := tx.find(key), tx.mark(), newMatcher(pattern), time.Now()
 	var ids [][]byte
+	tx.deleting = record.BeginDelete{Key: string(key), Pattern: pattern} // as in a large one, its zones go first
+	defer func() { tx.deleting = record.BeginDelete{} }()
 	more := matches.walk(c, limits.looks, func(o *collection.Object) bool {
 		if limits.over(began, len(ids)) || !tx.fits(0) {
 			return false

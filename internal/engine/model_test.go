@@ -18,6 +18,7 @@ type model struct {
 	now     time.Duration // since the epoch
 	objects map[string]modelObject
 	fences  map[string]*modelFence
+	sites   map[string]map[string]modelSite // by collection and id
 	events  []modelEvent
 }
 
@@ -40,7 +41,8 @@ type modelFence struct {
 	deadline         time.Duration
 	zoned            bool
 	zones            map[string]geo.Geometry
-	visits           map[place]*modelVisit
+	modelZoning
+	visits map[place]*modelVisit
 }
 
 type place struct{ zone, id string }
@@ -81,7 +83,7 @@ func (f *modelFence) matches(id string) bool {
 func (f *modelFence) passes(o modelObject) bool { return !f.needsSpeed || o.speed >= 5 }
 
 func (f *modelFence) holds(zone string, o modelObject, margin float64) bool {
-	return o.at != nil && f.passes(o) && geo.Distance(*o.at, f.zones[zone]) <= margin
+	return o.at != nil && f.passesIn(zone, o) && geo.Distance(*o.at, f.zones[zone]) <= margin+f.grownBy(zone)
 }
 
 func (m *model) raise(f *modelFence, p place, command, detect string, v *modelVisit) *modelEvent {
@@ -144,8 +146,8 @@ func (m *model) set(id string, o modelObject, reported time.Duration) {
 			}
 			m.raise(f, p, "set", "outside", v)
 			delete(f.visits, p)
-		case f.matches(id) && o.at != nil && f.passes(o):
-			if old.at != nil && passesThrough(f.zones[p.zone], *old.at, *o.at) {
+		case f.matches(id) && o.at != nil && f.passesIn(p.zone, o):
+			if old.at != nil && passesThrough(f.zones[p.zone], f.grownBy(p.zone), *old.at, *o.at) {
 				m.raise(f, p, "set", "cross", nil)
 			}
 			m.raise(f, p, "set", "outside", nil)
@@ -153,8 +155,8 @@ func (m *model) set(id string, o modelObject, reported time.Duration) {
 	})
 }
 
-func passesThrough(zone geo.Geometry, from, to geo.Point) bool {
-	return geo.Distance(from, zone) > 0 && geo.Distance(to, zone) > 0 && geo.Crosses(geo.AreaOf(zone), from, to)
+func passesThrough(zone geo.Geometry, grown float64, from, to geo.Point) bool {
+	return geo.Distance(from, zone) > grown && geo.Distance(to, zone) > grown && geo.Crosses(geo.Buffer(geo.AreaOf(zone), grown), from, to)
 }
 
 func (m *model) comeIn(f *modelFence, p place, was bool, command string, reported time.Duration) {
@@ -233,6 +235,7 @@ func (m *model) define(f *modelFence) {
 // advance fires the timers of each second in turn. All of the model's times are whole seconds.
 func (m *model) advance(d time.Duration) {
 	for end := m.now + d; ; m.now += time.Second {
+		m.expireSites()
 		maps.DeleteFunc(m.fences, func(_ string, f *modelFence) bool { return f.deadline != 0 && f.deadline <= m.now })
 		for _, f := range m.fences {
 			m.dwell(f)

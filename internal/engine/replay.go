@@ -21,7 +21,7 @@ func (s *state) replay(log aof.Log) error {
 	}
 	defer history.Close()
 
-	s.loading = true
+	s.beginLoading()
 	l := loader{replayer: replayer{state: s}, decoder: record.Decoder{Only: changesState}}
 	if err := s.hooks.Replay(func() error { return history.Each(l.load) }); err != nil {
 		return fmt.Errorf("replay the log: %w", err)
@@ -32,11 +32,17 @@ func (s *state) replay(log aof.Log) error {
 
 func changesState(k record.Kind) bool { return k < record.KindWebhookEnqueue }
 
+func (s *state) beginLoading() {
+	s.loading = true
+	s.hooks.SetLoading(true)
+}
+
 func (s *state) finishLoading() {
 	s.loading = false
 	for _, c := range s.byKey {
 		c.Build()
 	}
+	s.hooks.SetLoading(false)
 	for s.sweepTracks(math.MaxInt) { // nobody is waiting for the lock yet
 		continue
 	}

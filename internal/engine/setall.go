@@ -135,7 +135,8 @@ func (tx *Tx) rehearseList(l *SetList) error {
 	moves := trialMoves{state: &tx.e.mu.state, key: l.key}
 	defer moves.undo()
 	// A roaming fence sees the other objects of the list.
-	dependent := l.repeats || tx.e.mu.hooks.Fenced(l.key)
+	// Zones are not moved on trial, since a fence could keep what it read of them.
+	dependent := (l.repeats || tx.e.mu.hooks.Fenced(l.key)) && !tx.e.mu.hooks.HoldsZones(l.key)
 	for i := 0; i < len(l.sets) && tx.fits(0); i++ {
 		if i%prefetchStep == 0 {
 			end := min(i+prefetchStep, len(l.sets))

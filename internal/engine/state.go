@@ -102,12 +102,14 @@ func (s *state) put(c *keyed, o *collection.Object) {
 	if o.Deadline != 0 && (c.wakeAt == 0 || o.Deadline < c.wakeAt) {
 		s.setWake(c, o.Deadline)
 	}
+	s.hooks.PutZone(c.key, o)
 	s.willChange(c.key)
 	c.Put(o)
 }
 
 func (s *state) delete(c *keyed, key, id []byte) {
 	s.hooks.ForgetObject(key, id)
+	s.hooks.ForgetZone(c.key, id)
 	s.willChange(c.key)
 	d, before := s.deleting(key, id), c.View().Stats()
 	if c.Delete(id); d != nil {
@@ -124,6 +126,12 @@ func (s *state) has(key []byte) bool {
 }
 
 func (s *state) drop(key []byte) {
+	s.hooks.ForgetZones(string(key))
+	s.vacate(key)
+}
+
+// vacate is drop, but for the fences that take their zones from the key.
+func (s *state) vacate(key []byte) {
 	s.takeHistory(key)
 	if c := s.byKey[string(key)]; c != nil {
 		s.hooks.ForgetCollection(key)
@@ -132,21 +140,21 @@ func (s *state) drop(key []byte) {
 }
 
 func (s *state) rename(key, to []byte) {
-	s.drop(to)
+	s.hooks.RenameZones(string(key), string(to))
+	s.vacate(to)
 	s.moveHistory(key, to)
 	c := s.byKey[string(key)]
 	if c == nil {
 		return
 	}
 	wakeAt := c.wakeAt
-	s.drop(key)
+	s.vacate(key)
 	c.key = string(to)
 	s.attach(c)
 	s.setWake(c, wakeAt)
 }
 
 func (s *state) flush() {
-	s.hooks.Flush()
 	s.moments.keepAll(s.byKey)
 	for key := range s.deletions {
 		s.endDeletion(key)
@@ -154,6 +162,7 @@ func (s *state) flush() {
 	s.byKey = map[string]*keyed{}
 	s.keys.Clear()
 	s.expiries.Clear()
+	s.hooks.Flush()
 	clear(s.histories)
 	clear(s.sweeps)
 	s.cuts.Clear()

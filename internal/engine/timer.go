@@ -116,6 +116,9 @@ func (tx *Tx) hasEarlierExpiry(h *hooks.Hook) bool {
 
 // fireForVisit raises a dwell or a silent event.
 func (tx *Tx) fireForVisit(t hooks.Timer) error {
+	if err := tx.SettledZones(t.Hook); err != nil { // the visit's zone may count as deleted
+		return err
+	}
 	key, m := []byte(t.Hook.Key), tx.mark()
 	// A visit ends with its object, so the object is there.
 	c, id := tx.find(key), []byte(t.ID)

@@ -51,6 +51,8 @@ type Tx struct {
 	list     listPhase // of the SetList that is running
 	listRoom int       // reserved in the log for it, and not yet used
 
+	deleting record.BeginDelete // the delete by pattern that is being staged in one piece, if any
+
 	// Scratch space, so that a write allocates nothing.
 	old, new collection.Object
 	fields   []byte
@@ -162,7 +164,7 @@ func (e *Engine) send(h *hooks.Hook, body []byte, seq uint64) {
 
 func (tx *Tx) reset() {
 	if tx.batch.Len() > maxKeptBuffer || cap(tx.bodies)+cap(tx.text)+cap(tx.fields) > maxKeptBuffer {
-		*tx = Tx{}
+		*tx = Tx{Reader: Reader{e: tx.e}} // readers of fences reach the engine through it
 		return
 	}
 	tx.batch.Truncate(0)

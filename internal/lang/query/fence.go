@@ -14,7 +14,8 @@ import (
 )
 
 var (
-	errStoredFence  = errors.New("a fence cannot take its area from a stored object: give the area inline as GeoJSON, with OBJECT")
+	errStoredFence  = errors.New("a fence cannot take its area from a stored object: give the area inline as GeoJSON, with OBJECT, or make each object of a collection a zone, with ZONES FROM")
+	errZonesKey     = errors.New("ZONES FROM takes the key of a collection")
 	errFenceRadius  = errors.New("a NEARBY fence needs a radius in metres after its point")
 	errSparseRadius = errors.New("cannot use SPARSE without a point distance")
 )
@@ -57,10 +58,11 @@ type Fence struct {
 	Dwell       time.Duration // 0 if not given
 	Silent      time.Duration // likewise
 
-	Zoned   bool
-	Zones   []Zone
-	ZonesAt int    // the index of the FeatureCollection in the words
-	Buffer  Buffer // of its zones
+	Zoned     bool
+	Zones     []Zone
+	ZonesAt   int    // the index in the words of the FeatureCollection, or of the key after FROM
+	ZonesFrom string // the collection whose objects are the zones, in place of Zones
+	Buffer    Buffer // of its zones
 }
 
 // Roam is a fence around each object of another collection.
@@ -161,13 +163,20 @@ func (p *parser) zones() {
 	if p.fence.Detect&Outside != 0 {
 		p.notAllowed("DETECT outside", why)
 	}
+	from := p.Keyword("FROM")
 	p.fence.Zoned, p.fence.ZonesAt = true, p.position()
+	if from && len(p.Peek(0)) == 0 {
+		p.Fail(errZonesKey)
+	}
 	p.fence.Buffer.Meters = p.query.buffer
 	collection := p.Next()
 	if p.Keyword("CLIPBY") {
 		p.notAllowed("CLIPBY", why)
 	}
-	if p.Err() == nil {
+	switch {
+	case from:
+		p.fence.ZonesFrom = string(collection)
+	case p.Err() == nil:
 		var err error
 		p.fence.Zones, err = parseZones(collection, p.fence.Buffer)
 		p.Fail(err)

@@ -5,7 +5,7 @@
 //	NEARBY key [options] [output] POINT lat lon [metres]
 //	NEARBY key FENCE [options] [output] ROAM key glob metres [SCAN suffix]
 //	WITHIN|INTERSECTS key [options] [output] area [CLIPBY rect]…
-//	WITHIN|INTERSECTS key FENCE [options] [output] ZONES featurecollection
+//	WITHIN|INTERSECTS key FENCE [options] [output] ZONES (featurecollection | FROM key)
 //
 // A fence is stored as its words, which every later start and release parses
 // again. So [Parse] depends on nothing but the words and [Options.Script], and

@@ -17,6 +17,7 @@ import (
 type Zone struct {
 	Name     string
 	Geometry geo.Geometry // the Feature, with its properties
+	Buffer   float64      // in a listing, the metres by which its fence grows it
 }
 
 // ParseZone reads a geometry or a Feature, as SETZONE gives it. The result is a

@@ -39,20 +39,22 @@ func (r *rectangle) words() ([]string, error) {
 
 func (g *geofence) spellArea(s *search) (err error) {
 	area := clause{member: "area"}
-	switch given := count(g.Area != nil, g.Zones != nil, g.Roam != nil); {
+	switch given := count(g.Area != nil, g.Zones != nil, g.ZonesFrom != nil, g.Roam != nil); {
 	case given == 0:
 		return missing("area")
 	case given > 1:
-		return badMemberf("area", "give only one of area, zones and roam")
+		return badMemberf("area", "give only one of area, zones, zones_from and roam")
 	case g.Area == nil && (g.RadiusM != nil || g.Bearings != nil):
 		return badMemberf("area", "radius_m and bearings need a Point area")
 	case g.Zones != nil:
 		area = clause{"zones", []string{"ZONES", string(g.Zones)}}
+	case g.ZonesFrom != nil:
+		area = clause{"zones_from", []string{"ZONES", "FROM", *g.ZonesFrom}}
 	case g.Roam != nil:
 		area.member = "roam"
 		area.words, err = g.Roam.words()
 	case gjson.GetBytes(g.Area, "ref").Exists() && !g.hasGeoJSON():
-		return badMemberf("area", "cannot refer to a stored object: give the area inline as GeoJSON")
+		return badMemberf("area", "cannot refer to a stored object: give the area inline as GeoJSON, or make each object of a collection a zone, with zones_from")
 	case s.head[0] == "NEARBY" || g.RadiusM != nil || g.Bearings != nil:
 		area.words, err = g.circleWords(s)
 	default:

@@ -28,7 +28,9 @@ func readGeofence(h *hooks.Hook, zones []query.Zone) *geofence {
 	if q.Output.Form == query.Hashes {
 		g.Precision = &q.Output.Precision
 	}
-	if f.Zoned {
+	if f.ZonesFrom != "" {
+		g.ZonesFrom = &f.ZonesFrom
+	} else if f.Zoned {
 		g.Zones = zonesJSON(zones)
 	}
 	if r := f.Roam; r != nil {

@@ -11,6 +11,7 @@ import (
 	"latlng/internal/access"
 	"latlng/internal/command"
 	"latlng/internal/engine"
+	"latlng/internal/lang/query"
 	"latlng/internal/spatial/geo"
 	"latlng/internal/storage/cluster"
 	"latlng/webhook"
@@ -60,12 +61,12 @@ var statuses = []struct {
 }{
 	{http.StatusServiceUnavailable, []error{command.ErrOutcomeUnknown, engine.ErrQueueFull, engine.ErrDeleteStalled, webhook.ErrUnavailable, aof.ErrClosed}},
 	{http.StatusServiceUnavailable, []error{cluster.ErrFollower, cluster.ErrNoLeader, cluster.ErrLoading, cluster.ErrLagging}},
-	{http.StatusBadRequest, []error{command.ErrBadCursor}},
+	{http.StatusBadRequest, []error{command.ErrBadCursor, query.ErrZoneBuffer}},
 	{http.StatusUnauthorized, []error{access.ErrAuthRequired, access.ErrInvalidPassword}},
 	{http.StatusTooManyRequests, []error{access.ErrThrottled}},
 	{http.StatusForbidden, []error{access.ErrDenied}},
 	{http.StatusNotFound, []error{webhook.ErrNoHook, webhook.ErrNoJob, command.ErrNoZone, engine.ErrKeyNotFound, engine.ErrIDNotFound}},
-	{http.StatusConflict, []error{engine.ErrNameTaken, engine.ErrNoZones, command.ErrReplaced, webhook.ErrNotFailed, command.ErrReadOnly, aof.ErrNoHistory}},
+	{http.StatusConflict, []error{engine.ErrNameTaken, engine.ErrNoZones, engine.ErrBorrowedZones, command.ErrReplaced, webhook.ErrNotFailed, command.ErrReadOnly, aof.ErrNoHistory}},
 	{http.StatusRequestEntityTooLarge, []error{engine.ErrTooLarge}},
 	{http.StatusInsufficientStorage, []error{aof.ErrFull, command.ErrOutOfMemory}},
 	{http.StatusInternalServerError, []error{command.ErrInternal}},

@@ -35,13 +35,14 @@ type geofence struct {
 	Output    string `json:"output,omitzero"`
 	Precision *int   `json:"precision,omitzero"`
 
-	// A fence has one of Area, Zones and Roam.
-	Area     jsontext.Value `json:"area,omitzero"` // GeoJSON or a rectangle
-	RadiusM  *float64       `json:"radius_m,omitzero"`
-	Bearings *[2]float64    `json:"bearings,omitzero"`
-	ClipBy   []rectangle    `json:"clip_by,omitzero"`
-	Zones    jsontext.Value `json:"zones,omitzero"`
-	Roam     *roam          `json:"roam,omitzero"`
+	// A fence has one of Area, Zones, ZonesFrom and Roam.
+	Area      jsontext.Value `json:"area,omitzero"` // GeoJSON or a rectangle
+	RadiusM   *float64       `json:"radius_m,omitzero"`
+	Bearings  *[2]float64    `json:"bearings,omitzero"`
+	ClipBy    []rectangle    `json:"clip_by,omitzero"`
+	Zones     jsontext.Value `json:"zones,omitzero"`
+	ZonesFrom *string        `json:"zones_from,omitzero"`
+	Roam      *roam          `json:"roam,omitzero"`
 }
 
 // A condition is one WHERE, WHEREIN or WHEREEVAL.

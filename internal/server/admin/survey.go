@@ -120,6 +120,9 @@ func appendFenced(dst []byte, f command.Fenced) []byte {
 		if area.Get("properties.type").Str == "Circle" && area.Get("geometry.type").Str == "Point" {
 			g.RadiusM = new(area.Get("properties.radius").Num)
 		}
+		if box := shape.Bounds(); f.Zone.Buffer > 0 && (g.RadiusM != nil || box.Min == box.Max) {
+			g.RadiusM = new(f.Zone.Buffer + *cmp.Or(g.RadiusM, new(0.0)))
+		}
 		dst = appendGeometry(dst, area)
 	} else {
 		dst = appendBoxes(dst, f.Hook.Query.Area.Boxes())

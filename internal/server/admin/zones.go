@@ -1,8 +1,11 @@
 package admin
 
 import (
+	"math"
 	"net/http"
+	"strconv"
 
+	"latlng/collection"
 	"latlng/internal/command"
 	"latlng/internal/engine"
 	"latlng/internal/lang/query"
@@ -34,7 +37,32 @@ func (k definitions) listZones(x *exchange) error {
 	if !c.Found.Hook.Zoned() {
 		return engine.ErrNoZones
 	}
+	if key := c.Found.Hook.ZonesFrom(); key != "" {
+		return x.sendBorrowedZones(key)
+	}
 	return x.send(http.StatusOK, geoJSON, zonesJSON(c.Found.Zones))
+}
+
+// sendBorrowedZones replies with the objects of a collection that have a position.
+func (x *exchange) sendBorrowedZones(key string) error {
+	q, err := parse([]string{"SCAN", key, "LIMIT", strconv.Itoa(math.MaxInt)}, query.Options{})
+	if err != nil {
+		return err
+	}
+	text := []byte(openFeatures)
+	err = x.do(&command.Search{Query: q, Each: func(o *collection.Object) bool {
+		if !o.IsText && !o.Geometry.Empty() {
+			text = appendFeature(separate(text), o)
+		}
+		return x.fits(text)
+	}})
+	if err != nil {
+		return err
+	}
+	if !x.fits(text) {
+		return badMemberf("", "the zones are too many for one reply: page through the objects of the collection %q", key)
+	}
+	return x.send(http.StatusOK, geoJSON, append(text, "]}"...))
 }
 
 func zonesJSON(zones []query.Zone) []byte {
@@ -49,6 +77,11 @@ func (k definitions) getZone(x *exchange) error {
 	c := &command.GetZone{Fence: x.r.PathValue("name"), Zone: query.Zone{Name: x.r.PathValue("zone")}}
 	if err := k.onFence(x, c); err != nil {
 		return err
+	}
+	if c.From != "" {
+		x.r.SetPathValue("key", c.From)
+		x.r.SetPathValue("id", c.Zone.Name)
+		return getObject(x)
 	}
 	return x.send(http.StatusOK, geoJSON, c.Zone.Geometry.AppendJSON(nil))
 }

@@ -130,3 +130,8 @@ func (s *shape) touchesRect(r Rect) bool {
 		return relation == Inside || relation == Partial && c.Intersects(FromRect(r))
 	})
 }
+
+// AppendGrownBoxes appends disjoint boxes within ±180 that cover every point within a distance of a box.
+func AppendGrownBoxes(dst []Rect, box Rect, meters float64) []Rect {
+	return box.grown(min(meters, halfGlobe)).appendWrapped(dst)
+}
