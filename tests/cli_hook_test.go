@@ -171,3 +171,23 @@ func TestHookToolAltersOnlyWhatItsFlagsName(t *testing.T) {
 	server.Tool("hook", "alter", "yard", "--hold", "soon").Fails("invalid hold")
 	server.Tool("hook", "alter", "dock", "--hold", "1h").Fails("hook not found")
 }
+
+func TestHookToolGrowsZonesOfAFileOrACollection(t *testing.T) {
+	t.Parallel()
+	server, receiver := harness.Start(t), harness.NewReceiver(t)
+	file := harness.WriteFile(t, "sites.csv", "id,lat,lon,radius\nnear,0,0,100\nwide,0,0,200\n")
+	create := func(args ...string) *harness.Tool {
+		return server.Tool(append([]string{"hook", "create", "--key", "fleet", "--url", receiver.URL, "--buffer", "radius"}, args...)...)
+	}
+	create("file", file, "--zones").Succeeds("file: saved")
+	create("stored", "--zones-from", "sites").Succeeds("stored: saved")
+	create("both", file, "--zones-from", "sites").Fails("either a FILE or --zones-from")
+	create("neither").Fails("either a FILE or --zones-from")
+	server.Tool("import", "sites", file).Succeeds()
+	server.Tool("hook", "list").Succeeds("BUFFER radius ZONES FROM sites")
+
+	server.Dial().Do("SET", "fleet", "truck", "POINT", 0.001, 0)
+	for _, hook := range []string{"file", "stored"} {
+		expect(t, `["`+hook+`","wide"]`)(receiver.Next().Get("[hook,zone.id]"), nil)
+	}
+}

@@ -34,19 +34,27 @@ func stormRows(t *testing.T, name string) [][]string {
 
 func TestStormsDeliverExactlyTheirEvents(t *testing.T) {
 	t.Parallel()
-	for name, run := range map[string]struct{ zoned, killed bool }{
+	for name, run := range map[string]struct{ zoned, stored, killed bool }{
 		"a hook for each country": {}, "the same, killed midway": {killed: true},
-		"one hook with zones": {zoned: true}, "zones, killed midway": {true, true},
+		"one hook with zones": {zoned: true}, "zones, killed midway": {zoned: true, killed: true},
+		"zones from a collection": {stored: true}, "a collection, killed midway": {stored: true, killed: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			countries, positions := stormFile(t, "countries.geojson"), stormRows(t, "positions.csv")
 			server, receiver := harness.Start(t, patientAttempts...), harness.NewReceiver(t)
 			c, zonePath := server.Dial(), "hook"
-			if run.zoned {
+			switch {
+			case run.stored:
+				zonePath = "zone.id"
+				c.Want(1, "SETHOOK", "all", receiver.URL, "INTERSECTS", "storms", "DETECT", "enter,exit", "ZONES", "FROM", "countries")
+				for _, country := range gjson.Get(countries, "features").Array() {
+					c.Want("OK", "SET", "countries", country.Get("id"), "OBJECT", country.Raw)
+				}
+			case run.zoned:
 				zonePath = "zone.id"
 				c.Want(1, "SETHOOK", "all", receiver.URL, "INTERSECTS", "storms", "DETECT", "enter,exit", "ZONES", countries)
-			} else {
+			default:
 				for _, country := range gjson.Get(countries, "features").Array() {
 					c.Want(1, "SETHOOK", country.Get("id"), receiver.URL, "INTERSECTS", "storms", "DETECT", "enter,exit", "OBJECT", country.Raw)
 				}
