@@ -67,16 +67,16 @@ func TestExportReadsBackTheSame(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t)
 	c := server.Dial()
-	c.Want("OK", "SET", "k", "=id", "FIELD", "text", `"5"`, "FIELD", "n", -5, "FIELD", "far", "inf", "FIELD", "id", "@x", "POINT", 1, 2, 3)
+	c.Want("OK", "SET", "k", "=id", "FIELD", "text", `"5"`, "FIELD", "n", -5, "FIELD", "far", "inf", "FIELD", "id", "@x", "AT", "2026-01-31T14:05:00.123456789Z", "POINT", 1, 2, 3)
 	c.Want("OK", "SET", "k", "box", "FIELD", "tags", `["a"]`, "FIELD", "odd", "\ufffd", "BOUNDS", 0, 0, 1, 1)
 	c.Want("OK", "SET", "k", "string", "FIELD", "blank", "", "STRING", `{"type":"Point","coordinates":[2,1]}`+"\r\n")
 	c.Want("OK", "SET", "k", "feature", "FIELD", "a", 2, "OBJECT", `{"type":"Feature","id":7,"geometry":{"type":"Point","coordinates":[2,1]},"properties":{"a":1}}`)
-	want := c.Do("SCAN", "k")
+	want := c.Do("SCAN", "k", "WITHTIME")
 	for _, name := range []string{"out.csv", "out.geojson", "out.geojsonl"} {
 		path := filepath.Join(t.TempDir(), name)
 		server.Tool("export", "k", path).Await("exported 4 objects")
 		server.Tool("import", name, path).Succeeds()
-		c.Want(want, "SCAN", name)
+		c.Want(want, "SCAN", name, "WITHTIME")
 		c.Want(1, "SCAN", name, "WHERE", "text", "==", `"5"`, "WHERE", "far", "==", "inf", "COUNT")
 	}
 }

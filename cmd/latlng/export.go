@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/gomodule/redigo/redis"
@@ -29,7 +30,7 @@ func newExportCommand() *cobra.Command {
 		Short: "Write a collection as GeoJSON or CSV",
 		Long: `Write a collection as GeoJSON or CSV, in order of id, to FILE or else to standard output.
 
-latlng import reads the file back as the same objects and fields. Expiry and device times are not written.
+latlng import reads the file back as the same objects, fields and device times. Expiry is not written.
 In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe.`,
 		Example: `  latlng export zones zones.geojson
   latlng export fleet fleet.csv
@@ -71,14 +72,21 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 
 // exportFormat does not put one format under the name of another, such as .xlsx, unless it is told to.
 func exportFormat(given geofile.Format, path string) (geofile.Format, error) {
-	extension := filepath.Ext(path)
-	if given != "" || extension == "" {
-		return cmp.Or(given, geofile.GeoJSON), nil
+	if format := cmp.Or(given, formatOfOutput(path)); format != "" {
+		return format, nil
 	}
-	if named := geofile.FormatOf(path); named != "" && !strings.EqualFold(extension, ".tsv") {
-		return named, nil
+	return "", fmt.Errorf("cannot write %q: end the name in .geojson, .geojsonl or .csv, or give --format", filepath.Ext(path))
+}
+
+// formatOfOutput returns "" for an extension that promises what nothing here writes.
+func formatOfOutput(path string) geofile.Format {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case "":
+		return geofile.GeoJSON
+	case ".tsv", ".kml":
+		return ""
 	}
-	return "", fmt.Errorf("cannot write %q: end the name in .geojson, .geojsonl or .csv, or give --format", extension)
+	return geofile.FormatOf(path)
 }
 
 // collectionScan pages through a collection. It asks for replies in JSON, since
@@ -88,6 +96,8 @@ type collectionScan struct {
 	key   string
 	count int
 	last  string // the id of the last object, if count > 0
+
+	untimed bool // the server is too old to give device times
 }
 
 func (s *collectionScan) objects(yield func(*geofile.Object, error) bool) {
@@ -122,12 +132,18 @@ func (s *collectionScan) nextPage() (gjson.Result, error) {
 	if s.count > 0 {
 		args = args.Add("AFTER", s.last)
 	}
+	if !s.untimed {
+		args = args.Add("WITHTIME")
+	}
 	for limit := exportPageSize; ; limit /= 10 {
 		reply, err := redis.String(s.conn.Do("SCAN", args.Add("LIMIT", limit)...))
 		if err != nil || gjson.Get(reply, "ok").Bool() {
 			return gjson.Parse(reply), err
 		}
-		if reason := gjson.Get(reply, "err").Str; limit == 1 || !strings.Contains(reason, "larger than the limit") {
+		if reason := gjson.Get(reply, "err").Str; !s.untimed && strings.Contains(reason, "WITHTIME") {
+			s.untimed = true
+			return s.nextPage()
+		} else if limit == 1 || !strings.Contains(reason, "larger than the limit") {
 			return gjson.Result{}, errors.New(reason)
 		}
 	}
@@ -146,6 +162,9 @@ func (s *collectionScan) parseItem(item gjson.Result, names []gjson.Result) (o *
 		o.IsText, o.Text = true, value.Str
 	} else {
 		o.Geometry, err = geo.Parse([]byte(value.Raw))
+	}
+	if at := item.Get("at").Str; err == nil && at != "" {
+		o.At, err = time.Parse(time.RFC3339, at)
 	}
 	if err == nil && suspect {
 		err = s.checkText(o.ID)

@@ -98,8 +98,8 @@ func (c *clock) parse(text string) (time.Time, error) {
 	return t, nil
 }
 
-var errNoTime = errors.New("is neither a date with a time of day, such as 2026-01-31 09:30:00, nor all the digits of a Unix time; " +
-	"if they are in two columns, name both, as in --at date,time")
+var errNoTime = errors.New("is neither a date with a time of day, such as 2026-01-31 09:30:00, nor all the digits of a Unix time: " +
+	"name a date and a time in two columns as in --at date,time, and have a spreadsheet show its serial numbers as dates")
 
 func (c *clock) parseLoosely(text string) (time.Time, error) {
 	m := dateAndTime.FindStringSubmatch(text)

@@ -42,7 +42,7 @@ func TestRowsWithTimes(t *testing.T) {
 	runCases(t, []readCase{
 		{"CSV", "id,T,lat,lon,v\na,1769868300,1,2,5\na,,3,4,5", Options{At: "t"}, "a 1,2 at 2026-01-31T14:05:00Z v=5\nbad 3: the time is empty"},
 		{"two columns", "Date;Time;lat;lon\n31.01.2026;15:05;1;2", Options{At: "date,2", Timezone: "+01:00", As: "van"}, "van 1,2 at 2026-01-31T14:05:00Z\nnote …dmy…"},
-		{"only the date", "id,t,time,lat,lon\na,2026-01-31,15:05,1,2", utc, "bad 2: …--at date,time"},
+		{"only the date", "id,t,time,lat,lon\na,2026-01-31,15:05,1,2", utc, "bad 2: …--at date,time…"},
 		{"no such column", dates, Options{At: "when"}, `error …"when" among "id, t, lat, lon"`},
 		{"no zone", "id,t,lat,lon\na,1769868300,1,2\na,2026-01-31 10:00,1,2", Options{At: "t"}, "error …--timezone UTC…"},
 		{"order in doubt", dates, utc, "error …1 February 2026 or 2 January 2026…--date-order…"},

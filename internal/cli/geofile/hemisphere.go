@@ -12,14 +12,24 @@ const hemispheresAdvice = "give --hemispheres with two columns or letters: N,E t
 
 // hemisphereName fits the words of N/S, LatitudeDir, GPSLatitudeRef and the like.
 var hemisphereName = regexp.MustCompile(`(\blat|\blong?|\blng|itude) ?(dir|ref|hem|ind|card|side|sign|n ?s\b|e ?w\b)|\bhem(i|\b)|` +
-	`\b(dir|ref)\w* (lat|lon|lng)|^(gps )?(n (or )?s|ns|e (or )?w|ew|we|north ?(or )?south|east ?(or )?west)\b`)
+	`\b(dir|ref)\w* (lat|lon|lng)|^(gps )?(n ?(or ?)?s|s n|e ?(or ?)?w|w ?e|north ?(or )?south|east ?(or )?west)\b`)
 
-// hemisphereOf returns the letter of a cell such as S or South, and "" for any other cell.
+// hemisphereOf returns the letter of a cell such as S, South or Southern, and "" for any other cell.
 func hemisphereOf(cell string) string {
-	for _, name := range []string{"North", "South", "East", "West"} {
-		if strings.EqualFold(cell, name) || strings.EqualFold(cell, name[:1]) {
+	for _, name := range []string{"Northern", "Southern", "Eastern", "Western"} {
+		if strings.EqualFold(cell, name[:1]) || strings.EqualFold(cell, name[:len(name)-len("ern")]) || strings.EqualFold(cell, name) {
 			return name[:1]
 		}
+	}
+	return ""
+}
+
+// hemisphereIn is hemisphereOf for one axis, which may share a cell with the other, as in SW.
+func (a axis) hemisphereIn(cell string) string {
+	if len(cell) == 2 && latitude.has(cell[:1]) && longitude.has(cell[1:]) {
+		return cmp.Or(a.hemisphereIn(cell[:1]), a.hemisphereIn(cell[1:]))
+	} else if letter := hemisphereOf(cell); a.has(letter) {
+		return letter
 	}
 	return ""
 }
@@ -48,7 +58,18 @@ func (p *positions) findHemispheres(s sample) error {
 	var latErr, lonErr error
 	p.lat.side, latErr = p.only(latNamed, "--hemispheres")
 	p.lon.side, lonErr = p.only(lonNamed, "--hemispheres")
-	return cmp.Or(latErr, lonErr, p.hemisphereInName(&p.lat, &p.lon, s), p.hemisphereInName(&p.lon, &p.lat, s))
+	return cmp.Or(latErr, lonErr, p.checkLoneSide(&p.lat, &p.lon, s), p.checkLoneSide(&p.lon, &p.lat, s), p.hemisphereInName(&p.lat, &p.lon, s), p.hemisphereInName(&p.lon, &p.lat, s))
+}
+
+// checkLoneSide asks about letters after c that look like hemispheres in another language: O is east in German, and west in Spanish.
+func (p *positions) checkLoneSide(c, other *coordinate, s sample) error {
+	if c.side != none || other.side != other.column+1 || c.column+1 == other.column {
+		return nil
+	}
+	if letters, filled := s.count(c.column+1, func(cell string) bool { return len(cell) == 1 && cell >= "A" }); letters > 0 && letters == filled {
+		return ask("%q may hold hemispheres, but not as %s and %s: %s", p.cells[c.column+1], c.positive, c.negative, hemispheresAdvice)
+	}
+	return nil
 }
 
 func (p *positions) chooseHemispheres() error {
@@ -75,7 +96,7 @@ func (p *positions) hemisphereColumns(c *coordinate, s sample) (named, beside []
 		if i == p.id || i == p.lat.column || i == p.lon.column || strings.HasPrefix(name, textMark) {
 			continue
 		}
-		fitting, filled := s.count(i, func(cell string) bool { return c.has(hemisphereOf(cell)) })
+		fitting, filled := s.count(i, func(cell string) bool { return c.hemisphereIn(cell) != "" })
 		crossed, _ := s.count(i, func(cell string) bool { return hemisphereOf(cell) != "" && !c.has(hemisphereOf(cell)) })
 		switch {
 		case fitting <= crossed || p.belongsElsewhere(i, c):

@@ -85,6 +85,10 @@ func (r *reader) parsePlacemark(e *entry, n int) (err error) {
 	if p.times != nil {
 		p.properties = slices.Insert(p.properties, 0, Field{"time", "[" + strings.Join(p.times, ",") + "]"})
 	}
+	// Google Earth makes up an id attribute for each, so that counts only if it is asked for, or if there is nothing else.
+	if indexOfName(p.properties, "id", anyValue) == none && (strings.EqualFold(r.ID, "id") || indexOfName(p.properties, "name", anyValue) == none) {
+		p.add("id", e.attribute("id"))
+	}
 	p.add("folder", e.folder)
 	if p.properties, err = r.takeLabel(p.properties, "placemark", n); err != nil {
 		return err

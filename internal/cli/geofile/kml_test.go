@@ -29,6 +29,7 @@ func TestKML(t *testing.T) {
 		{"decimal commas", placemark("<Point><coordinates>11,5,48,1</coordinates></Point>"), Options{}, "bad 1: …11,5,48,1…"},
 		{"swapped", placemark("<Point><coordinates>35,139</coordinates></Point>"), Options{}, "bad 1: …latitude 139…"},
 		{"only a link", "<kml><Document><NetworkLink/></Document></kml>", Options{}, "note …\nerror …NetworkLink…"},
+		{"an id attribute", `<kml><Placemark id="p7"><Point><coordinates>2,1</coordinates></Point></Placemark></kml>`, Options{}, "p7 1,2"},
 		{"misnamed", placemark("<Point><coordinates>2,1</coordinates></Point>"), Options{Format: GPX}, "a 1,2"},
 	})
 }

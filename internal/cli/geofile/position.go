@@ -245,8 +245,8 @@ func (p *positions) readAxis(c *coordinate, cell, side string) (float64, error) 
 			return 0, err
 		}
 	}
-	switch outside := hemisphereOf(side); {
-	case c.side != none && (side != "" && !c.has(outside) || side == "" && hemisphere == "" && x > 0):
+	switch outside := c.hemisphereIn(side); {
+	case c.side != none && (side != "" && outside == "" || side == "" && hemisphere == "" && x > 0):
 		return 0, fmt.Errorf("the hemisphere %.100q, in %q, is neither %s nor %s", side, p.cells[c.side], c.positive, c.negative)
 	case hemisphere != "" && outside != "" && hemisphere != outside:
 		return 0, fmt.Errorf("%s %.100q is not in the hemisphere %q", c.name, cell, side)

@@ -16,7 +16,7 @@ func TestHemispheresOutsideTheCell(t *testing.T) {
 	var cases []readCase
 	for _, header := range []string{
 		"LATITUDE,N/S,LONGITUDE,E/W", "Latitude,LatitudeDir,Longitude,LongitudeDir", "GPSLatitude,GPSLatitudeRef,GPSLongitude,GPSLongitudeRef",
-		"lat,lat_dir,lon,lon_dir", "lat,NS,lon,EW", "lat,N/S Indicator,lon,E/W Indicator", "lat,Hemisphere,lon,Hemisphere", "lat,dir,lon,dir", "lat,,lon,",
+		"lat,lat_dir,lon,lon_dir", "lat,NS,lon,EW", "lat,NorS,lon,W/E", "lat,N/S Indicator,lon,E/W Indicator", "lat,Hemisphere,lon,Hemisphere", "lat,dir,lon,dir", "lat,,lon,",
 		"gps_lat,gps_lat_hem,gps_lon,gps_lon_hem", "Lat,Nord/Süd,Lon,Ost/West",
 	} {
 		for _, row := range []string{"33.9,S,70.6,W", "-33.9,S,-70.6,W", "33.9,south,70.6,West", "33.9 S,S,70 36 W,W"} {
@@ -34,6 +34,8 @@ func TestHemispheresOutsideTheCell(t *testing.T) {
 	runRows(t, append(cases, []readCase{
 		{"apart", "id,lon_ref,lat_ref,v,lat,lon\na,W,N,5,1,2", Options{}, "a 1,-2 v=5"},
 		{"named only by their axes", "id,lat,lon,lat_h,lon_h\na,1,2,S,W", Options{}, "a -1,-2"},
+		{"both in one", "id,lat,lon,Hemisphere\na,1,2,SW\nb,1,2,NE", Options{}, "a -1,-2\nb 1,2"},
+		{"in Spanish", "id,lat,N/S,lon,E/O\na,1,N,2,O", Options{}, `error "E/O"…--hemispheres…`},
 		{"a heading", "id,lat,lon,direction\na,1,2,W", Options{}, `a 1,2 direction="W"`},
 		{"a yes or no", "id,lat,lon,lat_estimated\na,-1,2,N", Options{}, `a -1,2 lat_estimated="N"`},
 		{"another position's", "id,lat,lon,dest_lat,dest_lat_ref\na,1,2,3,S", Options{}, `a 1,2 dest_lat=3 dest_lat_ref="S"`},

@@ -87,6 +87,9 @@ const (
 	maxNotes = 200
 )
 
+// faultsOfAFile are those that are likely to be in every row if they are in the first few.
+var faultsOfAFile = []error{errNotDegrees, errNoID, errNotGeoJSON, errNoTimeField, errNoTime}
+
 // A question is a doubt that only a flag can settle. Before the first good row it stops the reading, so that nothing is stored.
 type question struct{ error }
 
@@ -276,7 +279,7 @@ func (r *reader) emit(err error) error {
 	case r.good > 0:
 	case doubtful:
 		return AtLine(r.row.Line, err)
-	case errors.Is(err, errNotDegrees) || errors.Is(err, errNoID) || errors.Is(err, errNotGeoJSON) || errors.Is(err, errNoTimeField):
+	case slices.ContainsFunc(faultsOfAFile, func(fault error) bool { return errors.Is(err, fault) }):
 		if r.hopeless++; r.hopeless == maxHopeless {
 			return AtLine(r.row.Line, err)
 		}

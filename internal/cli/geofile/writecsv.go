@@ -68,7 +68,7 @@ func (s *spool) fill(file io.Writer, objects iter.Seq2[*Object, error]) error {
 				s.fields[f.Name], row = len(row), append(row, "")
 			}
 			row[s.fields[f.Name]] = valueCell(f.JSON)
-			if hemisphereOf(row[s.fields[f.Name]]) != "" {
+			if cell := row[s.fields[f.Name]]; latitude.hemisphereIn(cell) != "" || longitude.hemisphereIn(cell) != "" {
 				s.compass[f.Name] = true
 			}
 		}

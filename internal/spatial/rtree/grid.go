@@ -4,7 +4,7 @@ import "latlng/internal/spatial/geo"
 
 // A Grid counts items by the cells of a box. An item counts once, at the middle of its part in the box.
 type Grid struct {
-	Box           geo.Rect // within ±180, and neither flat nor thin
+	Box           geo.Rect // neither flat nor thin, and within ±180 unless its east goes past 180° to cross it
 	Columns, Rows int
 	Counts        []uint32 // row by row, from the south-west corner
 }
@@ -48,6 +48,9 @@ func (g *Grid) AddPoints(s *Points) {
 	g.addTree(s.Tree(), func(e *Entry) {
 		points, _ := s.Leaf(e.Ref)
 		for _, p := range points {
+			if p.Lon < g.Box.Min.Lon {
+				p.Lon += 360
+			}
 			if g.Box.ContainsPoint(p) {
 				g.Counts[g.cell(p)]++
 			}
@@ -60,8 +63,13 @@ func (g *Grid) addTree(t *Tree, addItem func(*Entry)) {
 	var walk func(n *Node)
 	walk = func(n *Node) {
 		for i := range n.Entries() {
-			switch e := &n.entries[i]; {
-			case !g.Box.Intersects(e.Box) && geo.World.Contains(e.Box):
+			e := &n.entries[i]
+			east := e.Box // the same place, a turn further on
+			east.Min.Lon, east.Max.Lon = east.Min.Lon+360, east.Max.Lon+360
+			switch {
+			case !g.Box.Intersects(e.Box) && geo.World.Contains(e.Box) && e.Box.Min.Lon+360 > g.Box.Max.Lon:
+			case g.Box.Contains(east) && g.cell(east.Min) == g.cell(east.Max):
+				g.Counts[g.cell(east.Min)] += e.Count
 			case g.Box.Contains(e.Box) && g.cell(e.Box.Min) == g.cell(e.Box.Max):
 				g.Counts[g.cell(e.Box.Min)] += e.Count
 			case n.bottom:
