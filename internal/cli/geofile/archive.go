@@ -43,31 +43,36 @@ func (r *reader) readArchive(source io.Reader) error {
 	if err != nil {
 		return fmt.Errorf("this is a zip archive or a workbook, but damaged or cut short: %w", err)
 	}
-	main, err := r.chooseEntry(archive.File)
+	parts, err := r.chooseEntries(archive.File)
 	if err != nil {
 		return err
 	}
-	parts := []*zip.File{main}
-	if extension(main.Name) == ".shp" {
+	main := parts[0].Name
+	if extension(main) == ".shp" {
 		parts = slices.DeleteFunc(slices.Clone(archive.File), func(f *zip.File) bool {
-			return !strings.EqualFold(withoutExtension(f.Name), withoutExtension(main.Name)) || !slices.Contains(shapefileParts, extension(f.Name))
+			return !strings.EqualFold(withoutExtension(f.Name), withoutExtension(main)) || !slices.Contains(shapefileParts, extension(f.Name))
 		})
 	}
 	if err := checkUnpackedSize(parts, size); err != nil {
 		return err
 	}
-	if extension(main.Name) != ".kml" {
+	if extension(main) != ".kml" {
 		return r.readByGDAL(func(ctx context.Context, dir string) (string, error) {
-			return filepath.Join(dir, "data"+extension(main.Name)), unpack(ctx, parts, dir)
+			return filepath.Join(dir, "data"+extension(main)), unpack(ctx, parts, dir)
 		})
 	}
-	kml, err := main.Open()
-	if err != nil {
-		return err
+	for _, part := range parts {
+		kml, err := part.Open()
+		if err != nil {
+			return err
+		}
+		r.Format = KML
+		err = r.readText(kml)
+		if kml.Close(); err != nil {
+			return err
+		}
 	}
-	defer kml.Close()
-	r.Format = KML
-	return r.readText(kml)
+	return nil
 }
 
 // randomAccess opens the file again or, if it is a stream, saves it.
@@ -85,8 +90,8 @@ func (r *reader) randomAccess(source io.Reader) (file *os.File, size int64, rele
 	return file, size, release, err
 }
 
-// chooseEntry takes --layer for itself, unless that is for a GeoPackage inside.
-func (r *reader) chooseEntry(files []*zip.File) (*zip.File, error) {
+// chooseEntries returns one file, or all the KML files of a KMZ. It takes --layer for itself, unless that is for a GeoPackage inside.
+func (r *reader) chooseEntries(files []*zip.File) ([]*zip.File, error) {
 	var found []*zip.File
 	var names []string
 	for _, f := range files {
@@ -99,22 +104,20 @@ func (r *reader) chooseEntry(files []*zip.File) (*zip.File, error) {
 		return nil, errors.New("this is a workbook, or a zip archive without KML, a shapefile, a GeoPackage or FlatGeobuf: unpack it, or save it as CSV")
 	}
 	if len(found) == 1 && (r.Layer == "" || extension(found[0].Name) == ".gpkg") {
-		return found[0], nil
+		return found, nil
 	}
-	chosen := slices.DeleteFunc(found, func(f *zip.File) bool {
-		if r.Layer == "" {
-			return f.Name != "doc.kml"
-		}
+	if r.Layer == "" && !slices.ContainsFunc(found, func(f *zip.File) bool { return extension(f.Name) != ".kml" }) {
+		r.noteAt(0, fmt.Sprintf("the KML files %.200q are all read (--layer names one)", strings.Join(names, ", ")), "")
+		return found, nil
+	}
+	found = slices.DeleteFunc(found, func(f *zip.File) bool {
 		return !slices.Contains([]string{f.Name, withoutExtension(f.Name), withoutExtension(path.Base(f.Name))}, r.Layer)
 	})
-	if len(chosen) != 1 {
+	if len(found) != 1 {
 		return nil, whichLayer(names)
 	}
-	if r.Layer == "" {
-		r.noteAt(0, fmt.Sprintf("only doc.kml is read (--layer names another of %.200q)", strings.Join(names, ", ")), "")
-	}
 	r.Layer = ""
-	return chosen[0], nil
+	return found, nil
 }
 
 func checkUnpackedSize(files []*zip.File, archiveSize int64) error {
@@ -123,7 +126,7 @@ func checkUnpackedSize(files []*zip.File, archiveSize int64) error {
 		packed, unpacked = packed+float64(f.CompressedSize64), unpacked+float64(f.UncompressedSize64)
 	}
 	if unpacked > maxUnpacked || unpacked > smallEnough && unpacked > maxRatio*min(packed, float64(archiveSize)) {
-		return fmt.Errorf("the archive unpacks to %s, past the limit of %s and of %d times its size: if you trust it, unpack it yourself",
+		return fmt.Errorf("the archive unpacks to %s, past the limit, which is %s or %d times its packed size: if you trust it, unpack it yourself",
 			humanize.IBytes(uint64(min(unpacked, 1<<63))), humanize.IBytes(maxUnpacked), maxRatio)
 	}
 	return nil

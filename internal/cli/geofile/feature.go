@@ -71,13 +71,14 @@ func (r *reader) parseFeature(value gjson.Result) error {
 	if !value.IsObject() {
 		return errors.New("not a GeoJSON object")
 	}
-	if !isGeoJSON(value) {
+	bare := value.Get("type").Str != "Feature"
+	if bare && !isGeoJSON(value) {
 		return r.parseRecord(value)
 	} else if r.namesColumns() {
 		return ask("%s, and this is GeoJSON", columnFlagsRule)
 	}
 	r.row.source = value.Raw
-	f := r.splitFeature(value, value.Get("type").Str != "Feature")
+	f := r.splitFeature(value, bare)
 	if err := r.checkCRSMember(f.crs); err != nil {
 		return err
 	}

@@ -148,7 +148,7 @@ func (r *reader) item(line, n int, json string) error {
 
 // topLevel reads an object that is no FeatureCollection: one row, or a wrapper around a list of them.
 func (r *reader) topLevel(line int, json string) error {
-	if geo.CheckDepth([]byte(json)) != nil || r.rows > 0 {
+	if r.rows > 0 || geo.CheckDepth([]byte(json)) != nil {
 		return r.finish(r.feature(line, json))
 	}
 	name, records := r.wrappedRecords(gjson.Parse(json))

@@ -16,21 +16,20 @@ var gpxKinds = map[string]string{"wpt": "waypoint", "rte": "route", "trk": "trac
 
 func (r *reader) readGPX() error {
 	r.clock.zone = cmp.Or(r.clock.zone, time.UTC) // as GPX specifies
-	counts := map[string]int{}
 	for e, err := range readAhead(r.text, GPX, []string{"gpx"}) {
 		switch {
 		case err != nil:
 		case gpxKinds[e.name] == "":
 			r.noteAt(e.line, "what describes the GPX file itself is left out", e.name)
 		case r.At != "" && e.name != "trk" && e.child(r.At).text == "":
-			counts[e.name]++
+			r.counts[e.name]++
 			r.noteAt(e.line, "routes and waypoints without a time are left out, since --at asks for fixes", e.child("name").text)
 		default:
-			counts[e.name]++
+			r.counts[e.name]++
 			if r.begin(e.line); r.At != "" && e.name == "trk" {
-				err = r.gpxFixes(&e.element, counts[e.name])
+				err = r.gpxFixes(&e.element, r.counts[e.name])
 			} else {
-				err = r.finish(r.parseGPX(&e.element, counts[e.name]))
+				err = r.finish(r.parseGPX(&e.element, r.counts[e.name]))
 			}
 		}
 		if err != nil {

@@ -19,28 +19,27 @@ var (
 	kmlExtras = []string{"NetworkLink", "GroundOverlay", "PhotoOverlay", "ScreenOverlay", "Tour"}
 )
 
+var errOnlyLinks = errors.New("this KML has no Placemark, only a NetworkLink to its data: " +
+	"export the data itself, which in My Maps means without keeping it up to date")
+
 func (r *reader) readKML() error {
-	placemarks, linked := 0, false
 	for e, err := range readAhead(r.text, KML, kmlContainers) {
 		switch {
 		case err != nil:
-		case e.name == "Placemark" && r.At == "time" && !e.isTimed():
-			placemarks++
-			r.noteAt(e.line, "a Placemark without a time is left out, since --at asks for fixes", e.child("name").text)
 		case e.name == "Placemark":
-			placemarks++
+			if r.counts[e.name]++; r.At == "time" && !e.isTimed() {
+				r.noteAt(e.line, "a Placemark without a time is left out, since --at asks for fixes", e.child("name").text)
+				continue
+			}
 			r.begin(e.line)
-			err = r.finish(r.parsePlacemark(&e, placemarks))
+			err = r.finish(r.parsePlacemark(&e, r.counts[e.name]))
 		case slices.Contains(kmlExtras, e.name):
-			linked = linked || e.name == "NetworkLink"
-			r.noteAt(e.line, "overlays, tours and links to other files are left out", e.name)
+			r.counts[e.name]++
+			r.noteAt(e.line, "overlays, tours and network links are left out", e.name)
 		}
 		if err != nil {
 			return err
 		}
-	}
-	if placemarks == 0 && linked {
-		return errors.New("this KML has no Placemark, only a NetworkLink to its data: export the data itself, which in My Maps means without keeping it up to date")
 	}
 	return nil
 }

@@ -92,11 +92,13 @@ func declaring(t *testing.T, name, content string, size uint64) string {
 
 func TestArchives(t *testing.T) {
 	kml := fixture(t, "sites.kml")
-	two := zipped(t, "a.kml", "", "more/b.kml", kml)
+	two := zipped(t, "a.shp", "", "more/b.kml", kml)
 	runCases(t, []readCase{
 		{"KMZ", zipped(t, "images/icon.png", "x", "doc.kml", kml), Options{}, sites},
 		{"from a Mac", zipped(t, "__MACOSX/._Map.KML", "x", "Map.KML", kml), Options{}, sites},
 		{"two", two, Options{}, `error …["a" "more/b"] with --layer`},
+		{"linked", zipped(t, "doc.kml", "<kml><NetworkLink/></kml>", "layers/a.kml", kml), Options{},
+			strings.Replace(strings.Replace(sites, "\nnote …GroundOverlay…", "", 1), "\nnote", "\nnote …all read…\nnote …x2 NetworkLink…\nnote", 1)},
 		{"one of two", two, Options{Layer: "b"}, sites},
 		{"workbook", zipped(t, "xl/workbook.xml", ""), Options{}, "error …save it as CSV"},
 		{"cut short", two[:100], Options{}, "error …cut short…"},

@@ -89,38 +89,48 @@ func (r *reader) newPositions(h *header, s sample) (*positions, error) {
 
 // choose settles on one of the columns whose names fit, if all that hold angles hold the same ones.
 func (p *positions) choose(c *coordinate, columns []int, s sample) (err error) {
-	if len(columns) > 1 {
-		valueIn := func(column int) func(cell string) (float64, bool) {
-			u := cmp.Or(p.unit, unitInName(p.cells[column]))
-			return func(cell string) (float64, bool) {
-				x, hemisphere, err := c.parse(cell)
-				x, _ = c.place(x, hemisphere)
-				x, ok := u.toDegrees(x)
-				return x, err == nil && ok && (math.Abs(x) <= longitude.limit || p.convert != nil)
-			}
+	var distinct []int
+	for _, column := range columns {
+		if len(columns) > 1 && p.holdsAngles(c.axis, column, s) && (distinct == nil || !p.agree(c.axis, distinct[0], column, s)) {
+			distinct = append(distinct, column)
 		}
-		fitting := slices.DeleteFunc(slices.Clone(columns), func(column int) bool {
-			value := valueIn(column)
-			fitting, filled := s.count(column, func(cell string) bool { _, ok := value(cell); return ok })
-			return 2*fitting <= filled
-		})
-		if len(fitting) > 0 {
-			first := valueIn(fitting[0])
-			columns = append(fitting[:1], slices.DeleteFunc(fitting[1:], func(column int) bool {
-				const nearEnough = 1e-4 // degrees, as one of them may be rounded
-				value := valueIn(column)
-				return !slices.ContainsFunc(s, func(cells []string) bool {
-					a, _ := first(cellAt(cells, fitting[0]))
-					b, _ := value(cellAt(cells, column))
-					return math.Abs(a-b) > nearEnough
-				})
-			})...)
-		}
+	}
+	if distinct != nil {
+		columns = distinct
 	}
 	if c.column, err = p.only(columns, c.flag); err == nil {
-		c.unit = cmp.Or(p.unit, unitInName(p.cells[c.column]))
+		c.unit = p.unitOf(c.column)
 	}
 	return err
+}
+
+func (p *positions) unitOf(column int) *unit { return cmp.Or(p.unit, unitInName(p.cells[column])) }
+
+// degreesIn reads a cell by itself, for a column that has yet to be chosen.
+func (a axis) degreesIn(cell string, u *unit) (float64, bool) {
+	x, hemisphere, err := a.parse(cell)
+	x, _ = a.place(x, hemisphere)
+	x, fits := u.toDegrees(x)
+	return x, err == nil && fits
+}
+
+func (p *positions) holdsAngles(a axis, column int, s sample) bool {
+	u := p.unitOf(column)
+	fitting, filled := s.count(column, func(cell string) bool {
+		x, ok := a.degreesIn(cell, u)
+		return ok && (math.Abs(x) <= longitude.limit || p.convert != nil)
+	})
+	return 2*fitting > filled
+}
+
+func (p *positions) agree(a axis, first, second int, s sample) bool {
+	const nearEnough = 1e-4 // degrees, as one of them may be rounded
+	firstUnit, secondUnit := p.unitOf(first), p.unitOf(second)
+	return !slices.ContainsFunc(s, func(cells []string) bool {
+		x, _ := a.degreesIn(cellAt(cells, first), firstUnit)
+		y, _ := a.degreesIn(cellAt(cells, second), secondUnit)
+		return math.Abs(x-y) > nearEnough
+	})
 }
 
 // lengthUnit ends the name of a column that cannot hold angles.

@@ -120,11 +120,12 @@ type reader struct {
 	ids     idSet
 	keys    keySearch
 	labels  map[string]int        // in GPX and KML, how often each id was wanted
+	counts  map[string]int        // in GPX and KML, of the elements so far, by name
 	layouts map[string]*positions // in plain JSON, by the names of a record's members
 }
 
 func newReader(o Options, visit func(*Row) error) (r *reader, err error) {
-	r = &reader{Options: o, visit: visit}
+	r = &reader{Options: o, visit: visit, labels: map[string]int{}, counts: map[string]int{}}
 	var unitErr, clockErr error
 	r.unit, unitErr = parseUnit(o.Unit)
 	r.clock, clockErr = newClock(o.Timezone, o.DateOrder)
@@ -149,7 +150,11 @@ func Read(file io.Reader, o Options, visit func(*Row) error) ([]Note, error) {
 		return nil, err
 	}
 	err = r.read(bufio.NewReader(file))
-	if err == nil && r.At != "" && r.rows == 0 && r.Format.isXML() {
+	switch {
+	case err != nil || r.rows > 0 || !r.Format.isXML():
+	case r.counts["NetworkLink"] > 0 && r.counts["Placemark"] == 0:
+		err = errOnlyLinks
+	case r.At != "":
 		err = errNoFixes
 	}
 	if i := slices.IndexFunc(r.notes, func(n Note) bool { return n.Text == repeatedID }); i >= 0 {
@@ -227,9 +232,6 @@ func (o *Options) namesColumns() bool {
 
 func (r *reader) readFormat() error {
 	r.text.blankNULs = r.Format != CSV
-	if r.Format.isXML() {
-		r.labels = map[string]int{}
-	}
 	switch r.Format {
 	case CSV:
 		return r.readCSV()
@@ -271,7 +273,7 @@ func (r *reader) emit(err error) error {
 	case err == nil:
 		r.good++
 		// With times, an id is meant to repeat.
-		if !r.idsAreGiven() && r.At == "" && r.labels == nil && !r.features {
+		if !r.idsAreGiven() && r.At == "" && !r.Format.isXML() && !r.features {
 			if r.keys.add(&r.row.Object); r.ids.add(r.row.ID) {
 				r.note(repeatedID, r.row.ID)
 			}
