@@ -42,6 +42,7 @@ func newRootCommand() *cobra.Command {
 		newRestoreCommand(),
 		newImportCommand(),
 		newExportCommand(),
+		newTrackCommand(),
 		newMigrateCommand(),
 	)
 	explainMisuse(root)
