@@ -244,7 +244,9 @@ func (r *Registry) ForgetZone(key string, id []byte) {
 		return
 	}
 	for _, l := range s.layers {
-		l.delete(id)
+		if l.delete(id); l.read && l.pool.Len() == 0 && l.pool.End() > smallLayer {
+			l.sites = sites{} // neither the pool nor the map gives memory back
+		}
 		r.buildLater(l)
 	}
 	for e := range s.fences {

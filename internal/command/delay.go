@@ -113,7 +113,7 @@ func (x *call) foreseeNamed(words [][]byte, byPattern bool) error {
 	for _, key := range x.db.Unsettled() {
 		names := func(word []byte) bool {
 			h := x.db.Hook(string(word))
-			return string(word) == key || h != nil && h.Key == key
+			return string(word) == key || h != nil && (h.Key == key || h.ZonesFrom() == key)
 		}
 		if x.allow([]byte(key)) == nil && (byPattern || slices.ContainsFunc(words, names)) {
 			return x.db.Settled([]byte(key))

@@ -59,8 +59,7 @@ type lifetime struct {
 	disk     *crashfs.FS
 	engine   *Engine
 	ops      int // on the disks of earlier processes
-	cuts     int
-	resumed  int // starts that found a large delete under way
+	tally
 
 	states []checkpoint // what each batch of writes left in memory
 	acked  uint64       // the last batch that a client has been told of
@@ -69,6 +68,17 @@ type lifetime struct {
 	batches  []appended
 	attempts map[string]int // by job id
 	accepted map[string]bool
+}
+
+// A tally counts what some lifetimes went through.
+type tally struct {
+	cuts    int
+	resumed int // starts that found a large delete under way
+	inZones int // starts that found a visit to a zone of a collection
+}
+
+func (t *tally) add(more tally) {
+	t.cuts, t.resumed, t.inZones = t.cuts+more.cuts, t.resumed+more.resumed, t.inZones+more.inZones
 }
 
 type checkpoint struct {
@@ -373,6 +383,9 @@ func (l *lifetime) recover() error {
 	}
 	l.engine.step.writes = 1
 	l.resumed += len(l.engine.mu.deletions)
+	if l.visitsASite() {
+		l.inZones++
+	}
 	if last < l.acked {
 		return fmt.Errorf("%w: the log ends at %d, before %d", errLostWrite, last, l.acked)
 	}

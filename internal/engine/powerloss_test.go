@@ -16,8 +16,8 @@ import (
 var crashes = flag.Int("crashes", 1500, "how many power cuts TestPowerLoss checks, at least")
 
 // sweep runs one seeded workload once for each of its I/O operations and each kind of fault there.
-// It returns the number of power cuts, how many starts found a large delete under way, and the first broken promise.
-func sweep(t *testing.T, seed uint64, s sabotage) (cuts, resumed int, err error) {
+// It returns what they went through, and the first broken promise.
+func sweep(t *testing.T, seed uint64, s sabotage) (total tally, err error) {
 	for at, struck := 1, true; struck && err == nil; at++ {
 		struck = false
 		for _, fail := range []bool{false, true} {
@@ -26,25 +26,26 @@ func sweep(t *testing.T, seed uint64, s sabotage) (cuts, resumed int, err error)
 				if broken := life.run(); broken != nil && err == nil {
 					err = fmt.Errorf("seed %d, %+v: %w", seed, fault{at, fail}, broken)
 				}
-				cuts, resumed = cuts+life.cuts, resumed+life.resumed
+				total.add(life.tally)
 				struck = struck || life.ops >= at
 				time.Sleep(2 * time.Second) // for BuntDB's housekeeper to see that it was closed
 			})
 		}
 	}
-	return cuts, resumed, err
+	return total, err
 }
 
 func TestPowerLoss(t *testing.T) {
-	total, inDeletes, seed := 0, 0, uint64(0)
-	for ; total < *crashes || inDeletes < *crashes/10; seed++ {
-		cuts, resumed, err := sweep(t, seed, sabotage{})
+	total, seed := tally{}, uint64(0)
+	for ; total.cuts < *crashes || min(total.resumed, total.inZones) < *crashes/10; seed++ {
+		more, err := sweep(t, seed, sabotage{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		total, inDeletes = total+cuts, inDeletes+resumed
+		total.add(more)
 	}
-	t.Logf("%d power cuts in %d workloads broke no promise; %d starts were within a large delete", total, seed, inDeletes)
+	t.Logf("%d power cuts in %d workloads broke no promise; %d starts were within a large delete, and %d found visits to a collection's zones",
+		total.cuts, seed, total.resumed, total.inZones)
 }
 
 // ungated answers at once, as if one of the waits had been left out.
@@ -85,7 +86,7 @@ func TestPowerLossSuiteNotices(t *testing.T) {
 		t.Run("without "+name, func(t *testing.T) {
 			var err error
 			for seed := uint64(0); seed < 10 && err == nil; seed++ {
-				_, _, err = sweep(t, seed, c.sabotage)
+				_, err = sweep(t, seed, c.sabotage)
 			}
 			for _, want := range c.want {
 				if errors.Is(err, want) {

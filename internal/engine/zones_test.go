@@ -265,9 +265,9 @@ func benchmarkZones(b *testing.B, zones int, options string, from bool) {
 	}
 }
 
-// BenchmarkAMillionZones defines ten fences over one collection, and then renames another over it. It reports
+// BenchmarkSharedIndex defines ten fences over a million zones, and renames others over them. It reports
 // the heap, and the longest wait of a client that writes to the fenced collection all the while.
-func BenchmarkAMillionZones(b *testing.B) {
+func BenchmarkSharedIndex(b *testing.B) {
 	for b.Loop() {
 		f := newFixture(b, nil, func(c *Config) { c.Publisher, c.Manual = discard{}, false })
 		rng := rand.New(rand.NewPCG(1, 1))
