@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -20,7 +21,7 @@ const maxScale = 100
 
 type benchOptions struct {
 	bench.Options
-	first  *connection
+	first  *adminPort
 	second bench.Server
 	asJSON bool
 }
@@ -53,7 +54,7 @@ func newBenchCommand() *cobra.Command {
 			})
 		}
 	}
-	o.first = addConnectionFlags(cmd)
+	o.first = addAdminFlags(cmd)
 	flags.Float64Var(&o.Scale, "scale", 1, "multiply the data by this; below 1, the operations too")
 	flags.IntVar(&o.Rounds, "rounds", 3, "run each workload this often")
 	flags.Uint64Var(&o.Seed, "seed", 1, "generate the data from this number")
@@ -128,6 +129,8 @@ func (o *benchOptions) servers(ctx context.Context) ([]*bench.Server, error) {
 	}
 	first := &bench.Server{Addr: o.first.address()}
 	first.User, first.Password = o.first.credentials()
+	first.Token = cmp.Or(o.first.token, os.Getenv(envToken))
+	first.AdminAddr, _ = o.first.adminAddress() // a workload that needs it says so
 	first.TLS, err = o.first.tlsConfig()
 	if err := cmp.Or(err, first.Identify(ctx)); err != nil || o.second.Addr == "" {
 		return []*bench.Server{first}, err

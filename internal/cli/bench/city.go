@@ -78,12 +78,14 @@ func (c *city) report(s *script, vehicle int) {
 	s.add(vehicle, append(words, "POINT", degrees(p.lat), degrees(p.lon))...)
 }
 
-// moveOne moves a random vehicle by about what a car covers between two reports.
-func (c *city) moveOne(s *script) {
-	vehicle := c.random.IntN(len(c.vehicles))
+// advance moves a random vehicle by about what a car covers between two reports.
+func (c *city) advance() (vehicle int) {
+	vehicle = c.random.IntN(len(c.vehicles))
 	c.vehicles[vehicle] = c.near(c.vehicles[vehicle], 50)
-	c.report(s, vehicle)
+	return vehicle
 }
+
+func (c *city) moveOne(s *script) { c.report(s, c.advance()) }
 
 func (c *city) drive(s *script, moves int) *script {
 	for range moves {

@@ -17,14 +17,18 @@ func move(conns, depth, moves int) func(*trial) (outcome, error) {
 		if err != nil {
 			return found, err
 		}
-		// Counts of areas show that the writes reached the index.
-		census := newScript(1, 16)
-		for range 200 {
-			census.add(0, c.countInZone()...)
-		}
-		found.answer, err = t.play(census)
+		found.answer, err = t.census(c)
 		return found, err
 	}
+}
+
+// census counts the vehicles in some areas, which shows that the writes reached the index.
+func (t *trial) census(c *city) (answer int, err error) {
+	s := newScript(1, 16)
+	for range 200 {
+		s.add(0, c.countInZone()...)
+	}
+	return t.play(s)
 }
 
 func fenced(t *trial) (outcome, error) {

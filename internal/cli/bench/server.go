@@ -27,6 +27,8 @@ type Server struct {
 	Addr           string      `json:"addr"`
 	User, Password string      `json:"-"`
 	TLS            *tls.Config `json:"-"` // nil for plain TCP
+	// AdminAddr and Token are for the workloads that use the HTTP port.
+	AdminAddr, Token string `json:"-"`
 
 	// Identify sets these.
 	Product string `json:"product"`
@@ -59,15 +61,19 @@ func (s *Server) Identify(ctx context.Context) error {
 	return nil
 }
 
+func (s *Server) connect(ctx context.Context, addr string) (net.Conn, error) {
+	dialer := &net.Dialer{Timeout: connectTimeout}
+	if s.TLS != nil {
+		return (&tls.Dialer{NetDialer: dialer, Config: s.TLS}).DialContext(ctx, "tcp", addr)
+	}
+	return dialer.DialContext(ctx, "tcp", addr)
+}
+
 // dial connects and signs in.
 func (s *Server) dial(ctx context.Context) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	dial := new(net.Dialer).DialContext
-	if s.TLS != nil {
-		dial = (&tls.Dialer{Config: s.TLS}).DialContext
-	}
-	conn, err := dial(ctx, "tcp", s.Addr)
+	conn, err := s.connect(ctx, s.Addr)
 	if err != nil || s.Password == "" {
 		return conn, err
 	}

@@ -35,6 +35,9 @@ func Workloads() []Workload {
 		Name: "memory-fields", Unit: bytesPerObject, run: memory(true), OnRequest: true,
 		Summary: "the same, with two numeric fields and a TTL each",
 	}, {
+		Name: "move-http", Unit: writesPerSecond, run: moveOverHTTP(16, 100, 600_000), baseline: move(16, 64, 600_000), OnRequest: true, latlngOnly: true,
+		Summary: "move, in HTTP requests of 100 positions; the second server runs move",
+	}, {
 		Name: "drain-http", Unit: eventsPerSecond, run: drainToHTTP, OnRequest: true, latlngOnly: true,
 		Summary: "a backlog of 200,000 events drains to a webhook, one in each request",
 	}, {
