@@ -123,7 +123,11 @@ func writeCommandInfo(w *resp.Writer, list []family) {
 		w.Name("first_key").Int(int64(first))
 		w.Name("last_key").Int(int64(last))
 		w.Name("key_step").Int(int64(first))
-		writeStatuses(w.Name("categories"), []string{"@" + f.role.String()})
+		category := f.role
+		if category == access.Report {
+			category = access.Write // clients know only Redis's categories
+		}
+		writeStatuses(w.Name("categories"), []string{"@" + category.String()})
 		writeStatuses(w, nil) // tips
 		writeStatuses(w, nil) // key specifications
 		writeCommandInfo(w.Name("subcommands"), f.children)

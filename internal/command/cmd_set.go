@@ -17,13 +17,14 @@ const displaySyntax = "[WITHFIELDS] [WITHTIME] [OBJECT | POINT | BOUNDS | HASH p
 
 func init() {
 	register(spec{
-		name: "SET", arity: -5, keys: 1, role: access.Write, mode: modeWrite, flags: flagGrows, group: groupObjects,
+		name: "SET", arity: -5, keys: 1, role: access.Report, mode: modeWrite, flags: flagGrows, group: groupObjects,
 		syntax: "key id [FIELD name value]... [EX seconds] [AT time] [NX | XX] " +
 			"(POINT lat lon [z] | BOUNDS minlat minlon maxlat maxlon | HASH geohash | OBJECT geojson | STRING text) " +
 			"[RETURN " + displaySyntax + "]",
 		summary: "Store an object, creating its collection if need be.",
 		notes: "The object keeps its other fields, and loses any expiry unless EX gives one. NX stores only a new id and XX only an existing one; " +
-			"otherwise the reply is nil. RETURN replies as GET does. Options may also follow the value.\n\n" +
+			"otherwise the reply is nil. RETURN replies as GET does. Options may also follow the value. " +
+			"The report role may store only points, without NX, XX or RETURN.\n\n" +
 			"AT is the device's own time: RFC 3339, or Unix seconds or milliseconds (from 100000000000 up). " +
 			"A report older than the stored one moves nothing, raises no event and replies nil, though a [history](history.md) keeps its position. " +
 			"A time more than a day ahead is refused, " +
@@ -183,7 +184,8 @@ func ParseDeviceTime(text []byte) (int64, error) {
 }
 
 func (s *Set) run(x *call) error {
-	if err := x.allow(s.Key); err != nil {
+	// RETURN and the conditions tell what is stored.
+	if err := x.allowStoring(s.Key, isPoint(&s.Value) && !s.returns && s.Only == engine.Always); err != nil {
 		return err
 	}
 	switch err := x.tx.Set(&s.Set); {

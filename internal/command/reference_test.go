@@ -79,6 +79,8 @@ func reference() string {
 
 func rights(s *spec) string {
 	switch {
+	case s.role == access.Report:
+		return "Role: report or write."
 	case s.role == access.Anyone:
 		return "Needs no sign-in."
 	case s.is(flagGlobal):

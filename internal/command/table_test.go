@@ -25,7 +25,7 @@ func TestRowsAreComplete(t *testing.T) {
 		if s.role == access.Anyone && (s.mode == modeRead || s.mode == modeWrite) {
 			t.Errorf("%s reaches the data without a sign-in", s.name)
 		}
-		if s.mode == modeWrite && s.role < access.Write && !s.is(flagScript) {
+		if s.mode == modeWrite && s.role < access.Write && s.role != access.Report && !s.is(flagScript) {
 			t.Errorf("%s lets a reader write", s.name)
 		}
 	}

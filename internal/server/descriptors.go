@@ -34,7 +34,8 @@ func (c connections) files() int {
 // fit lowers the limits until they need no more than some descriptors. Each kind keeps a share of
 // its own, so that idle clients can neither stop webhooks nor shut out another port.
 func fit(wanted connections, files int) connections {
-	c := connections{1, min(wanted.http, files/8), min(wanted.outgoing, files/4), min(wanted.ingest, files/16)}
+	ingest := min(wanted.ingest, files/16) // out of the admin port's share
+	c := connections{1, min(wanted.http, files/8-ingest), min(wanted.outgoing, files/4), ingest}
 	raise := func(limit *int, most int) {
 		least := *limit
 		more := sort.Search(most-least, func(more int) bool {

@@ -13,7 +13,7 @@ func TestConnectionsFitEveryLimitOnOpenFiles(t *testing.T) {
 				t.Fatalf("%+v fits in %d, yet became %+v", wanted, files, got)
 			case got != wanted && got.files() < files-2:
 				t.Fatalf("%+v takes only %d descriptors of %d", got, got.files(), files)
-			case got.resp < min(wanted.resp, files/6) || got.http < min(wanted.http, files/8) || got.outgoing < min(wanted.outgoing, files/4) || got.ingest < min(wanted.ingest, files/16):
+			case got.resp < min(wanted.resp, files/6) || got.http < min(wanted.http, files/8-min(wanted.ingest, files/16)) || got.outgoing < min(wanted.outgoing, files/4) || got.ingest < min(wanted.ingest, files/16):
 				t.Fatalf("in %d descriptors, a kind of %+v lacks its share: %+v", files, wanted, got)
 			}
 		}

@@ -55,6 +55,7 @@ func start(settings *config.Store, out io.Writer, disk vfs.FS) (*Server, error) 
 	s := &Server{settings: settings, logger: newLogger(settings, out), meters: metrics.New(c.WebhookMaxDeadLetters)}
 	s.throttle = access.NewThrottle(s.logger)
 	s.meters.Guard(&s.buffers, s.throttle)
+	s.meters.ShowPositions(&s.positions)
 	found, err := readCertificates(c)
 	if err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ func New(deadLetterLimit int) *Metrics {
 		}, func() float64 { return 1 }))
 
 	m.refusedHTTP = prometheus.NewCounter(prometheus.CounterOpts{
-		Name: prefix + "http_connections_refused_total", Help: "HTTP connections refused for http_max_connections.",
+		Name: prefix + "http_connections_refused_total", Help: "HTTP connections refused for http_max_connections or ingest_max_connections.",
 	})
 	m.reloadFailed = prometheus.NewGauge(prometheus.GaugeOpts{Name: prefix + "reload_failed", Help: "1 if the last reload of the settings failed."})
 	m.registry.MustRegister(m.refusedHTTP, m.reloadFailed)
@@ -107,7 +107,7 @@ func (m *Metrics) Guard(buffers *budget.Pool, throttle *access.Throttle) {
 	}))
 }
 
-// CountRefusedHTTP records a connection that the admin port had no room for.
+// CountRefusedHTTP records a connection that an HTTP port had no room for.
 func (m *Metrics) CountRefusedHTTP() { m.refusedHTTP.Inc() }
 
 // NoteReload records the outcome of a reload.
