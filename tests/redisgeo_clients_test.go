@@ -27,6 +27,7 @@ func TestGeoMethodsOfGoClients(t *testing.T) {
 			GeoSearchQuery: goredis.GeoSearchQuery{Longitude: 15, Latitude: 37, BoxWidth: 400, BoxHeight: 400, Count: 1},
 			WithCoord:      true, WithDist: true,
 		}).Result())
+		//nolint:staticcheck // Applications still call it.
 		expect(t, "[{Catania 0 0 0 0}]")(client.GeoRadius(ctx, "sicily", 15, 37, &goredis.GeoRadiusQuery{Radius: 100}).Result())
 		expect(t, "2")(client.ZCard(ctx, "sicily").Result())
 	}

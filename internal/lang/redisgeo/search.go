@@ -7,6 +7,8 @@ import (
 	"latlng/internal/spatial/geo"
 )
 
+const radians = math.Pi / 180
+
 type origin uint8
 
 const (
@@ -73,8 +75,8 @@ func (q *Search) Run(view *collection.View, yield func(id []byte, at geo.Point) 
 // inBox measures as Redis does: north or south along a meridian, and then east or west at the member's
 // own latitude, by the great circle.
 func (q *Search) inBox(p geo.Point) bool {
-	corner := geo.Point{Lon: q.Center.Lon, Lat: p.Lat}
-	return Distance(q.Center, corner, q.Unit) <= q.height/2 && Distance(corner, p, q.Unit) <= q.width/2
+	return math.Abs(p.Lat-q.Center.Lat)*radians*earthRadius <= q.height/2*float64(q.Unit) &&
+		Distance(geo.Point{Lon: q.Center.Lon, Lat: p.Lat}, p, q.Unit) <= q.width/2
 }
 
 // reach returns a distance in metres that no point of the shape is beyond.
@@ -85,7 +87,7 @@ func (q *Search) reach() float64 {
 	// The haversine of a distance is that of inBox's first leg, plus that of its second times the ratio of
 	// the cosines of the two latitudes. Near a pole the ratio has no bound, but the legs' sum is one.
 	north, east := q.height/2*float64(q.Unit)/earthRadius, q.width/2*float64(q.Unit)/earthRadius
-	angle, lat := north+east, math.Abs(q.Center.Lat)*math.Pi/180
+	angle, lat := north+east, math.Abs(q.Center.Lat)*radians
 	if lat+north < math.Pi/2 && east < math.Pi {
 		sin := math.Hypot(math.Sin(north/2), math.Sin(east/2)*math.Sqrt(math.Cos(lat)/math.Cos(lat+north)))
 		angle = min(angle, 2*math.Asin(min(sin, 1)))
