@@ -81,7 +81,8 @@ func (l *leader) write(words ...string) {
 		_, _ = l.writer.Try(boxed(words)...) // Tile38 logs some things that latlng refuses
 		if name == "JDEL" {
 			return
-		} else if name == "FLUSHDB" {
+		}
+		if name == "FLUSHDB" {
 			l.fences = nil
 		}
 	}

@@ -337,6 +337,19 @@ func TestRefusesADestinationThatIsInUse(t *testing.T) {
 	}
 }
 
+func TestAWriterCanMigrateAFenceWhoseScriptIsLoaded(t *testing.T) {
+	t.Parallel()
+	const script = "return FIELDS.speed ~= nil"
+	from := startLeader(t, "", nil)
+	to := harness.Start(t, "--config", harness.WriteFile(t, "latlng.toml", "[[users]]\nname = 'mover'\npassword = 'swordfish'\nrole = 'write'\n"))
+	c := to.Dial()
+	c.Do("AUTH", "mover", "swordfish")
+	run(from, "SET old a POINT 1 1\nFLUSHDB\nSET zones a BOUNDS 0 0 1 1")
+	run(from, "SETCHAN c WITHIN fleet FENCE WHEREEVALSHA "+c.Do("SCRIPT", "LOAD", script).(string)+" 0 GET zones a")
+	to.Tool("migrate", "tile38", from.addr(), "--once", "--user", "mover", "--password", "swordfish").
+		Succeeds("copied 1 object in 1 collection, and defined 0 hooks and 1 channel")
+}
+
 func TestRefusesAWrongSource(t *testing.T) {
 	t.Parallel()
 	from, to := startLeader(t, "", nil), harness.Start(t)
