@@ -16,13 +16,14 @@ const unitSyntax = "M | KM | FT | MI"
 
 func init() {
 	registerRedisGeo(spec{
-		name: "GEOADD", arity: -5, role: access.Write, mode: modeWrite, flags: flagGrows,
+		name: "GEOADD", arity: -5, role: access.Report, mode: modeWrite, flags: flagGrows,
 		syntax: "key [NX | XX] [CH] (lon lat member)...", summary: "Store points as SET does, and return how many are new.",
-		notes: "With CH, those that moved are counted too. [Redis GEO](redis.md) lists what differs from Redis in this group.",
+		notes: "It stores all of them or none. With CH, those that moved are counted too. The report role may not use NX, XX or CH.\n\n" +
+			"[Redis GEO](redis.md) lists what differs from Redis in this group.",
 		parse: parseGeoAdd,
 	}, spec{
 		name: "ZREM", arity: -3, role: access.Write, mode: modeWrite,
-		syntax: "key member...", summary: "Delete objects as DEL does, and return how many there were.",
+		syntax: "key member...", summary: "Delete objects as DEL does, all or none, and return how many there were.",
 		parse: parseRemove,
 	}, spec{
 		name: "ZCARD", arity: 2, role: access.Read, mode: modeRead,
@@ -66,18 +67,19 @@ type geoAdd struct {
 	key    []byte
 	one    *Set            // if it has one member: from the arena, so that a pipeline treats it as a SET
 	many   *engine.SetList // otherwise
-	counts bool            // CH: moves are counted, as well as new members
+	only   engine.Condition
+	counts bool // CH: moves are counted, as well as new members
 }
 
 func parseGeoAdd(p *parser) command {
-	g, only := p.arena.newGeoAdd(), engine.Always
+	g := p.arena.newGeoAdd()
 	g.key = p.Next()
 	for options := true; options; {
 		switch {
-		case only != engine.IfPresent && p.Keyword("NX"):
-			only = engine.IfMissing
-		case only != engine.IfMissing && p.Keyword("XX"):
-			only = engine.IfPresent
+		case g.only != engine.IfPresent && p.Keyword("NX"):
+			g.only = engine.IfMissing
+		case g.only != engine.IfMissing && p.Keyword("XX"):
+			g.only = engine.IfPresent
 		case p.Keyword("NX"), p.Keyword("XX"):
 			p.Fail(redisgeo.ErrSyntax)
 		case p.Keyword("CH"):
@@ -87,7 +89,7 @@ func parseGeoAdd(p *parser) command {
 		}
 	}
 	read := func(s *engine.Set) {
-		s.Key, s.Only, s.Geometry, s.ID = g.key, only, geo.FromPoint(redisgeo.ReadPoint(&p.Scanner)), p.Next()
+		s.Key, s.Only, s.Geometry, s.ID = g.key, g.only, geo.FromPoint(redisgeo.ReadPoint(&p.Scanner)), p.Next()
 	}
 	switch words := p.Len(); {
 	case words == 0 || words%3 != 0:
@@ -112,7 +114,7 @@ func (g *geoAdd) run(x *call) error {
 			n++
 		}
 	}
-	err := x.allow(g.key)
+	err := x.allowStoring(g.key, g.only == engine.Always && !g.counts) // the options tell what is stored
 	switch {
 	case err != nil:
 	case g.one != nil:

@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"github.com/tidwall/redcon"
+
+	"latlng/internal/access"
+	"latlng/internal/config"
 )
 
 func TestGeoAddOfOneMemberAllocatesNothing(t *testing.T) {
@@ -53,5 +56,23 @@ func TestLongGeoSearches(t *testing.T) {
 	check("DESC COUNT 5000", ids[:5000])
 	if got := c.do("TIMEOUT 0.000001 GEORADIUS k 0 0 9999 km"); got != "-ERR timeout" {
 		t.Errorf("got %.100s", got)
+	}
+}
+
+func TestAReporterMayOnlyGeoAdd(t *testing.T) {
+	c := start(t, func(c *config.Config) {
+		c.Users = []access.Login{{User: access.User{Name: "van", Role: access.Report, Collections: []string{"vans"}}, Password: "pw"}}
+	}).dial()
+	c.do("AUTH van pw")
+	if one, two := c.do("GEOADD vans 1 1 a"), c.do("GEOADD vans 1 1 b 2 2 c"); one != "1" || two != "2" {
+		t.Errorf("got %s and %s", one, two)
+	}
+	for _, line := range []string{
+		"GEOADD other 1 1 a", "GEOADD vans NX 1 1 a", "GEOADD vans XX 1 1 a 2 2 b", "GEOADD vans CH 1 1 a",
+		"ZREM vans a", "ZCARD vans", "GEOPOS vans a", "GEORADIUS vans 1 1 1 km",
+	} {
+		if got := c.do(line); !strings.HasPrefix(got, "-NOPERM") {
+			t.Errorf("%s: got %s", line, got)
+		}
 	}
 }
