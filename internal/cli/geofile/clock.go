@@ -131,6 +131,10 @@ func parseUnixTime(text string) (time.Time, error) {
 	if m == nil {
 		return time.Time{}, errNoTime
 	}
+	// As Unix times these would pass for the last century: .NET's ticks, and a logger's yymmddhhmmss.
+	if _, err := time.Parse("060102150405", text); len(m[1]) == 18 || err == nil && text[0] == '2' {
+		return time.Time{}, errors.New("may be a Unix time or another kind of number: write it as in 2026-01-31T09:30:00Z")
+	}
 	since, err := time.ParseDuration(text + []string{"s", "ms", "us", "ns"}[(len(m[1])-9)/3])
 	if err != nil {
 		return time.Time{}, errNoTime

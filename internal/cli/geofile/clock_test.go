@@ -27,7 +27,7 @@ func TestTimesAsPeopleWriteThem(t *testing.T) {
 		"2026-10-25 02:30 CEST": "2026-10-25T00:30:00Z", "2026-10-25 02:30 CET": "2026-10-25T01:30:00Z", "1769868300.25": "2026-01-31T14:05:00.25Z",
 		"2026-10-25 02:30": "came twice", "2026-03-29 02:30": "skipped", "2026-01-31 15:05 EST": "--timezone", "01/02/2026 10:00": "--date-order dmy or mdy",
 		"46053.5": "neither", "1.77E+12": "neither", "15:05": "neither", "2026-02-30 10:00": "no date", "2026-01-31 25:00": "no such time",
-		"1970-01-01T00:00:00Z": "not after 1970",
+		"260131093000": "another kind", "639054483000000000": "another kind", "173059200000": "1975-06-27T00:00:00Z", "1970-01-01T00:00:00Z": "not after 1970",
 	} {
 		got, err := ParseTime(text, "Europe/Berlin")
 		if err == nil && timeText(got) != want || err != nil && !strings.Contains(err.Error(), want) {
