@@ -76,7 +76,7 @@ func (c *SurveyFences) run(x *call) error {
 	wide := (grid.Box.Max.Lon - grid.Box.Min.Lon) * largeCells / float64(grid.Columns)
 	tall := (grid.Box.Max.Lat - grid.Box.Min.Lat) * largeCells / float64(grid.Rows)
 	var shown, small []hooks.Placed
-	x.db.Areas(c.Key, grid.Box, wanted, func(p hooks.Placed) {
+	x.areasIn(c.Key, grid.Box, wanted, func(p hooks.Placed) {
 		if c.Count++; c.Count == 1 {
 			c.Extent = p.Box
 		}
@@ -96,6 +96,27 @@ func (c *SurveyFences) run(x *call) error {
 		c.Found = append(c.Found, Fenced{p.Hook(), p.Zone()})
 	}
 	return nil
+}
+
+// areasIn visits each of a collection's areas that touch a box, which may go past 180°.
+func (x *call) areasIn(key string, box geo.Rect, wanted func(*hooks.Hook) bool, visit func(hooks.Placed)) {
+	if geo.World.Contains(box) {
+		x.db.Areas(key, box, wanted, visit)
+		return
+	}
+	type area struct {
+		hook *hooks.Hook
+		zone string
+	}
+	seen := map[area]bool{} // one may touch the box on both sides
+	for _, side := range geo.Box(box).Boxes() {
+		x.db.Areas(key, side, wanted, func(p hooks.Placed) {
+			if a := (area{p.Hook(), p.Zone().Name}); !seen[a] {
+				seen[a] = true
+				visit(p)
+			}
+		})
+	}
 }
 
 // FindFences finds the user's areas on a collection that go by a name: the zones that have it, and then

@@ -32,7 +32,8 @@ func (x *exchange) readSurvey() (*command.Survey, error) {
 	var b [4]float64
 	err := json.Unmarshal([]byte("["+cmp.Or(x.query.Get("bbox"), "-180,-90,180,90")+"]"), &b)
 	box := geo.Rect{Min: geo.Point{Lon: b[0], Lat: b[1]}, Max: geo.Point{Lon: b[2], Lat: b[3]}}
-	if err != nil || b[0] >= b[2] || b[1] >= b[3] || !geo.World.Contains(box) {
+	inWorld := geo.World.ContainsPoint(box.Min) && geo.World.ContainsPoint(box.Max)
+	if box.Max.Lon = eastOf(&b); err != nil || !inWorld || box.Min.Lon >= box.Max.Lon || b[1] >= b[3] {
 		return nil, badMemberf("bbox", "must be west,south,east,north, within the world and with some width and height")
 	}
 	grid := rtree.NewGrid(box, cmp.Or(columns, surveyCells), cmp.Or(rows, surveyCells))
