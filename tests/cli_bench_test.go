@@ -47,7 +47,7 @@ func TestBenchRunsEveryWorkloadAndLeavesNothing(t *testing.T) {
 		name, _, _ := strings.Cut(result.Get("name").Str, "/")
 		measured = append(measured, name)
 		// So few points are lost in the noise of the server's memory.
-		if figure := result.Get("medians.0"); figure.Type != gjson.Number || figure.Num <= 0 && !strings.HasPrefix(name, "memory") {
+		if figure := result.Get("medians.0"); figure.Type != gjson.Number || figure.Num <= 0 && !strings.HasPrefix(result.Get("unit").Str, "bytes/") {
 			t.Errorf("no figure in %s", result.Raw)
 		}
 	}

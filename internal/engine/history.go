@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"latlng/hooks"
 	"latlng/internal/spatial/geo"
 	"latlng/internal/spatial/track"
 	"latlng/internal/storage/record"
@@ -196,4 +197,12 @@ func (r *Reader) Tracks(key []byte) (*track.Snapshot, error) {
 		return nil, err
 	}
 	return h.Snapshot(h.horizon(r.Now())), nil
+}
+
+// Retrace begins to run a fence over tracks. The caller must Close it. It may return a *Delay.
+func (r *Reader) Retrace(h *hooks.Hook) (*hooks.Retrace, error) {
+	if err := r.SettledZones(h); err != nil {
+		return nil, err
+	}
+	return r.registry().Retrace(h)
 }

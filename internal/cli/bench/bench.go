@@ -32,6 +32,8 @@ const (
 	queriesPerSecond Unit = "queries/s"
 	eventsPerSecond  Unit = "events/s"
 	bytesPerObject   Unit = "bytes/object"
+	bytesPerFix      Unit = "bytes/fix"
+	ms               Unit = "ms"
 	msAtP99          Unit = "ms p99"
 	msAtWorst        Unit = "ms worst"
 )
@@ -52,6 +54,7 @@ type Workload struct {
 	Broker        string // if set, the scheme whose URL it needs in Options.Brokers
 
 	parts      []string // the names of its figures, if it has several
+	units      []Unit   // of those, if they differ
 	latlngOnly bool
 	run        func(*trial) (outcome, error)
 	baseline   func(*trial) (outcome, error) // if set, the second server runs this instead
@@ -128,11 +131,14 @@ func (w Workload) results(outcomes [][]outcome) []Result {
 		if w.parts != nil {
 			r.Name += "/" + w.parts[part]
 		}
+		if w.units != nil {
+			r.Unit = w.units[part]
+		}
 		for _, rounds := range outcomes {
 			r.Medians = append(r.Medians, median(rounds, part))
 		}
 		if m := r.Medians; len(m) == 2 && m[0] != nil && m[1] != nil && min(*m[0], *m[1]) > 0 {
-			r.Ratio = w.Unit.ratio(*m[0], *m[1])
+			r.Ratio = r.Unit.ratio(*m[0], *m[1])
 		}
 		results[part] = r
 	}

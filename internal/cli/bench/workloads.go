@@ -44,6 +44,14 @@ func Workloads() []Workload {
 		Name: "drain-pull", Unit: eventsPerSecond, run: drainByPulling, baseline: drainToHTTP, OnRequest: true, latlngOnly: true,
 		Summary: "the same, to 4 consumers that read 500 at a time; the second server runs drain-http",
 	}, brokerWorkload("kafka"), brokerWorkload("nats"), brokerWorkload("redis"), {
+		Name: "history-writes", Unit: writesPerSecond, run: historyWrites, OnRequest: true, latlngOnly: true,
+		Summary: "200,000 vehicles report every 10 s, with history and without", parts: []string{"on", "off"},
+	}, {
+		Name: "history", run: history, OnRequest: true, latlngOnly: true,
+		Summary: "100,000,000 fixes of 10,000 vehicles: their memory, TRACK, REPLAY and a compaction",
+		parts:   []string{"memory", "track-hour", "nearby-360", "replay", "read-all", "compaction", "stall", "writes-compacting", "writes"},
+		units:   []Unit{bytesPerFix, queriesPerSecond, queriesPerSecond, ms, ms, ms, msAtWorst, writesPerSecond, writesPerSecond},
+	}, {
 		Name: "stall-idle", Unit: msAtWorst, run: stall(idleness), OnRequest: true,
 		Summary: "a write's longest wait among 5,000,000 points, with nothing else to do",
 	}, {

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -54,20 +53,13 @@ func deleteHistory(x *exchange) error {
 func forgetTrack(x *exchange) error {
 	c := &command.Forget{Key: []byte(x.r.PathValue("key")), ID: []byte(x.r.PathValue("id"))}
 	if err := x.do(c); err != nil {
-		return historyFailure(err)
+		return err
 	}
 	if !c.Forgot {
 		return engine.ErrIDNotFound
 	}
 	x.w.WriteHeader(http.StatusNoContent)
 	return nil
-}
-
-func historyFailure(err error) error {
-	if errors.Is(err, engine.ErrNoHistory) {
-		return classify(err, http.StatusConflict)
-	}
-	return classify(err, http.StatusBadRequest)
 }
 
 // periodEnd reads a member that is one end of a period. One that is absent is nil.
@@ -97,7 +89,7 @@ func getTrack(x *exchange) error {
 	}
 	c.Limit, c.Cursor = cmp.Or(c.Limit, command.MaxFixes), x.query.Get("cursor")
 	if err := x.do(c); err != nil {
-		return historyFailure(err)
+		return err
 	}
 	if !c.Known {
 		return engine.ErrIDNotFound

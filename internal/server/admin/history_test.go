@@ -46,3 +46,30 @@ func TestTrackIsAFeature(t *testing.T) {
 	c.do(400, get+"?cursor=x")
 	c.do(400, get+"?max_points=3&limit=2").has("member", `"max_points"`)
 }
+
+func TestReplayListsVisits(t *testing.T) {
+	c := start(t)
+	const post, yard = "POST /collections/fleet/replay", `"geofence":{"area":{"bbox":[0,0,1,1]}}`
+	c.do(409, post, "{", yard, "}")
+	c.command("HISTORY fleet 36500d")
+	for i, position := range []string{"0.5 0.5", "2 2", "0.5 0.5"} {
+		c.command(fmt.Sprintf("SET fleet a AT 2020-01-01T00:0%d:00Z POINT %s", i, position))
+	}
+	c.command("SETCHAN yard WITHIN fleet BOUNDS 0 0 1 1")
+	c.command("SETCHAN other WITHIN other BOUNDS 0 0 1 1")
+
+	first := c.do(200, post, `{"from":"2020-01-01T00:00:30Z","limit":1,`, yard, "}").has("visits",
+		`[{"id":"a","zone":"","entered":"2020-01-01T00:00:00Z","left":"2020-01-01T00:01:00Z","duration":60,"under_way":true}]`)
+	c.do(200, post, `{"hook":"yard","to":1577836950,"cursor":`, first.get("cursor").Raw, "}").has("@this",
+		`{"visits":[{"id":"a","zone":"","entered":"2020-01-01T00:02:00Z","left":null,"duration":30,"under_way":false}],"cursor":"0"}`)
+	c.do(200, post, `{"hook":"yard","to":1}`).has("visits", "[]")
+
+	c.do(404, post, `{"hook":"none"}`)
+	for body, member := range map[string]string{
+		`{}`: "", `{"hook":"yard",` + yard + `}`: "", `{"hook":"other"}`: "", `{"hook":"yard","from":2,"to":1}`: "",
+		`{"hook":"yard","to":"noon"}`: `"to"`, `{"hook":"yard","limit":0}`: `"limit"`, `{"hook":"yard","cursor":"x"}`: "",
+		`{"geofence":{"area":{"bbox":[0,0,1,1]},"margin_field":"accuracy"}}`: "", `{"geofence":{"mode":"near"}}`: `"geofence.mode"`,
+	} {
+		c.do(400, post, body).has("member", member)
+	}
+}

@@ -75,6 +75,7 @@ func routes() []route {
 		{"GET", "/collections/{key}/osmand", access.Report, takeOsmAnd, osmAndParameters},
 		{"POST", "/collections/{key}/osmand", access.Report, takeOsmAnd, osmAndParameters},
 		{"POST", "/collections/{key}/owntracks", access.Report, takeOwnTracks, ownTracksParameters},
+		{"POST", "/collections/{key}/replay", access.Read, replay, nil},
 		{"POST", "/collections/{key}/search", access.Read, searchObjects, nil},
 		{"GET", "/collections/{key}/map/objects", access.Read, surveyObjects, surveyParameters},
 		{"GET", "/collections/{key}/map/fences", access.Read, surveyFences, surveyParameters},

@@ -1,0 +1,93 @@
+package tests
+
+import (
+	"hash/crc32"
+	"io"
+	"math"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"latlng/aof"
+	"latlng/internal/spatial/track"
+	"latlng/internal/storage/logtest"
+	"latlng/internal/storage/record"
+	"latlng/tests/harness"
+)
+
+// BenchmarkHistoryRestart times a start with 100,000,000 fixes in its snapshot, up to the first answer, beside the
+// time to read that file and checksum it. The file is in the page cache for both.
+func BenchmarkHistoryRestart(b *testing.B) {
+	const vehicles, reports = 10_000, 10_000
+	dir, addr, binary := b.TempDir(), harness.FreeAddr(b), harness.Binary(b, "latlng-server")
+	snapshot := writeTracks(b, dir, vehicles, reports)
+	b.Run("checksum", func(b *testing.B) {
+		for buffer := make([]byte, 256<<10); b.Loop(); {
+			f, err := os.Open(snapshot)
+			logtest.Must(b, err)
+			size, err := io.CopyBuffer(crc32.New(crc32.MakeTable(crc32.Castagnoli)), struct{ io.Reader }{f}, buffer)
+			logtest.Must(b, err)
+			logtest.Must(b, f.Close())
+			b.SetBytes(size)
+		}
+	})
+	b.Run("restart", func(b *testing.B) {
+		for b.Loop() {
+			cmd := exec.CommandContext(b.Context(), binary, "--listen", addr, "--admin-listen", "", "-d", dir, "-q")
+			logtest.Must(b, cmd.Start())
+			harness.Eventually(b, "the port to open", func() bool {
+				conn, err := net.Dial("tcp", addr)
+				return err == nil && conn.Close() == nil
+			})
+			c := harness.Dial(b, addr, nil)
+			harness.Eventually(b, "every fix", func() bool {
+				reply, err := c.Try("HISTORY", "fleet")
+				return err == nil && reply.([]any)[5] == int64(vehicles*reports)
+			})
+			b.StopTimer()
+			_, _ = cmd.Process.Kill(), cmd.Wait()
+			b.StartTimer()
+		}
+	})
+}
+
+// writeTracks makes a database whose snapshot has the tracks of a fleet, and returns that file's path.
+// Loading them through a server would take minutes.
+func writeTracks(b *testing.B, dir string, vehicles, reports int) string {
+	log, err := aof.Open(aof.Options{Dir: dir})
+	logtest.Must(b, err)
+	compaction, err := log.Compact()
+	logtest.Must(b, err)
+	compaction.Seal()
+	var batch record.Batch
+	var part track.Part
+	key, random := []byte("fleet"), rand.New(rand.NewPCG(1, 1))
+	batch.Add(&record.SetHistory{Key: key, Retention: 30 * 24 * time.Hour})
+	for vehicle := range vehicles {
+		h, id := track.NewHistory(), []byte("truck"+strconv.Itoa(vehicle))
+		f, heading := track.Fix{Time: time.Now().Add(-7 * 24 * time.Hour).UnixMilli()}, 0.0
+		for range reports {
+			heading += random.NormFloat64() / 2
+			sin, cos := math.Sincos(heading)
+			step := 20_000 * random.Float64() // up to 220 m
+			f = track.Fix{Time: f.Time + 9750 + random.Int64N(500), Lat: f.Lat + int32(step*cos), Lon: f.Lon + int32(step*sin)}
+			h.Add(id, f)
+		}
+		h.Track(id, track.Always, 0).Store(&part, func() bool {
+			batch.Add(&record.TrackChunks{Key: key, ID: id, Left: part.Left, Index: part.Index, Data: part.Data})
+			return true
+		})
+		logtest.Must(b, compaction.Write(batch.Bytes()))
+		batch.Truncate(0)
+	}
+	logtest.Must(b, compaction.Commit())
+	logtest.Must(b, log.Close())
+	paths, err := filepath.Glob(filepath.Join(dir, "*.snapshot"))
+	logtest.Must(b, err)
+	return paths[0]
+}
