@@ -146,7 +146,12 @@ func (c *FindFences) run(x *call) error {
 			if h.Name == c.Name {
 				named = h
 			} else if z, err := x.zone(h, c.Name); err == nil {
-				add(h, z)
+				// The index has it as a survey gives it, with its buffer.
+				x.db.Areas(c.Key, z.Geometry.Bounds(), func(other *hooks.Hook) bool { return other == h }, func(p hooks.Placed) {
+					if placed := p.Zone(); placed.Name == c.Name {
+						add(h, placed)
+					}
+				})
 			}
 		}
 	}

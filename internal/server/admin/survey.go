@@ -123,10 +123,12 @@ func appendFenced(dst []byte, f command.Fenced) []byte {
 		}
 		if box := shape.Bounds(); f.Zone.Buffer > 0 && (g.RadiusM != nil || box.Min == box.Max) {
 			g.RadiusM = new(f.Zone.Buffer + *cmp.Or(g.RadiusM, new(0.0)))
+		} else if f.Zone.Buffer > 0 {
+			g.BufferM = &f.Zone.Buffer
 		}
 		dst = appendGeometry(dst, area)
 	} else {
-		dst = appendBoxes(dst, f.Hook.Query.Area.Boxes())
+		dst, g.BufferM = appendBoxes(dst, f.Hook.Query.Area.Boxes()), nil // they are grown already
 	}
 	properties, _ := command.MarshalDocument(struct { // strings and finite numbers always encode
 		Fence    string      `json:"fence"`
@@ -134,8 +136,9 @@ func appendFenced(dst []byte, f command.Fenced) []byte {
 		Revision string      `json:"revision"`
 		Zone     string      `json:"zone,omitzero"`
 		RadiusM  *float64    `json:"radius_m,omitzero"`
+		BufferM  *float64    `json:"buffer_m,omitzero"`
 		Bearings *[2]float64 `json:"bearings,omitzero"`
-	}{f.Hook.Name, f.Hook.Kind.String(), command.Revision(f.Hook), f.Zone.Name, g.RadiusM, g.Bearings})
+	}{f.Hook.Name, f.Hook.Kind.String(), command.Revision(f.Hook), f.Zone.Name, g.RadiusM, g.BufferM, g.Bearings})
 	return append(append(append(dst, `,"properties":`...), properties...), '}')
 }
 

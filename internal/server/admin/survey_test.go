@@ -62,6 +62,19 @@ func TestSurveyOfFences(t *testing.T) {
 	c.as("vans").do(403, "GET /collections/fleet/map/objects")
 }
 
+func TestSurveyGivesEachBufferOnce(t *testing.T) {
+	const road = `{"type":"LineString","coordinates":[[1,1],[2,2]]}`
+	c := start(t)
+	c.command("SET sites lane FIELD r 20 OBJECT " + road)
+	c.command("SET sites shop FIELD r 30 POINT 1 1")
+	c.command("SETCHAN near INTERSECTS fleet BUFFER r ZONES FROM sites")
+	c.command("SETCHAN road INTERSECTS fleet BUFFER 10 OBJECT " + road)
+	c.command("SETCHAN box INTERSECTS fleet BUFFER 10 BOUNDS 1 1 2 2")
+	for name, want := range map[string]string{"lane": `{"buffer_m":20}`, "shop": `{"radius_m":30}`, "road": `{"buffer_m":10}`, "box": "{}"} {
+		c.do(200, "GET /collections/fleet/map/fences/"+name).has("features.0.properties.{radius_m,buffer_m}", want)
+	}
+}
+
 func TestRevisionTellsNamesakesApart(t *testing.T) {
 	const define = "SETHOOK yard http://127.0.0.1:1/ NEARBY fleet POINT 1 1 500"
 	c := start(t)
