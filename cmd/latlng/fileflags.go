@@ -25,7 +25,7 @@ func addFileFlags(cmd *cobra.Command, o *geofile.Options) {
 	flags.StringVar(&o.Lon, "lon", "", "CSV, plain JSON: the `column` of longitudes, which may be the same one")
 	flags.StringVar(&o.Pair, "pair", "", "CSV, plain JSON: the `order` in a column that holds both: lat,lon (the default) or lon,lat")
 	flags.StringSliceVar(&o.Hemispheres, "hemispheres", nil, "CSV, plain JSON: the two `columns` of hemispheres, or the letters that the numbers count towards, as in N,W")
-	flags.StringVar(&o.Unit, "unit", "", "CSV, plain JSON: the `name` of the coordinates' unit: degrees, radians, nmea, e7, e6, e5 or semicircles")
+	flags.StringVar(&o.Unit, "unit", "", "CSV, plain JSON: the `name` of the coordinates' unit: degrees, radians, nmea, dms, e7, e6, e5 or semicircles")
 	flags.StringVar(&o.Geometry, "geometry", "", "CSV, plain JSON: the `column` of WKT, hex WKB or GeoJSON")
 	flags.StringSliceVar(&o.Columns, "columns", nil, "CSV: the column `names` of a file without a header")
 	flags.StringVar(&o.Delimiter, "delimiter", "", "CSV: the `character` between cells, or tab (default: as in the header)")

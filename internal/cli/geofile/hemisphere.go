@@ -58,7 +58,30 @@ func (p *positions) findHemispheres(s sample) error {
 	var latErr, lonErr error
 	p.lat.side, latErr = p.only(latNamed, "--hemispheres")
 	p.lon.side, lonErr = p.only(lonNamed, "--hemispheres")
-	return cmp.Or(latErr, lonErr, p.checkLoneSide(&p.lat, &p.lon, s), p.checkLoneSide(&p.lon, &p.lat, s), p.hemisphereInName(&p.lat, &p.lon, s), p.hemisphereInName(&p.lon, &p.lat, s))
+	return cmp.Or(latErr, lonErr, p.checkStrayLetters(s), p.checkLoneSide(&p.lat, &p.lon, s), p.checkLoneSide(&p.lon, &p.lat, s), p.hemisphereInName(&p.lat, &p.lon, s), p.hemisphereInName(&p.lon, &p.lat, s))
+}
+
+// checkStrayLetters asks about a column of N and S and one of E and W that only their values tie to the coordinates.
+func (p *positions) checkStrayLetters(s sample) error {
+	if p.lat.side != none || p.lon.side != none {
+		return nil
+	}
+	var names []string
+	changes := false
+	for _, c := range []*coordinate{&p.lat, &p.lon} {
+		for i, name := range p.cells {
+			letters, filled := s.count(i, func(cell string) bool { return c.has(hemisphereOf(cell)) })
+			if letters > 0 && letters == filled && i != p.id && !strings.HasPrefix(name, textMark) && !p.belongsElsewhere(i, c) {
+				negative, _ := s.count(i, func(cell string) bool { return hemisphereOf(cell) == c.negative })
+				names, changes = append(names, name), changes || negative > 0
+				break
+			}
+		}
+	}
+	if len(names) == 2 && changes {
+		return ask("%q and %q may hold hemispheres: %s", names[0], names[1], hemispheresAdvice)
+	}
+	return nil
 }
 
 // checkLoneSide asks about letters after c that look like hemispheres in another language: O is east in German, and west in Spanish.
@@ -121,8 +144,12 @@ func (p *positions) belongsElsewhere(column int, c *coordinate) bool {
 	return owner != none && owner != c.column
 }
 
-// signRule fits a name that only explains its signs, as Longitude (negative = W) does.
-var signRule = regexp.MustCompile(`(?i)neg|minus|<|[(\[].*[-\x{2212}]|'s\b`)
+var (
+	// signRule fits a name that explains its signs, as Longitude (negative = W) does, or whose s is a possessive.
+	signRule = regexp.MustCompile(`(?i)neg|minus|<|[(\[,/ ][-\x{2212}][a-z]|[a-z][-\x{2212}][)\],/ ]|'s\b`)
+	// reversedRule fits one that explains them the other way round.
+	reversedRule = regexp.MustCompile(`(?i)(\+|positive )(s|w|south|west)\b|\b(s|w|south|west)(\+| positive)`)
+)
 
 // hemisphereInName applies a name such as Longitude (°W).
 func (p *positions) hemisphereInName(c, other *coordinate, s sample) error {
@@ -132,8 +159,13 @@ func (p *positions) hemisphereInName(c, other *coordinate, s sample) error {
 	}
 	// With north_lat beside it, south_lat is an edge of a box. With lon_s beside it, the s of lat_s means something else.
 	opposite := func(cell string) bool { return c.names.loose.MatchString(words(cell)) && mentions(cell, c.positive) }
-	if c.side != none || !mentions(name, c.negative) || signRule.MatchString(name) || slices.ContainsFunc(p.cells, opposite) ||
-		other.column != c.column && mentions(p.cells[other.column], c.negative) {
+	if c.side != none || !mentions(name, c.negative) || other.column != c.column && mentions(p.cells[other.column], c.negative) {
+		return nil
+	}
+	if signRule.MatchString(name) || slices.ContainsFunc(p.cells, opposite) {
+		if reversedRule.MatchString(name) {
+			return ask("%q may count the hemisphere %s (south or west) as positive: %s", name, c.negative, hemispheresAdvice)
+		}
 		return nil
 	}
 	var below, above bool

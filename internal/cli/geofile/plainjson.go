@@ -50,6 +50,10 @@ func (r *reader) layoutOf(names, cells []string) (*positions, error) {
 		return p, nil
 	}
 	h, err := parseHeader(names, &r.Options)
+	isShape := func(cell string) bool { return strings.HasPrefix(cell, "{") && isGeoJSON(gjson.Parse(cell)) }
+	if i := slices.IndexFunc(cells, isShape); errors.Is(err, errNoPosition) && !r.namesColumns() && i >= 0 && !slices.ContainsFunc(cells[i+1:], isShape) {
+		h, err = parseHeader(names, &Options{Geometry: names[i]})
+	}
 	if errors.Is(err, errNoPosition) {
 		return nil, fmt.Errorf("%w: name some of its members %.200q with --lat and --lon, or --geometry", errNotGeoJSON, strings.Join(names, ", "))
 	} else if err != nil {

@@ -145,6 +145,11 @@ func (p *positions) checkSample(s sample) error {
 	if lengthUnit.MatchString(name) && p.unit == nil && p.CRS == "" {
 		return ask("%q holds lengths: name the projected coordinate system with --crs, or give --unit degrees", name)
 	}
+	if stem, whole := strings.CutSuffix(strings.TrimSuffix(words(name), "rees"), " deg"); whole && p.unit == nil {
+		if i := slices.IndexFunc(p.cells, func(cell string) bool { return strings.HasPrefix(words(cell), stem+" min") }); i >= 0 {
+			return ask("%q seems to have its minutes in %q: join them in one cell, as in 48 30.5, or give --unit degrees", name, p.cells[i])
+		}
+	}
 	var plausible, scaled int
 	var scaledErr error
 	for _, cells := range s {

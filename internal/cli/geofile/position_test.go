@@ -23,12 +23,12 @@ func TestHemispheresOutsideTheCell(t *testing.T) {
 			cases = append(cases, readCase{header + " " + row, "id," + header + "\na," + row, Options{}, santiago})
 		}
 	}
-	for _, header := range []string{"Latitude (°S),Longitude (°W)", "Lat [deg S],Long [deg W]", "lat_S,lon_W", "South Latitude,West Longitude", "lat (degrees_south),lon (degrees_west)"} {
+	for _, header := range []string{"Latitude (°S),Longitude (°W)", "Lat [deg S],Long [deg W]", "lat_S,lon_W", "Lat (DD-S),Lon (DD-W)", "South Latitude,West Longitude", "lat (degrees_south),lon (degrees_west)"} {
 		for _, row := range []string{"33.9,70.6", "-33.9,-70.6"} {
 			cases = append(cases, readCase{header + " " + row, "id," + header + "\na," + row, Options{}, santiago})
 		}
 	}
-	for _, header := range []string{"Latitude (°N),Longitude (°E)", "Latitude (N/S),Longitude (E/W)", "lat (S negative),lon (W negative)", "lat (-S),lon (-W)", "s_lat,s_lon", "Ship's latitude,longitude"} {
+	for _, header := range []string{"Latitude (°N),Longitude (°E)", "Latitude (N/S),Longitude (E/W)", "lat (S negative),lon (W negative)", "lat (-S),lon (-W)", "lat (N+ S-),lon (+E/-W)", "s_lat,s_lon", "Ship's latitude,longitude"} {
 		cases = append(cases, readCase{header, "id," + header + "\na,1,2\nb,-1,-2", Options{}, "a 1,2\nb -1,-2"})
 	}
 	runRows(t, append(cases, []readCase{
@@ -36,6 +36,8 @@ func TestHemispheresOutsideTheCell(t *testing.T) {
 		{"named only by their axes", "id,lat,lon,lat_h,lon_h\na,1,2,S,W", Options{}, "a -1,-2"},
 		{"both in one", "id,lat,lon,Hemisphere\na,1,2,SW\nb,1,2,NE", Options{}, "a -1,-2\nb 1,2"},
 		{"in Spanish", "id,lat,N/S,lon,E/O\na,1,N,2,O", Options{}, `error "E/O"…--hemispheres…`},
+		{"only letters", "id,lat,lon,p,q\na,1,2,S,W", Options{}, `error "p" and "q"…--hemispheres…`},
+		{"west positive", "id,lat,lon (+W/-E)\na,1,2", Options{}, "error …--hemispheres…"},
 		{"a heading", "id,lat,lon,direction\na,1,2,W", Options{}, `a 1,2 direction="W"`},
 		{"a yes or no", "id,lat,lon,lat_estimated\na,-1,2,N", Options{}, `a -1,2 lat_estimated="N"`},
 		{"another position's", "id,lat,lon,dest_lat,dest_lat_ref\na,1,2,3,S", Options{}, `a 1,2 dest_lat=3 dest_lat_ref="S"`},
@@ -91,6 +93,8 @@ func TestUnits(t *testing.T) {
 		{"NMEA unnamed", "id,lat,lon\na,4830.0000N,01115.0000E", Options{}, "error …minutes give --unit nmea, which makes this latitude 48.5000, longitude 11.2500;…with --crs"},
 		{"NMEA near 0,0", "id,lat,ns,lon,ew\na,0030.0000,N,00015.0000,E", Options{}, "error …--unit nmea…"},
 		{"NMEA", "id,lat,ns,lon,ew\na,4830.0000,N,01115.0000,E\nb,0030.0,S,00007.5,W\nc,4860,N,1,E", Options{Unit: "nmea"}, munich + "\nb -0.5,-0.125\nbad 4: …"},
+		{"seconds too", "id,lat,lon\na,483000N,0111500E", Options{}, "error …--unit dms, which makes this latitude 48.5000, longitude 11.2500;…with --crs"},
+		{"minutes apart", "id,lat_deg,lat_min,lon_deg,lon_min\na,48,30,11,15", Options{Lat: "2", Lon: "4"}, `error …minutes in "lat_min"…`},
 		{"one wild row", "id,lat,lon\na,48.5,11.25\nb,9999,9999", Options{}, munich + "\nbad 3: …not degrees…"},
 		{"unknown", "id,lat,lon", Options{Unit: "gon"}, "error --unit…"},
 	})
@@ -188,6 +192,7 @@ func TestPlainJSON(t *testing.T) {
 		{"nested", `{"id":"a","gps":{"lat":1,"lon":2}}`, Options{}, `a 1,2 gps={"lat":1,"lon":2}`},
 		{"a shape", `{"id":"a","geometry":{"type":"Point","coordinates":[2,1]}}` + "\n" + `{"id":"b","wkt":"POINT(4 3)"}`, Options{}, "a 1,2\nb 3,4"},
 		{"chosen", `{"id":"a","pos":[2,1]}`, Options{Lat: "pos", Lon: "pos", Pair: "lon,lat"}, "a 1,2"},
+		{"MongoDB", `{"id":"a","location":{"type":"Point","coordinates":[2,1]}}`, Options{}, "a 1,2"},
 		{"exiftool", `[{"SourceFile":"a.jpg","GPSLatitudeRef":"South","GPSLatitude":"33 deg 54' 0.00\" S","GPSLongitudeRef":"West","GPSLongitude":70.6}]`,
 			Options{ID: "SourceFile"}, "a.jpg -33.9,-70.6"},
 		{"Takeout", `{"locations":[{"latitudeE7":485000000,"longitudeE7":112500000,"accuracy":9}]}`, Options{RowIDs: true}, "1 48.5,11.25 accuracy=9"},

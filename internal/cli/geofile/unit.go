@@ -20,9 +20,10 @@ type unit struct {
 var (
 	degrees = &unit{"degrees", "degrees", nil, 1, false}
 	nmea    = &unit{"nmea", "NMEA's degrees and minutes", regexp.MustCompile(`\b(nmea|d?ddmm)\b`), 0, false}
+	dms     = &unit{"dms", "degrees, minutes and seconds run together", regexp.MustCompile(`\bd?ddmmss\b`), 0, false}
 
 	units = []*unit{
-		degrees, nmea,
+		degrees, nmea, dms,
 		{"radians", "radians", regexp.MustCompile(`\brad(ians?|s)?\b`), math.Pi / 180, false},
 		{"e7", "degrees scaled by 10^7 (E7)", regexp.MustCompile(`(\b1?|lat|lon|lng|itude|deg)e7\b`), 1e7, true},
 		{"e6", "degrees scaled by 10^6 (E6)", regexp.MustCompile(`(\b1?|lat|lon|lng|itude|deg)e6\b|\bmicrodeg`), 1e6, true},
@@ -61,12 +62,15 @@ func unitInName(name string) *unit {
 
 // toDegrees reports false for a number that the unit never has.
 func (u *unit) toDegrees(x float64) (float64, bool) {
-	if u != nmea {
-		return x / u.perDegree, !u.whole || x == math.Trunc(x)
+	switch u {
+	case nmea:
+		whole, minutes := math.Trunc(x/100), math.Mod(x, 100)
+		return tidy(whole + minutes/60), math.Abs(minutes) < 60
+	case dms:
+		whole, minutes, seconds := math.Trunc(x/10000), math.Mod(math.Trunc(x/100), 100), math.Mod(x, 100)
+		return tidy(whole + minutes/60 + seconds/3600), math.Abs(minutes) < 60 && math.Abs(seconds) < 60
 	}
-	whole := math.Trunc(x / 100)
-	minutes := x - 100*whole
-	return tidy(whole + minutes/60), math.Abs(minutes) < 60
+	return x / u.perDegree, !u.whole || x == math.Trunc(x)
 }
 
 // tidy rounds away the noise of a conversion, at about a tenth of a millimetre.
@@ -82,7 +86,7 @@ func notDegrees(x, y float64, inColumns bool) error {
 	for _, u := range units {
 		lon, lonFits := u.toDegrees(x)
 		lat, latFits := u.toDegrees(y)
-		likely := u == nmea || u.whole && max(math.Abs(x), math.Abs(y)) > widestMap
+		likely := u == nmea || u == dms && readings == nil || u.whole && max(math.Abs(x), math.Abs(y)) > widestMap
 		if inColumns && likely && lonFits && latFits && math.Abs(lon) <= longitude.limit && math.Abs(lat) <= latitude.limit {
 			readings = append(readings, fmt.Sprintf("for %s give --unit %s, which makes this latitude %.4f, longitude %.4f", u.meaning, u.name, lat, lon))
 		}

@@ -128,8 +128,9 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 }
 
 func TestFieldsDoNotComeBackAsHemispheres(t *testing.T) {
-	fields := []Field{{"N/S", `"S"`}, {"lat_h", `"S"`}, {"lon_h", `"W"`}}
-	checkRoundTrip(t, []Object{{ID: "a", Geometry: geo.FromPoint(geo.Point{Lon: 2, Lat: 1}), Fields: fields}})
+	for _, fields := range [][]Field{{{"N/S", `"S"`}}, {{"lat_h", `"S"`}, {"lon_h", `"W"`}}, {{"heading", `"W"`}, {"size", `"S"`}}} {
+		checkRoundTrip(t, []Object{{ID: "a", Geometry: geo.FromPoint(geo.Point{Lon: 2, Lat: 1}), Fields: fields}})
+	}
 }
 
 func TestCSVIsPlainWhereItCanBe(t *testing.T) {

@@ -34,7 +34,7 @@ func writeCSV(out io.Writer, objects iter.Seq2[*Object, error]) error {
 		return err
 	}
 	defer release()
-	s := spool{fields: map[string]int{}, compass: map[string]bool{}}
+	s := spool{fields: map[string]int{}, compass: map[string]bool{}, opening: map[string]string{}}
 	if err := s.fill(file, objects); err != nil {
 		return err
 	}
@@ -47,8 +47,9 @@ func writeCSV(out io.Writer, objects iter.Seq2[*Object, error]) error {
 // spool knows the columns of the rows so far.
 type spool struct {
 	used    [fixedCells]bool
-	fields  map[string]int  // a field's cell in a spooled row
-	compass map[string]bool // the fields with a value such as S or West
+	fields  map[string]int    // a field's cell in a spooled row
+	compass map[string]bool   // the fields with a value such as S or West
+	opening map[string]string // the letter of each field whose first value is such
 }
 
 func (s *spool) fill(file io.Writer, objects iter.Seq2[*Object, error]) error {
@@ -66,6 +67,9 @@ func (s *spool) fill(file io.Writer, objects iter.Seq2[*Object, error]) error {
 		for _, f := range o.Fields {
 			if _, known := s.fields[f.Name]; !known {
 				s.fields[f.Name], row = len(row), append(row, "")
+				if letter := hemisphereOf(valueCell(f.JSON)); letter != "" {
+					s.opening[f.Name] = letter
+				}
 			}
 			row[s.fields[f.Name]] = valueCell(f.JSON)
 			if cell := row[s.fields[f.Name]]; latitude.hemisphereIn(cell) != "" || longitude.hemisphereIn(cell) != "" {
@@ -137,10 +141,16 @@ func textCell(text string) string {
 	})
 }
 
+func (s *spool) mayPassForHemispheres(name string) bool {
+	letters := slices.Collect(maps.Values(s.opening))
+	return s.compass[name] && mayNameHemispheres(name) ||
+		s.opening[name] != "" && slices.ContainsFunc(letters, latitude.has) && slices.ContainsFunc(letters, longitude.has)
+}
+
 // nameCell marks a field's name if it would give the column another meaning.
 func (s *spool) nameCell(name string) string {
 	meanings := []*regexp.Regexp{idName, latNames.exact, lonNames.exact, zName, geometryName, stringName, atName}
-	if s.compass[name] && mayNameHemispheres(name) ||
+	if s.mayPassForHemispheres(name) ||
 		slices.ContainsFunc(meanings, func(m *regexp.Regexp) bool { return m.MatchString(plainName(name)) }) {
 		return textMark + quote(name)
 	}
