@@ -83,6 +83,9 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer conn.Close()
+	if _, err := conn.Do("HISTORY", fleetKey, "1h"); err != nil { // so that the console shows tracks and visits
+		return err
+	}
 	if err := drawFences(conn, url, secret); err != nil {
 		return err
 	}

@@ -63,7 +63,6 @@ func newTab(t *testing.T, browser *rod.Browser, server *harness.Server) *tab {
 	page := private.MustPage().MustSetViewport(1100, 700, 1, false)
 	b := &tab{Page: page.Timeout(3 * harness.Patience).WithPanic(fail), t: t, server: server, db: server.Dial()}
 	origin := server.URL("/")
-	b.tolerate("/history") // the server does not have this route yet
 	watching, stop := page.WithCancel()
 	wait := watching.EachEvent(
 		func(e *proto.LogEntryAdded) {

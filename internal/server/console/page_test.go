@@ -50,6 +50,8 @@ var scenarios = []scenario{
 	{"after a restart", afterRestart, onDisk},
 	{"changed role", changedRole, onDisk},
 	{"other shapes", otherShapes, nil},
+	{"tracks and visits", tracksAndVisits, nil},
+	{"zones from a collection", zonesFromCollection, nil},
 }
 
 func TestInBrowser(t *testing.T) {

@@ -51,6 +51,7 @@ const after = (seconds) => seconds !== undefined && `after ${number(seconds)} s`
  * @returns {HTMLElement}
  */
 export function describeFence({ properties: { fence, kind, zone, radius_m, buffer_m } }, { endpoint, failover, expires_at, geofence: g }) {
+  const grown = buffer_m === undefined && (g.buffer_m || g.buffer_property);
   return facts([
     [`Of the ${kind}`, zone !== undefined && fence],
     ["Zones from", g.zones_from && el("a", { href: address("map", g.zones_from) }, g.zones_from)],
@@ -60,7 +61,7 @@ export function describeFence({ properties: { fence, kind, zone, radius_m, buffe
     ["Objects", g.mode === "within" && "wholly within it"],
     ["Ids", g.match?.join(", ")],
     ["Where", g.where?.map(describeCondition).join("; ")],
-    ["Radius", radius_m !== undefined && distance(radius_m)],
+    ["Radius", radius_m !== undefined && distance(radius_m) + (grown ? ", with its buffer" : "")],
     ["Buffer", metersOrField(buffer_m ?? g.buffer_m, g.buffer_property, `${buffer_m === undefined ? "" : `${distance(buffer_m)}, `}the zone's`)],
     ["Margin", metersOrField(g.margin_m, g.margin_field, "the object's")],
     ["Dwell", after(g.dwell_s)],
