@@ -69,7 +69,7 @@ func (z *zone) settle() (alive bool) {
 		z.redraw(o)
 	} else {
 		z.dead = true
-		z.owner.zones.Delete(z.name)
+		delete(z.owner.held, z.name)
 	}
 	return !z.dead
 }
@@ -77,10 +77,9 @@ func (z *zone) settle() (alive bool) {
 // settleAll finishes any switch of e's zones, but for taking out the dead visits.
 func (e *entry) settleAll() {
 	if e.switches > 0 {
-		e.zones.Copy().Scan(func(_ string, drawn drawnZone) bool {
-			drawn.zone.settle()
-			return true
-		})
+		for _, z := range e.held {
+			z.settle()
+		}
 	}
 }
 
@@ -119,34 +118,42 @@ func (r *Registry) handOver(e *entry, h *Hook) {
 	switch old := e.hook; {
 	case sameZones(old, h):
 	case h.ZonesFrom() == "":
-		e.settleAll() // SetZone or DeleteZone follows for each that was borrowed
+		e.settleAll()
+		for name, z := range e.held { // SetZone or DeleteZone follows for each
+			e.zones.Set(name, drawnZone{zone: z})
+		}
+		e.held = nil
 	case old.ZonesFrom() != "":
 		r.switchZones(e)
 	default:
-		e.zones.Copy().Scan(func(name string, drawn drawnZone) bool {
-			e.key.unindex(drawn.zone)
-			if drawn.zone.borrowed, drawn.zone.epoch = true, e.epoch; drawn.zone.visits == 0 {
-				e.zones.Delete(name)
-			} else {
-				e.zones.Set(name, drawnZone{zone: drawn.zone})
+		e.held = map[string]*zone{}
+		e.zones.Scan(func(name string, drawn drawnZone) bool {
+			z := drawn.zone
+			e.key.unindex(z)
+			if z.borrowed, z.epoch = true, e.epoch; z.visits > 0 {
+				e.held[name] = z
 			}
 			return true
 		})
+		e.zones.Clear()
 		r.switchZones(e)
 	}
 }
 
 // hold returns the zone that a new visit to z belongs to, and counts the visit.
 func (r *Registry) hold(z *zone) *zone {
-	if z.borrowed && z.visits == 0 {
-		if drawn, held := z.owner.zones.Get(z.name); held {
-			z = drawn.zone
+	if e := z.owner; z.borrowed && z.visits == 0 {
+		if held := e.held[z.name]; held != nil {
+			z = held
 		} else {
 			if z.serial == 0 {
 				r.lastZone++
 				z.serial = r.lastZone
 			}
-			z.owner.zones.Set(z.name, drawnZone{zone: z})
+			if e.held == nil {
+				e.held = map[string]*zone{}
+			}
+			e.held[z.name] = z
 		}
 	}
 	z.settle() // the sweep may be past the new visit
@@ -157,8 +164,18 @@ func (r *Registry) hold(z *zone) *zone {
 // release undoes hold.
 func (z *zone) release() {
 	if z.visits--; z.visits == 0 && z.borrowed {
-		z.owner.zones.Delete(z.name)
+		if delete(z.owner.held, z.name); len(z.owner.held) == 0 {
+			z.owner.held = nil // a map never gives memory back
+		}
 	}
+}
+
+// zoneNamed returns one of the zones that e has drawn or holds, or nil.
+func (e *entry) zoneNamed(name string) *zone {
+	if drawn, exists := e.zones.Get(name); exists {
+		return drawn.zone
+	}
+	return e.held[name]
 }
 
 // borrow returns the zone of a name for a replay, or nil if the fence's collection has none.

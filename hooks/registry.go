@@ -46,9 +46,10 @@ type entry struct {
 
 	// With ZONES FROM.
 	link     *link
-	epoch    uint32 // rises when all the zones are replaced
-	switches int    // how many of its sweeps have yet to settle that
-	erasedTo uint64 // the borrowed zones up to this serial were all removed at once
+	held     map[string]*zone // those with visits, in place of zones
+	epoch    uint32           // rises when all the zones are replaced
+	switches int              // how many of its sweeps have yet to settle that
+	erasedTo uint64           // the borrowed zones up to this serial were all removed at once
 }
 
 // NewRegistry returns an empty registry. The seed must differ at each start, to keep groups unique.
@@ -124,6 +125,9 @@ func (r *Registry) Put(h *Hook) {
 		drawn.zone.rules = h.rules
 		return true
 	})
+	for _, z := range e.held {
+		z.rules = h.rules
+	}
 	r.list(e)
 	if h.Query != nil && !h.Zoned() && h.Query.Fence.Roam == nil {
 		r.draw(e, "", h.Query.Area, geo.Geometry{})
@@ -179,7 +183,7 @@ func (r *Registry) Flush() {
 		if e.silence != nil {
 			r.AwaitReports(e.hook, e.silence.began)
 		}
-		if e.hook.Zoned() && e.link == nil {
+		if e.hook.Zoned() {
 			e.zones.Scan(func(name string, drawn drawnZone) bool {
 				r.draw(r.byID[e.hook.ID], name, drawn.zone.area, drawn.feature)
 				return true
@@ -225,7 +229,7 @@ func (r *Registry) unlist(e *entry) {
 	if len(e.key.all) == 0 {
 		delete(r.byKey, h.Key)
 	}
-	if e.zones.Len() == 0 {
+	if e.zones.Len()+len(e.held) == 0 {
 		e.key = nil
 	}
 }

@@ -3,6 +3,7 @@ package hooks
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tidwall/btree"
@@ -17,7 +18,8 @@ type Snapshot struct{ entries []frozenEntry }
 
 type frozenEntry struct {
 	hook   *Hook
-	zones  *btree.Map[string, drawnZone] // nil without ZONES
+	zones  *btree.Map[string, drawnZone] // nil without ZONES, and with ZONES FROM
+	held   map[string]*zone              // with ZONES FROM, the live zones; nil if no visit is to any other
 	visits visitSet
 	silent *btree.BTreeG[silentVisit] // nil without SILENT
 }
@@ -28,8 +30,11 @@ func (r *Registry) Snapshot() *Snapshot {
 	for _, e := range r.byName {
 		e.settleAll()
 		frozen := frozenEntry{hook: e.hook, visits: e.visits.frozen()}
-		if e.hook.Zoned() {
+		if e.link == nil && e.hook.Zoned() {
 			frozen.zones = e.zones.Copy()
+		} else if e.link != nil && e.sweeps > 0 {
+			frozen.held = make(map[string]*zone, len(e.held))
+			maps.Copy(frozen.held, e.held)
 		}
 		if e.silence != nil {
 			frozen.silent = e.silence.silent.Copy()
@@ -48,7 +53,7 @@ func (s *Snapshot) Each(emit func(record.Record) error) error {
 	)
 	for _, e := range s.entries {
 		err := emit(&record.SetHook{Hook: e.hook.Hook})
-		if err == nil && e.zones != nil && e.hook.ZonesFrom() == "" {
+		if err == nil && e.zones != nil {
 			e.zones.Scan(func(name string, drawn drawnZone) bool {
 				zone = record.SetZone{Hook: e.hook.ID, Zone: []byte(name), GeoJSON: drawn.feature.AppendJSON(zone.GeoJSON[:0])}
 				err = emit(&zone)
@@ -72,6 +77,9 @@ func (e frozenEntry) emitVisits(scratch *record.SetVisit, emit func(record.Recor
 			if drawn, _ := e.zones.Get(v.zone.name); drawn.zone != v.zone {
 				return true
 			}
+		}
+		if e.held != nil && e.held[v.zone.name] != v.zone {
+			return true
 		}
 		v.record(e.hook.ID, scratch)
 		if err = emit(scratch); err == nil && e.silent != nil {
@@ -168,8 +176,8 @@ func (r *Registry) zoned(id uint64) (*Hook, error) {
 
 func (r *Registry) zone(id uint64, name []byte) (*zone, error) {
 	if e := r.byID[id]; e != nil {
-		if drawn, ok := e.zones.Get(string(name)); ok {
-			return drawn.zone, nil
+		if z := e.zoneNamed(string(name)); z != nil {
+			return z, nil
 		}
 		if z := e.borrow(string(name)); z != nil {
 			return z, nil

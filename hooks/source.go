@@ -231,8 +231,8 @@ func (r *Registry) putZone(key string, o *collection.Object) {
 		}
 	}
 	for e := range s.fences {
-		if drawn, held := e.zones.Get(string(o.ID)); held && drawn.zone.settle() {
-			drawn.zone.redraw(o)
+		if z := e.held[string(o.ID)]; z != nil && z.settle() {
+			z.redraw(o)
 		}
 	}
 }

@@ -151,8 +151,7 @@ func (r *Registry) clearVisits(e *entry) {
 		e.silence.began = old.began
 	}
 	if e.link != nil {
-		e.erasedTo = r.lastZone
-		e.zones.Clear()
+		e.held, e.erasedTo = nil, r.lastZone
 	}
 	r.trackDwells(e)
 	r.reschedule(e)
@@ -217,8 +216,8 @@ func (r *Registry) Visits(key, id []byte, yield func(*Hook, Occupant)) {
 func (r *Registry) Occupants(h *Hook, fromZone, fromID string, yield func(Occupant) bool) {
 	e := r.byID[h.ID]
 	next := &visit{zone: &zone{name: fromZone}, id: fromID}
-	if drawn, ok := e.zones.Get(fromZone); ok {
-		next.zone = drawn.zone
+	if z := e.zoneNamed(fromZone); z != nil {
+		next.zone = z
 	}
 	for next != nil {
 		first := next

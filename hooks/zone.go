@@ -3,6 +3,7 @@ package hooks
 import (
 	"bytes"
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -33,7 +34,7 @@ type zone struct {
 // A drawnZone pairs a zone with its current definition, so that a copy of the map is a snapshot.
 type drawnZone struct {
 	zone    *zone
-	feature geo.Geometry // zero for a fence without ZONES, and for a borrowed zone
+	feature geo.Geometry // zero for a fence without ZONES
 }
 
 // keyFences is the fences of one collection.
@@ -156,13 +157,15 @@ func (r *Registry) regrow(e *entry) {
 // DeleteZone removes a zone and its visits.
 func (r *Registry) DeleteZone(h *Hook, name string) {
 	e := r.byID[h.ID]
-	drawn, exists := e.zones.Delete(name)
-	if !exists {
+	z := e.zoneNamed(name)
+	if z == nil {
 		return
 	}
-	drawn.zone.dead = true
-	r.sweepZone(e, drawn.zone)
-	e.key.unindex(drawn.zone)
+	e.zones.Delete(name)
+	delete(e.held, name)
+	z.dead = true
+	r.sweepZone(e, z)
+	e.key.unindex(z)
 }
 
 // Zone returns the Feature of one zone of a ZONES fence. With ZONES FROM, it is the object's geometry.
@@ -178,7 +181,10 @@ func (r *Registry) Zone(h *Hook, name string) (geo.Geometry, bool) {
 }
 
 // HeldZones returns the names of the zones that a fence keeps any state for: with ZONES FROM, those with visits.
-func (r *Registry) HeldZones(h *Hook) []string { return r.byID[h.ID].zones.Keys() }
+func (r *Registry) HeldZones(h *Hook) []string {
+	e := r.byID[h.ID]
+	return append(e.zones.Keys(), slices.Sorted(maps.Keys(e.held))...)
+}
 
 // Zones yields the zones of a ZONES fence in order of name.
 func (r *Registry) Zones(h *Hook, yield func(query.Zone) bool) {
