@@ -38,7 +38,7 @@ func TestFencesAgainstTheModel(t *testing.T) {
 			}
 		})
 	}
-	for _, kind := range []string{"enter", "exit", "inside", "outside", "cross", "dwell", "silent", "back", "del", "drop"} {
+	for _, kind := range []string{"enter", "exit", "inside", "outside", "cross", "dwell", "silent", "back", "del", "drop", "borrowed"} {
 		if seen[kind] < 20 {
 			t.Errorf("the runs raised only %d events of kind %s", seen[kind], kind)
 		}
@@ -341,6 +341,9 @@ func (r *modelRun) compare(timers bool) {
 		}
 		r.lastSeq = e.Seq
 		r.seen[cmp.Or(e.Detect, e.Command)]++
+		if f := r.model.fences[e.Hook]; f != nil && f.from != "" && e.Detect == "exit" {
+			r.seen["borrowed"]++
+		}
 	}
 	if timers {
 		slices.SortFunc(got, func(a, b event) int { return cmp.Compare(a.String(), b.String()) })
