@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -174,7 +173,7 @@ func (r *modelRun) setSite(tx *Tx, key, id string) error {
 // deleteSitesInSteps takes a large delete of zones to its end, while objects move among them.
 func (r *modelRun) deleteSitesInSteps() {
 	r.note("pdel sites in steps")
-	maps.DeleteFunc(r.model.sites["sites"], func(id string, _ modelSite) bool { return strings.Contains("xyz", id) })
+	maps.DeleteFunc(r.model.sites["sites"], func(id string, _ modelSite) bool { return id >= "x" })
 	r.model.borrowAll()
 	var d *deletion
 	r.write(func(tx *Tx) (err error) {

@@ -49,11 +49,9 @@ func (f *fixture) inSteps(command func(*Tx) error, between func()) (delays int) 
 	}
 }
 
-func renaming(key, to string) func(*Tx) error {
-	return func(tx *Tx) error {
-		_, err := tx.Rename([]byte(key), []byte(to), Always)
-		return err
-	}
+func publishDraft(tx *Tx) error {
+	_, err := tx.Rename([]byte("draft"), []byte("sites"), Always)
+	return err
 }
 
 func TestManyZonesAreIndexedInStepsThatSeeWritesBetweenThem(t *testing.T) {
@@ -78,7 +76,7 @@ func TestManyZonesAreIndexedInStepsThatSeeWritesBetweenThem(t *testing.T) {
 	f.expect("c/0 set enter a", "c/999 set enter a")
 
 	f.sites("draft", 1000)
-	if delays := f.inSteps(renaming("draft", "sites"), moveFirstAndLast("draft")); delays < 10 {
+	if delays := f.inSteps(publishDraft, moveFirstAndLast("draft")); delays < 10 {
 		t.Fatalf("the switch took %d steps", delays)
 	}
 	f.set(point("fleet", "b", moves, 0))
@@ -94,7 +92,7 @@ func TestManyZonesAreIndexedInStepsThatSeeWritesBetweenThem(t *testing.T) {
 func TestAZoneThatOneSwitchLeavesOutDoesNotGetItsVisitsBack(t *testing.T) {
 	for name, restore := range map[string]func(*fixture){
 		"by a SET":    func(f *fixture) { f.set(point("sites", "1", 0, 0.01)) },
-		"by a RENAME": func(f *fixture) { f.sites("draft", 2); f.write(renaming("draft", "sites")) },
+		"by a RENAME": func(f *fixture) { f.sites("draft", 2); f.write(publishDraft) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, crashfs.New(1))
@@ -102,7 +100,7 @@ func TestAZoneThatOneSwitchLeavesOutDoesNotGetItsVisitsBack(t *testing.T) {
 			f.sites("sites", 2)
 			f.sites("fleet", 2)
 			f.sites("draft", 1)
-			f.write(renaming("draft", "sites"))
+			f.write(publishDraft)
 			restore(f)
 			for range 2 {
 				if got := fmt.Sprint(f.occupants()); got != "[c 0 0 0s]" {
@@ -188,7 +186,7 @@ func TestAFollowerTakesOverTheZonesAndTheirVisits(t *testing.T) {
 	follower.follow(log)
 	follower.Loaded()
 	leader.sites("draft", 2)
-	leader.write(renaming("draft", "sites"))
+	leader.write(publishDraft)
 	follower.follow(log)
 	follower.promote(ownLog)
 	follower.set(point("fleet", "0", 0, 0.01))
@@ -311,6 +309,6 @@ func BenchmarkSharedIndex(b *testing.B) {
 		}
 		heap("ten-fences")
 		fill("draft")
-		timed("rename", renaming("draft", "sites"))
+		timed("rename", publishDraft)
 	}
 }
