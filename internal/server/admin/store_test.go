@@ -1,10 +1,12 @@
 package admin
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"latlng/internal/access"
 	"latlng/internal/config"
@@ -37,6 +39,16 @@ func TestStoringObjects(t *testing.T) {
 	c.do(404, "DELETE "+objects+"/a")
 	c.command("READONLY yes")
 	c.do(409, "PUT "+objects+"/a", point)
+}
+
+func TestLateItemsReachTheHistoryOnce(t *testing.T) {
+	c := start(t)
+	c.command("HISTORY k 1h")
+	item := func(ago int64) string {
+		return fmt.Sprintf(`{"id":"a","lat":%d,"lon":2,"at":%d}`, ago, time.Now().Unix()-10*ago)
+	}
+	c.do(200, "POST /collections/k/objects", "["+item(2)+","+item(3)+","+item(1)+"]").has("@this", `{"stored":2,"late":1}`)
+	c.do(200, "GET /collections/k/objects/a/track").has("geometry.coordinates.#.1", "[3,2,1]")
 }
 
 func TestOnlyNearbyGivesDistances(t *testing.T) {

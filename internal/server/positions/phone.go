@@ -2,6 +2,7 @@ package positions
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -61,7 +62,7 @@ func (b *Batch) addReport(r *report) error {
 	}
 	lat, latErr := b.number(r.lat)
 	lon, lonErr := b.number(r.lon)
-	if err := cmp.Or(latErr, lonErr, b.countMembers(len(r.others))); err != nil {
+	if err := cmp.Or(latErr, lonErr, b.countReport(r)); err != nil {
 		return err
 	}
 	p, err := b.point(lat, lon, r.lat.name, r.lon.name)
@@ -108,6 +109,21 @@ func (b *Batch) addReport(r *report) error {
 	b.addField(&s, "charging", charging)
 	b.addField(&s, "alarm", alarm)
 	return b.add(&s)
+}
+
+// maxReportText bounds the ids and fields of a request's reports. What they share is sent once and
+// stored for each, so the size of the body is no bound.
+const maxReportText = 16 << 20
+
+func (b *Batch) countReport(r *report) error {
+	b.reportText += len(r.id.text) + len(r.alarm.text)
+	for name, v := range r.others {
+		b.reportText += len(name) + len(v.text)
+	}
+	if b.reportText > maxReportText {
+		return fmt.Errorf("%w: its reports may have %d bytes of ids and fields", ErrTooMany, maxReportText)
+	}
+	return b.countMembers(len(r.others))
 }
 
 // absent is the value that removes a field.

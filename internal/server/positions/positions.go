@@ -55,9 +55,10 @@ type Batch struct {
 	Sets    []engine.Set // without their key
 	Ignored int          // messages from phones that have no position
 
-	edits   []filter.Edit // of all the Sets, so that few arrays are allocated
-	members int
-	item    []member // scratch space
+	edits      []filter.Edit // of all the Sets, so that few arrays are allocated
+	members    int
+	reportText int
+	item       []member // scratch space
 }
 
 // Size returns about how much memory the batch takes, beside the body.

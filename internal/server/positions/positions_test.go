@@ -116,6 +116,10 @@ func TestLimits(t *testing.T) {
 	if err := newBatch().ReadObjects([]byte(strings.Repeat(plain, MaxItems+1))); !errors.Is(err, ErrTooMany) {
 		t.Errorf("too many items: %v", err)
 	}
+	shared := `{"id":"a","note":"` + strings.Repeat("x", 1<<20) + `","location":[` + strings.Repeat(location+",", 20) + location + "]}"
+	if err := newBatch().ReadOsmAnd(nil, []byte(shared)); !errors.Is(err, ErrTooMany) {
+		t.Errorf("a large field for each of many reports: %v", err)
+	}
 	for limit, want := range map[int]error{6: nil, 5: ErrTooMany} {
 		if err := (&Batch{MaxMembers: limit}).ReadObjects([]byte(plain + plain)); !errors.Is(err, want) {
 			t.Errorf("six members in room for %d: %v", limit, err)
