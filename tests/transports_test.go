@@ -276,6 +276,8 @@ func TestOtherSitesAndTheTransports(t *testing.T) {
 	} {
 		web.HTTP(http.MethodGet, "/SET+fleet+a+POINT+1+2", "", headers...).Want(http.StatusForbidden)
 	}
+	web.HTTP(http.MethodGet, "/PING", "", "Host: geo:9851").Want(http.StatusOK)
+	server.HTTP(http.MethodGet, "/collections", "", "Host: geo:9852").Want(http.StatusForbidden)
 	// Commands behind a request, or in one whose method passes for the native protocol, are never run.
 	const write = "SET fleet a POINT 1 2"
 	wantText(t, exchangeRaw(t, server.Server, "GET /PING HTTP/1.1\r\n\r\n"+write+"\r\n"), "pong")

@@ -56,6 +56,8 @@ type Rules struct {
 	Allowed Origins
 	Guarded bool // the port asks for a credential
 	Writes  bool // the request may change something, even as a GET
+	// PrivateNames lets a client that is not a browser use a name of the local network, such as a container's.
+	PrivateNames bool
 }
 
 // Admit returns why a request is refused. For a page of an allowed origin, it adds the headers
@@ -76,15 +78,29 @@ func (rules Rules) Admit(r *http.Request, response http.Header) error {
 			return err
 		}
 	}
-	if !rules.Guarded && !everyone && !localHost(r.Host) && !rules.Allowed.hasHost(r) {
+	if !rules.Guarded && !everyone && !rules.trustsHost(r) {
 		return errForeignHost
 	}
 	return nil
 }
 
-// hasHost reports whether the name by which a request reached the port is that of an allowed site.
-func (o Origins) hasHost(r *http.Request) bool {
-	return slices.ContainsFunc(o, func(origin string) bool { return sameHost(origin, r) })
+// trustsHost reports whether the name by which a request reached the port is one that a stranger's page cannot have.
+func (rules Rules) trustsHost(r *http.Request) bool {
+	host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
+	_, notAnAddress := netip.ParseAddr(host)
+	return notAnAddress == nil || host == "" || host == "localhost" ||
+		// Neither test is enough: a page may set User-Agent towards its own host, and a neighbour may answer for a private name.
+		rules.PrivateNames && privateName.MatchString(host) && !fromBrowser(r) ||
+		slices.ContainsFunc(rules.Allowed, func(origin string) bool { return sameHost(origin, r) })
+}
+
+// privateName matches the names that the public DNS does not have: a single label, and those that Docker,
+// Kubernetes, Consul, clouds and home networks give out.
+var privateName = regexp.MustCompile(`^(?:[^.]+|.+\.(?:internal|local|localhost|svc|consul|home\.arpa)\.?)$`)
+
+// fromBrowser goes by User-Agent. PowerShell's begins as a browser's does.
+func fromBrowser(r *http.Request) bool {
+	return strings.HasPrefix(r.UserAgent(), "Mozilla/") && !strings.Contains(r.UserAgent(), "PowerShell/")
 }
 
 // admitUnnamed judges a request that has no Origin. Referer cannot stand in for that: it still names an
@@ -94,7 +110,7 @@ func (rules Rules) admitUnnamed(r *http.Request) error {
 	case "same-origin", "none": // the port's own page, or the address bar
 	case "":
 		// A page can hide its Referer, but cannot change the User-Agent without sending an Origin.
-		if rules.Writes && !rules.Guarded && strings.HasPrefix(r.UserAgent(), "Mozilla/") {
+		if rules.Writes && !rules.Guarded && fromBrowser(r) {
 			return errUnknownPage
 		}
 	default:
@@ -109,13 +125,6 @@ func (rules Rules) admitUnnamed(r *http.Request) error {
 func sameHost(origin string, r *http.Request) bool {
 	u, err := url.Parse(origin)
 	return err == nil && u.Host != "" && strings.EqualFold(u.Host, r.Host)
-}
-
-// localHost reports whether a Host header is one that no DNS server can point elsewhere.
-func localHost(hostPort string) bool {
-	host := (&url.URL{Host: hostPort}).Hostname()
-	_, err := netip.ParseAddr(host)
-	return err == nil || host == "" || strings.EqualFold(host, "localhost")
 }
 
 // AnswerPreflight adds the headers that let an admitted page send these methods, with a credential.

@@ -27,6 +27,7 @@ func TestAdmit(t *testing.T) {
 	listed := Origins{"https://maps.example"}
 	reads, writes, guarded := Rules{Allowed: listed}, Rules{Allowed: listed, Writes: true}, Rules{Allowed: listed, Writes: true, Guarded: true}
 	everyone := Rules{Allowed: Origins{"*"}, Writes: true}
+	private := Rules{Allowed: listed, Writes: true, PrivateNames: true}
 	for _, c := range []struct {
 		rules   Rules
 		headers string
@@ -57,6 +58,15 @@ func TestAdmit(t *testing.T) {
 		{everyone, "Host: db.invalid", nil, ""},
 		{writes, "Host: Maps.Example", nil, ""},
 		{writes, "Host: maps.example:9851", errForeignHost, ""},
+		{writes, "User-Agent: Mozilla/5.0 (Windows NT; Windows NT 10.0; en-US) WindowsPowerShell/5.1.19041.1", nil, ""},
+		{writes, "Host: geo:9851", errForeignHost, ""},
+		{private, "Host: geo:9851", nil, ""},
+		{private, "Host: geo:9851|Origin: http://geo:9851", nil, ""},
+		{private, "Host: geo.maps.svc.cluster.local.:9851", nil, ""},
+		{private, "Host: Host.Docker.Internal", nil, ""},
+		{private, browser + "|Host: geo:9851|Origin: http://geo:9851", errForeignHost, ""},
+		{private, "Host: geo.local.invalid", errForeignHost, ""},
+		{private, "Host: geo.notlocal", errForeignHost, ""},
 	} {
 		r, response := httptest.NewRequest(http.MethodGet, "http://127.0.0.1:9851/", nil), http.Header{}
 		for header := range strings.SplitSeq(c.headers, "|") {

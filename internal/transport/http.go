@@ -100,7 +100,7 @@ func (x *exchange) serve() *refusal {
 }
 
 func (x *exchange) admit() *refusal {
-	rules := site.Rules{Allowed: x.settings.AllowOrigins, Guarded: x.settings.Guarded, Writes: true}
+	rules := site.Rules{Allowed: x.settings.AllowOrigins, Guarded: x.settings.Guarded, Writes: true, PrivateNames: true}
 	if err := rules.Admit(x.request, x.header); err != nil {
 		return &refusal{http.StatusForbidden, err}
 	}

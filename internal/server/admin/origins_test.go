@@ -30,3 +30,18 @@ func TestAnotherSitesGetWithoutAnOrigin(t *testing.T) {
 	page.with("Sec-Fetch-Dest", "image").do(403, "GET /hooks")
 	page.with("Sec-Fetch-Dest", "document").do(200, "GET /metrics")
 }
+
+func TestAnotherSiteCannotReportAPositionByGet(t *testing.T) {
+	const report = "GET /collections/vans/osmand?id=a&lat=1&lon=2"
+	c := start(t)
+	page, browser := c.with("Sec-Fetch-Site", "cross-site"), c.with("User-Agent", "Mozilla/5.0")
+	page.with("Sec-Fetch-Dest", "image").do(403, report)
+	page.with("Sec-Fetch-Dest", "document").do(403, report)
+	c.with("Origin", "https://elsewhere.invalid").do(403, report)
+	browser.do(403, report)
+	browser.do(404, "GET /collections/vans/objects/a")
+
+	browser.with("Sec-Fetch-Site", "none").do(200, report)
+	c.with("User-Agent", "OsmAnd~ 5.0").do(200, report)
+	start(t, withPhones).with("User-Agent", "Mozilla/5.0").do(200, report+"&user=phones&password=pw")
+}
