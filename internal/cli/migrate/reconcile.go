@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/dustin/go-humanize"
-	"github.com/tidwall/redcon"
 )
 
 const (
@@ -19,6 +18,7 @@ const (
 type reconciliation struct {
 	tile38, latlng *client
 	expiring       keySet
+	expiries       *expiryCopier
 	observer       Observer
 
 	differing []name
@@ -34,13 +34,17 @@ type name struct{ key, id string }
 
 func (n name) String() string { return fmt.Sprintf("object %q of %q", n.id, n.key) }
 
-func (r *reconciliation) run(source, destination Server, p plan) error {
-	theirs, err := startScan(source, p.compare, true)
+func (r *reconciliation) run(source, destination Server, p plan) (err error) {
+	defer func() {
+		refused, failure := r.expiries.finish()
+		r.problems, err = append(r.problems, refused...), cmp.Or(failure, err)
+	}()
+	theirs, err := startScan(source, p.compare, tile38Objects)
 	if err != nil {
 		return err
 	}
 	defer theirs.close()
-	ours, err := startScan(destination, p.compare, false)
+	ours, err := startScan(destination, p.compare, latlngObjects)
 	if err != nil {
 		return err
 	}
@@ -48,7 +52,7 @@ func (r *reconciliation) run(source, destination Server, p plan) error {
 	if err := merge(theirs, ours, r.visit); err != nil {
 		return err
 	}
-	timed, err := startScan(destination, p.timed, false)
+	timed, err := startScan(destination, p.timed, latlngIDs)
 	if err != nil {
 		return err
 	}
@@ -115,7 +119,7 @@ func (r *reconciliation) flush() error {
 	if err := r.correct(r.differing); err != nil {
 		return err
 	}
-	err := r.copyExpiries(r.timed)
+	err := r.expiries.copy(r.tile38, r.timed)
 	r.differing, r.timed = r.differing[:0], r.timed[:0]
 	return err
 }
@@ -148,6 +152,9 @@ func (r *reconciliation) correct(names []name) error {
 		}
 		stores[i] = writes.len() - 1
 	}
+	if err := r.expiries.wait(); err != nil {
+		return err
+	}
 	replies, err := r.latlng.all(&writes)
 	if err != nil {
 		return err
@@ -170,32 +177,4 @@ func (r *reconciliation) correct(names []name) error {
 		}
 	}
 	return nil
-}
-
-func (r *reconciliation) copyExpiries(names []name) error {
-	var reads, writes batch
-	for _, n := range names {
-		reads.add("TTL", n.key, n.id)
-	}
-	var failure error
-	err := r.tile38.each(&reads, func(i int, reply redcon.RESP) {
-		switch n, ttl := names[i], reply.Int(); {
-		case reply.Type != redcon.Integer:
-			failure = fmt.Errorf("read the expiry of %v from Tile38: %w", n, Refusal(reply.Data))
-		case ttl >= 0:
-			writes.add("EXPIRE", n.key, n.id, secondsLeft(ttl))
-		case ttl == -1:
-			writes.add("PERSIST", n.key, n.id) // an earlier comparison may have given it one
-		default:
-			writes.add("DEL", n.key, n.id)
-		}
-	})
-	if err = cmp.Or(err, failure); err != nil {
-		return err
-	}
-	return r.latlng.each(&writes, func(i int, reply redcon.RESP) {
-		if refusal := refusalOf(reply); refusal != nil {
-			r.problems = append(r.problems, fmt.Sprintf("the expiry of %v: %v", names[i], refusal))
-		}
-	})
 }

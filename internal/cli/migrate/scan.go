@@ -26,17 +26,33 @@ const (
 type object struct {
 	key string
 	id  []byte
-	raw []byte // the id, the value and the fields, in RESP
+	raw []byte // the id, and any value and fields, in RESP
 }
 
 func (o *object) compare(p *object) int {
 	return cmp.Or(strings.Compare(o.key, p.key), bytes.Compare(o.id, p.id))
 }
 
+// A listing says what a scan asks for, and how it pages.
+type listing struct {
+	output   []string
+	byOffset bool // otherwise by id, which Tile38 cannot
+}
+
+var (
+	tile38Objects = listing{byOffset: true}
+	latlngObjects = listing{}
+	latlngIDs     = listing{output: []string{"IDS"}}
+)
+
+func (l listing) command(key string, limit int, from ...string) []string {
+	return slices.Concat([]string{"SCAN", key}, from, []string{"LIMIT", decimal(limit)}, l.output)
+}
+
 // A scan reads the objects of some collections, by key and then id, a page ahead of its caller.
 type scan struct {
-	server   *client
-	byOffset bool // as Tile38 must; latlng pages by id
+	server *client
+	listing
 
 	pages chan []object
 	err   error // read once pages is closed
@@ -44,12 +60,12 @@ type scan struct {
 }
 
 // startScan takes the keys in order.
-func startScan(server Server, keys []string, byOffset bool) (*scan, error) {
+func startScan(server Server, keys []string, l listing) (*scan, error) {
 	c, err := server.dial()
 	if err != nil {
 		return nil, err
 	}
-	s := &scan{server: c, byOffset: byOffset, pages: make(chan []object, 1)}
+	s := &scan{server: c, listing: l, pages: make(chan []object, 1)}
 	go func() {
 		defer close(s.pages)
 		s.err = s.readAll(keys)
@@ -80,7 +96,7 @@ func (s *scan) readAll(all []string) error {
 	for keys := range slices.Chunk(all, firstPages) {
 		var b batch
 		for _, key := range keys {
-			b.add("SCAN", key, "LIMIT", decimal(firstPageSize))
+			b.add(s.command(key, firstPageSize)...)
 		}
 		replies, err := s.server.all(&b)
 		if err != nil {
@@ -138,12 +154,12 @@ func (s *scan) readCollection(key string, reply redcon.RESP) (err error) {
 func (s *scan) ask(key string, at position, limit int) (reply redcon.RESP, start int, err error) {
 	switch {
 	case at.last == nil:
-		reply, err = s.server.do("SCAN", key, "LIMIT", decimal(limit))
+		reply, err = s.server.do(s.command(key, limit)...)
 	case s.byOffset:
 		start = max(0, at.offset-at.overlap)
-		reply, err = s.server.do("SCAN", key, "CURSOR", decimal(start), "LIMIT", decimal(at.offset-start+limit))
+		reply, err = s.server.do(s.command(key, at.offset-start+limit, "CURSOR", decimal(start))...)
 	default:
-		reply, err = s.server.do("SCAN", key, "AFTER", string(at.last.id), "LIMIT", decimal(limit))
+		reply, err = s.server.do(s.command(key, limit, "AFTER", string(at.last.id))...)
 	}
 	return reply, start, err
 }
@@ -152,7 +168,11 @@ func parsePage(key string, reply redcon.RESP) (page []object, more bool) {
 	items := element(reply, 1)
 	page = make([]object, 0, max(0, items.Count))
 	items.ForEach(func(item redcon.RESP) bool {
-		page = append(page, object{key, element(item, 0).Data, item.Raw})
+		id := item
+		if item.Type == redcon.Array {
+			id = element(item, 0)
+		}
+		page = append(page, object{key, id.Data, item.Raw})
 		return true
 	})
 	return page, len(page) > 0 && element(reply, 0).Int() != 0

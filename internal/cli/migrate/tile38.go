@@ -88,9 +88,10 @@ func requireEmpty(latlng *client) error {
 // finish drains the log, reconciles the objects, and defines the fences.
 func finish(f *follower, destination Server, compareAll bool) (Result, error) {
 	var last round
+	expiries := &expiryCopier{latlng: f.replay.latlng}
 	for n := 0; !last.quiet && n < maxComparisons; n++ {
 		err := f.persist(context.Background(), cutOverPatience, func() (err error) {
-			last, err = runRound(f, destination, compareAll)
+			last, err = runRound(f, destination, expiries, compareAll)
 			return err
 		})
 		if err != nil {
@@ -127,7 +128,7 @@ type round struct {
 	quiet    bool  // nothing was written to Tile38 meanwhile
 }
 
-func runRound(f *follower, destination Server, compareAll bool) (r round, err error) {
+func runRound(f *follower, destination Server, expiries *expiryCopier, compareAll bool) (r round, err error) {
 	ctx, tile38 := context.Background(), f.link.control
 	if err := f.confirmDrained(ctx); err != nil {
 		return r, err
@@ -137,7 +138,7 @@ func runRound(f *follower, destination Server, compareAll bool) (r round, err er
 	if r.plan, err = makePlan(tile38, f.replay, compareAll); err != nil {
 		return r, err
 	}
-	objects := reconciliation{tile38: tile38, latlng: f.replay.latlng, expiring: f.replay.expiring, observer: f.observer}
+	objects := reconciliation{tile38: tile38, latlng: f.replay.latlng, expiring: f.replay.expiring, expiries: expiries, observer: f.observer}
 	if err := objects.run(f.source, destination, r.plan); err != nil {
 		return r, err
 	}
