@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 	"testing"
 	"time"
@@ -21,7 +22,7 @@ import (
 )
 
 // BenchmarkHistoryRestart times a start with 100,000,000 fixes in its snapshot, up to the first answer, beside the
-// time to read that file and checksum it. The file is in the page cache for both.
+// time to read that file and checksum it: through one small buffer, and into memory. It is in the page cache throughout.
 func BenchmarkHistoryRestart(b *testing.B) {
 	const vehicles, reports = 10_000, 10_000
 	dir, addr, binary := b.TempDir(), harness.FreeAddr(b), harness.Binary(b, "latlng-server")
@@ -34,6 +35,16 @@ func BenchmarkHistoryRestart(b *testing.B) {
 			logtest.Must(b, err)
 			logtest.Must(b, f.Close())
 			b.SetBytes(size)
+		}
+	})
+	b.Run("load", func(b *testing.B) {
+		for b.Loop() {
+			data, err := os.ReadFile(snapshot)
+			logtest.Must(b, err)
+			crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli))
+			b.StopTimer()
+			debug.FreeOSMemory() // a new process has to be given its memory too
+			b.StartTimer()
 		}
 	})
 	b.Run("restart", func(b *testing.B) {

@@ -119,6 +119,10 @@ func (c *SetHistory) run(x *call) error {
 	if err := x.allow(c.Key); err != nil {
 		return err
 	}
+	// Above maxmemory a retention may still be changed, since a shorter one makes room.
+	if kept, _ := x.db.History(c.Key); kept == 0 && c.Retention > 0 && x.service.overMemory.Load() {
+		return ErrOutOfMemory
+	}
 	return x.tx.SetHistory(c.Key, c.Retention)
 }
 
