@@ -30,6 +30,11 @@ func zonePartNamed(word []byte) zonePart {
 	}
 	return func(z Zone) (Value, bool) {
 		v, found := valueAt(z.Properties, path)
+		if v.kind == String { // a table's column of numbers often has quotes in GeoJSON
+			if unquoted := ParseValue(v.Text()); unquoted.kind == Number {
+				v = unquoted
+			}
+		}
 		return v, found && v.kind != Null
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestConditionsOnAZone(t *testing.T) {
-	zone := Zone{ID: "school", Properties: `{"limit":30,"empty":null,"by":{"truck":20}}`}
+	zone := Zone{ID: "school", Properties: `{"limit":30,"quoted":"30","empty":null,"by":{"truck":20}}`}
 	fields := pack("speed", "40", "zone", `{"id":"mine","level":2,"properties":{"limit":90}}`)
 	for where, want := range map[string]struct{ inZone, elsewhere bool }{
 		"speed > zone.properties.limit":          {true, false},
@@ -27,6 +27,8 @@ func TestConditionsOnAZone(t *testing.T) {
 		"speed > (zone.properties.limit ?? 50)":  {true, false},
 		"zone.properties?.absent === undefined":  {true, true},
 		"speed,>,zone.properties.limit":          {true, false},
+		"speed,>,zone.properties.quoted":         {true, false},
+		"speed > zone.properties.quoted":         {true, false},
 		"speed,!=,zone.properties.absent":        {false, true},
 		"speed,!=,zone.properties.empty":         {false, true},
 		"speed,0,zone.properties.limit":          {false, true},
