@@ -252,11 +252,13 @@ func (ev *evaluation) considerSite(e *entry, s *site) {
 		out.spare = new(zone)
 	}
 	z, before := out.spare, out.mark()
+	ev.site = s
 	*z = zone{
 		rules: e.hook.rules, owner: e, borrowed: true, epoch: e.epoch,
 		name: s.name, area: geo.Buffer(s.area, e.link.extra), properties: s.properties,
 	}
-	if ev.guarded(e, func() error { return ev.consider(z) }); out.mark() != before {
+	ev.guarded(e, func() error { return ev.consider(z) })
+	if ev.site = nil; out.mark() != before {
 		out.spare = nil
 	} else {
 		z.owner = nil // or it would keep a deleted fence alive

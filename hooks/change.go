@@ -45,6 +45,7 @@ type Change struct {
 	Time    int64
 	At      int64 // the device's time of this report, if it gave one
 	Expired bool  // a Del that a deadline caused
+	Unmoved bool  // a Set that only edits the object where it is, and so is no report from its device
 }
 
 func (c *Change) id() []byte {

@@ -52,7 +52,8 @@ type evaluation struct {
 	visits       *visit
 	visitsLoaded bool
 
-	gathered int // bytes that roaming has produced
+	gathered int   // bytes that roaming has produced
+	site     *site // set while considerSite is at one
 }
 
 func (ev *evaluation) visitTo(z *zone) *visit { return ev.allVisits().in(z) }

@@ -82,8 +82,12 @@ func (ev *evaluation) written(z *zone) error {
 	}
 	if v != nil {
 		ev.overdueDwell(v, is)
-		if z.detects(query.Silent|query.Back) && c.Command == Set {
+		switch {
+		case !z.detects(query.Silent | query.Back):
+		case c.Command == Set && !c.Unmoved:
 			ev.reported(v, is)
+		case !is:
+			ev.overdueSilence(v)
 		}
 	}
 	if is {
@@ -127,6 +131,9 @@ func (ev *evaluation) meets(z *zone, o *collection.Object, margin float64) bool 
 		return false
 	case margin > 0 || !o.Geometry.Small():
 		c := geo.Comparison{Area: z.area, Margin: margin, Geometry: o.Geometry, Within: z.within}
+		if ev.site != nil { // z's area may have been grown just now, and the host finds a prepared answer only by the same one
+			c.Area, c.Margin = ev.site.area, margin+z.owner.link.extra
+		}
 		if c.Cost() == 0 {
 			return c.Holds()
 		}

@@ -181,13 +181,52 @@ func (r *modelRun) editFence() {
 }
 
 func (r *modelRun) report() {
+	s, apply := r.draftReport()
+	stale := apply()
+	if err := r.try(func(tx *Tx) error { return tx.Set(s) }); stale != errors.Is(err, ErrStale) || !stale && err != nil {
+		r.t.Fatalf("SET returned %v; stale is %v", err, stale)
+	}
+}
+
+// reportInList makes several reports as one list, which is sometimes refused.
+func (r *modelRun) reportInList() {
+	refused, stale := r.chance(40), 0
+	r.note("list", fmt.Sprint("refused: ", refused))
+	sets := make([]Set, 2+r.rng.IntN(5))
+	for i := range sets {
+		s, apply := r.draftReport()
+		if sets[i] = *s; !refused && apply() {
+			stale++
+		}
+	}
+	if refused {
+		r.refuse(sets)
+	} else if late, err := r.setAll(sets); late != stale || err != nil {
+		r.t.Fatalf("%d reports were late, want %d: %v", late, stale, err)
+	}
+}
+
+// refuse takes a list as far as one gets that there is no room for.
+func (f *fixture) refuse(sets []Set) {
+	l := NewSetList(sets)
+	err := f.try(func(tx *Tx) error {
+		defer tx.endList()
+		return tx.admitList(l.key, l.ids, ordinary, func() error { return cmp.Or(tx.rehearseList(l), ErrQueueFull) })
+	})
+	if !errors.Is(err, ErrQueueFull) {
+		f.t.Fatal(err)
+	}
+}
+
+// draftReport returns a report, and what applies it to the model.
+func (r *modelRun) draftReport() (s *Set, apply func() (stale bool)) {
 	id, p := r.id(), r.position()
 	o := r.model.objects[id]
 	if o.at != nil && r.chance(30) {
 		p = *o.at
 	}
 	o.at, o.deadline = &p, 0
-	s := point("fleet", id, p.Lat, p.Lon)
+	s = point("fleet", id, p.Lat, p.Lon)
 	if r.chance(3) {
 		o.at, s.Value = nil, Value{IsText: true, Text: []byte("parked")}
 	}
@@ -207,15 +246,14 @@ func (r *modelRun) report() {
 	}
 	r.note("set", id, fmt.Sprint(o.at, o, reported))
 	sane := func(t time.Duration) bool { return t <= r.model.now+5*time.Minute }
-	stale := reported != 0 && reported < o.reported && sane(reported) == sane(o.reported)
-	if err := r.try(func(tx *Tx) error { return tx.Set(s) }); stale != errors.Is(err, ErrStale) || !stale && err != nil {
-		r.t.Fatalf("SET returned %v; stale is %v", err, stale)
-	}
-	if stale {
-		r.model.postponeSilence(func(other string) bool { return other == id })
-	} else {
+	return s, func() bool {
+		if reported != 0 && reported < o.reported && sane(reported) == sane(o.reported) {
+			r.model.postponeSilence(func(other string) bool { return other == id })
+			return true
+		}
 		o.reported = cmp.Or(reported, o.reported)
 		r.model.set(id, o, reported)
+		return false
 	}
 }
 
@@ -289,8 +327,12 @@ func (r *modelRun) step() {
 	switch n := r.rng.IntN(1200); {
 	case n >= 1190:
 		r.deleteSitesInSteps()
+	case n >= 1170:
+		r.setSitesInList()
 	case n >= 1000:
 		r.editSites()
+	case n < 80:
+		r.reportInList()
 	case n < 585:
 		r.report()
 	case n < 600:

@@ -110,7 +110,9 @@ func (tx *Tx) Set(s *Set) error {
 	case !found && s.Only == IfPresent:
 		return notFound(c)
 	case found && tx.late(s.At):
-		tx.e.mu.hooks.HearLate(s.Key, s.ID, tx.now)
+		if tx.list != rehearsing {
+			tx.e.mu.hooks.HearLate(s.Key, s.ID, tx.now)
+		}
 		return tx.keepLate(s)
 	}
 	tx.new = collection.Object{ID: s.ID, Geometry: s.Geometry, IsText: s.IsText, Text: s.Text, At: s.At}
@@ -169,7 +171,8 @@ func (tx *Tx) Replace(key, id []byte, edit func(*collection.Object) (Value, erro
 func (tx *Tx) store(c *keyed, key []byte, found bool, at int64, published hooks.Type) error {
 	m := tx.mark()
 	h, fix := tx.fixOf(key, &tx.new.Geometry, tx.new.IsText, at)
-	if h != nil && published == hooks.ObjectUpdated && !tx.moved() { // an edit is no report of its position
+	unmoved := published == hooks.ObjectUpdated && !tx.moved()
+	if unmoved { // an edit is no report of its position
 		h, fix.Time = nil, 0
 	}
 	if !tx.new.Geometry.Large() || tx.hasJSON(tx.new.Geometry) { // a point is spared the call
@@ -177,7 +180,7 @@ func (tx *Tx) store(c *keyed, key []byte, found bool, at int64, published hooks.
 		tx.records.setObject.Fix = fix.Time
 		tx.batch.Add(&tx.records.setObject)
 	}
-	tx.change = hooks.Change{Command: hooks.Set, Key: key, New: &tx.new, At: at}
+	tx.change = hooks.Change{Command: hooks.Set, Key: key, New: &tx.new, At: at, Unmoved: unmoved}
 	if found {
 		tx.change.Old = &tx.old
 	}

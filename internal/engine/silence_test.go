@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"latlng/collection"
 	"latlng/internal/storage/vfs/crashfs"
 )
 
@@ -55,6 +56,37 @@ func TestAWriteThatBeatsTheTimerStillReportsTheSilence(t *testing.T) {
 		return err
 	})
 	f.expect("c set silent back", "c set back back 60s", "c set silent deleted", "c del deleted 60s", "c set silent dropped", "c drop")
+}
+
+func TestAnEditIsAReportOnlyIfItMovesTheObject(t *testing.T) {
+	f := newFixture(t, nil)
+	editTo := func(lon float64) {
+		f.write(func(tx *Tx) error {
+			return tx.Replace([]byte("fleet"), []byte("van"), func(*collection.Object) (Value, error) { return point("", "", 1, lon).Value, nil })
+		})
+	}
+	f.define(channel("c", quietYard))
+	f.set(point("fleet", "van", 1, 1))
+	f.advance(30 * time.Second)
+	editTo(1)
+	f.advance(30 * time.Second)
+	f.expect("c set enter van", "c set silent van")
+	editTo(1)
+	f.expect()
+	editTo(1.5)
+	f.expect("c set back van 60s")
+}
+
+func TestARefusedListPostponesNoSilence(t *testing.T) {
+	f := newFixture(t, nil)
+	f.define(channel("c", quietYard))
+	first, late := point("fleet", "van", 1, 1), point("fleet", "van", 1, 1)
+	first.At, late.At = 2, 1
+	f.set(first)
+	f.advance(30 * time.Second)
+	f.refuse([]Set{*late, *late})
+	f.advance(30 * time.Second)
+	f.expect("c set enter van", "c set silent van")
 }
 
 func TestAReportLogsNoMoreForSilent(t *testing.T) {

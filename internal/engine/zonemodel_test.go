@@ -122,7 +122,9 @@ func (r *modelRun) editSites() {
 	r.write(func(tx *Tx) (err error) {
 		switch {
 		case n < 50 || !exists:
-			return r.setSite(tx, key, id)
+			var s *Set
+			s, all[key][id] = r.draftSite(key, id)
+			err = tx.Set(s)
 		case n < 62:
 			name, value := r.pick("limit", "reach"), r.rng.IntN(3)*(3+r.rng.IntN(100))
 			site.fields[name] = value
@@ -149,7 +151,30 @@ func (r *modelRun) editSites() {
 	r.model.borrowAll()
 }
 
-func (r *modelRun) setSite(tx *Tx, key, id string) error {
+// setSitesInList writes several zones as one list, which is sometimes refused.
+func (r *modelRun) setSitesInList() {
+	key, refused := r.siteKey(), r.chance(50)
+	r.note("list of sites", key, fmt.Sprint("refused: ", refused))
+	if r.model.sites[key] == nil {
+		r.model.sites[key] = map[string]modelSite{}
+	}
+	sets := make([]Set, 3)
+	for i := range sets {
+		s, site := r.draftSite(key, r.pick("x", "y", "z", "w"))
+		if sets[i] = *s; !refused {
+			r.model.sites[key][string(s.ID)] = site
+			r.model.borrowAll()
+		}
+	}
+	if refused {
+		r.refuse(sets)
+		return
+	}
+	_, err := r.setAll(sets)
+	r.check(err)
+}
+
+func (r *modelRun) draftSite(key, id string) (*Set, modelSite) {
 	site, s := modelSite{fields: r.model.sites[key][id].fields}, &Set{Key: []byte(key), ID: []byte(id)}
 	if site.fields == nil {
 		site.fields = map[string]int{}
@@ -166,8 +191,7 @@ func (r *modelRun) setSite(tx *Tx, key, id string) error {
 		// Off the whole second, since timers that fall due together have no set order.
 		site.deadline = r.model.now + s.within(r.seconds(20)-time.Second/2).TTL
 	}
-	r.model.sites[key][id] = site
-	return tx.Set(s)
+	return s, site
 }
 
 // deleteSitesInSteps takes a large delete of zones to its end, while objects move among them.

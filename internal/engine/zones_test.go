@@ -144,6 +144,21 @@ func TestNoTimerFiresForAZoneThatALargeDeleteCovers(t *testing.T) {
 	f.expect("c/1 set dwell 1")
 }
 
+func TestALargeShapeIsComparedWithAGrownZoneWithoutTheLock(t *testing.T) {
+	f := newFixture(t, nil)
+	zone := f.island(2000, 10)
+	zone.Key = []byte("lands")
+	f.set(zone)
+	for _, meters := range []string{"10", "20"} { // the second has no index of its own
+		f.define(channel(meters, "WITHIN plots DETECT enter BUFFER "+meters+" ZONES FROM lands"))
+	}
+	set := f.island(2000, 9)
+	tries, err := f.persist(func(tx *Tx) error { return tx.Set(set) })
+	if f.expect("10/island set enter island", "20/island set enter island"); err != nil || tries != 2 {
+		t.Errorf("it took %d holds, want 2: %v", tries, err)
+	}
+}
+
 func TestACollectionCanBeItsOwnZones(t *testing.T) {
 	f := newFixture(t, crashfs.New(1))
 	f.define(channel("c", "INTERSECTS fleet DETECT enter,exit BUFFER 100 ZONES FROM fleet"))
