@@ -174,20 +174,26 @@ func parseDrop(p *parser) command {
 	})
 }
 
+type rename struct {
+	from, to []byte
+	only     engine.Condition
+}
+
 func parseRename(only engine.Condition) func(*parser) command {
-	return func(p *parser) command {
-		from, to := p.Next(), p.Next()
-		return runFunc(func(x *call) error {
-			if err := cmp.Or(x.allow(from), x.allow(to)); err != nil {
-				return err
-			}
-			renamed, err := x.tx.Rename(from, to, only)
-			if only == engine.IfMissing {
-				x.reply.Bool(renamed)
-			}
-			return err
-		})
+	return func(p *parser) command { return rename{p.Next(), p.Next(), only} }
+}
+
+func (c rename) allowed(x *call) error { return cmp.Or(x.allow(c.from), x.allow(c.to)) }
+
+func (c rename) run(x *call) error {
+	if err := c.allowed(x); err != nil {
+		return err
 	}
+	renamed, err := x.tx.Rename(c.from, c.to, c.only)
+	if c.only == engine.IfMissing {
+		x.reply.Bool(renamed)
+	}
+	return err
 }
 
 func parseFlush(p *parser) command {

@@ -44,7 +44,7 @@ func (c *Visits) run(x *call) error {
 	}
 	c.Visits = nil
 	x.db.Visits(c.Key, c.ID, func(h *hooks.Hook, o hooks.Occupant) {
-		if owns(x.user, &h.Hook) {
+		if x.current(h) && owns(x.user, &h.Hook) {
 			c.Visits = append(c.Visits, Visit{h.Name, h.Kind.String(), o.Zone, timeOf(o.Since), timeOf(o.At), timeOf(o.SilentSince)})
 		}
 	})

@@ -74,6 +74,14 @@ func (x *call) foreseeStep(st *step) (err error) {
 		if x.allow(c.Key) == nil {
 			return x.tx.Rehearse(&c.Set)
 		}
+	case *SetHook:
+		if x.allow([]byte(c.Hook.ZonesFrom())) == nil {
+			err = x.tx.IndexForHook(c.Hook)
+		}
+	case rename:
+		if c.allowed(x) == nil {
+			err = x.tx.IndexForRename(c.from, c.to)
+		}
 	case evaluation:
 		return c.foresee(x)
 	case *ListCollections:
@@ -82,6 +90,9 @@ func (x *call) foreseeStep(st *step) (err error) {
 				return x.db.Settled([]byte(key))
 			}
 		}
+	}
+	if err != nil {
+		return err
 	}
 	if st.words != nil && (st.spec.group == groupFences || st.spec.group == groupSearches) {
 		if err := x.foreseeNamed(st.words[1:], strings.HasPrefix(st.spec.name, "PDEL")); err != nil {

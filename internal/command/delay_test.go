@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"latlng/collection"
 	"latlng/internal/access"
 	"latlng/internal/engine"
+	"latlng/internal/lang/args"
 	"latlng/internal/lang/query"
 	"latlng/resp"
 )
@@ -132,6 +134,34 @@ func TestAScriptThatHasWrittenFinishesALargeDeleteItself(t *testing.T) {
 	finish()
 	if got := c.do("EXISTS fleet truck999"); got != "1" {
 		t.Error("the delete took what the script wrote after it")
+	}
+}
+
+func TestATransactionIndexesZonesBeforeItWrites(t *testing.T) {
+	for _, line := range []string{"SETCHAN d WITHIN vans ZONES FROM fleet", "RENAME fleet sites"} {
+		s := start(t)
+		c := s.dial()
+		c.fill(5000)
+		c.do("SETCHAN c WITHIN vans ZONES FROM sites")
+		x := call{service: s.Service, user: s.settings.Current().Access.Anonymous(access.RESP)}
+		p := parser{service: x.service, user: x.user}
+		st := step{words: bytes.Fields([]byte(line))}
+		st.spec, p.Scanner = byName[string(st.words[0])], args.Scan(st.words[1:])
+		st.command = st.spec.parse(&p)
+		x.lock(modeWrite)
+		delays := 0
+		for x.foresee([]step{st}) != nil {
+			delays++
+		}
+		if x.finish(); delays < 5 {
+			t.Errorf("%s was prepared in %d steps", line, delays)
+		}
+		c.send("MULTI\r\nSET a a STRING a\r\n" + line + "\r\nSET vans v POINT 1 1\r\nOCCUPANTS c LIMIT 1\r\nEXEC")
+		for range 6 {
+			if got := c.read(); strings.Contains(got, "ERR") {
+				t.Errorf("%s: got %s", line, got)
+			}
+		}
 	}
 }
 

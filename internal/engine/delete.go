@@ -130,10 +130,8 @@ func (tx *Tx) Rename(key, to []byte, only Condition) (bool, error) {
 	case bytes.Equal(key, to):
 		return true, nil
 	}
-	if tx.registry().HoldsZones(to) {
-		if err := tx.indexZones(func(n int) bool { return tx.registry().PrepareRename(key, to, n) }); err != nil {
-			return false, err
-		}
+	if err := tx.IndexForRename(key, to); err != nil {
+		return false, err
 	}
 	m := tx.mark()
 	tx.batch.Add(&record.RenameCollection{Key: key, To: to})

@@ -37,10 +37,8 @@ func (tx *Tx) SetHook(h *hooks.Hook) (changed bool, newSecret string, err error)
 	if old != nil && old.Kind != h.Kind {
 		return false, "", ErrNameTaken
 	}
-	if h.ZonesFrom() != "" {
-		if err := tx.indexZones(func(n int) bool { return tx.registry().PrepareZones(h, n) }); err != nil {
-			return false, "", err
-		}
+	if err := tx.IndexForHook(h); err != nil {
+		return false, "", err
 	}
 	m := tx.mark()
 	if old != nil {

@@ -33,6 +33,23 @@ func (r *Reader) SettledZones(h *hooks.Hook) error {
 	return nil
 }
 
+// IndexForHook returns the *Delay that SetHook does while it indexes a collection's zones. It lets a run
+// of commands that must share one hold of the lock have that done before the first of them writes.
+func (tx *Tx) IndexForHook(h *hooks.Hook) error {
+	if h.ZonesFrom() == "" {
+		return nil
+	}
+	return tx.indexZones(func(n int) bool { return tx.registry().PrepareZones(h, n) })
+}
+
+// IndexForRename is IndexForHook for Rename.
+func (tx *Tx) IndexForRename(key, to []byte) error {
+	if !tx.registry().HoldsZones(to) {
+		return nil
+	}
+	return tx.indexZones(func(n int) bool { return tx.registry().PrepareRename(key, to, n) })
+}
+
 // indexZones comes before a command makes a collection the zones of a fence. It takes one step of
 // indexing them, and returns a Delay until that is done. A command that may not be delayed leaves the
 // work to the sweeps, or to the first write that needs the index.
