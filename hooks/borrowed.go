@@ -1,7 +1,6 @@
 package hooks
 
 import (
-	"math"
 	"slices"
 	"unsafe"
 
@@ -212,10 +211,7 @@ func (ev *evaluation) considerBorrowed() {
 // sitesNear returns the handles of the zones that the object may have entered or crossed.
 func (ev *evaluation) sitesNear(e *entry) []uint32 {
 	l, out := e.link.layer, ev.out
-	if !l.read {
-		l.readSome(ev.collections(l.source.key), math.MaxInt)
-		ev.buildLater(l)
-	}
+	ev.finishReading(l)
 	if e.hook.detects(query.Cross) {
 		ev.boxes()
 	} else {

@@ -237,6 +237,49 @@ func (r *Registry) putZone(key string, o *collection.Object) {
 	}
 }
 
+// TrialZones comes before a collection's objects are moved on trial, to see what events some writes would
+// raise. That concerns the fences which both watch the collection and take their zones from it. They first
+// read all that they still have to, since they would keep what they read during the trial. Pass each move,
+// and each undoing of one, to move, with nil for an object that is gone. It is nil if there is no such fence.
+func (r *Registry) TrialZones(key []byte) (move func(id []byte, to *collection.Object)) {
+	s, k := r.sources.byKey[string(key)], r.byKey[string(key)]
+	if s == nil || k == nil {
+		return nil
+	}
+	var layers []*layer
+	for _, e := range k.borrowers {
+		if l := e.link.layer; l.source == s {
+			if e.settleAll(); !slices.Contains(layers, l) {
+				layers = append(layers, l)
+			}
+		}
+	}
+	if layers == nil {
+		return nil
+	}
+	for _, l := range layers {
+		r.finishReading(l)
+	}
+	return func(id []byte, to *collection.Object) {
+		for _, l := range layers {
+			if to != nil && isZone(to) {
+				l.put(to)
+			} else {
+				l.delete(id)
+			}
+			r.buildLater(l)
+		}
+	}
+}
+
+// finishReading reads the objects that a layer still lacks, for a write that cannot wait for the sweeps.
+func (r *Registry) finishReading(l *layer) {
+	if !l.read {
+		l.readSome(r.collections(l.source.key), math.MaxInt)
+		r.buildLater(l)
+	}
+}
+
 // ForgetZone is PutZone for an object that is deleted.
 func (r *Registry) ForgetZone(key string, id []byte) {
 	s := r.sources.byKey[key]

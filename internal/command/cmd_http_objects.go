@@ -28,12 +28,15 @@ func NewSetAll(key []byte, sets []engine.Set) *SetAll {
 
 func (*SetAll) row() string { return "SET" }
 
-func (c *SetAll) run(x *call) (err error) {
+func (c *SetAll) run(x *call) error {
 	if err := x.allowStoring(c.key, c.onlyPoints); err != nil {
 		return err
 	}
-	c.Late, err = x.tx.SetAll(c.list)
-	return err
+	return x.tx.PlaceAll(c.list, func(e engine.Effect) {
+		if e == engine.Late {
+			c.Late++
+		}
+	})
 }
 
 func isPoint(v *engine.Value) bool {

@@ -52,16 +52,6 @@ const (
 // errRehearsed stops a Set that has been staged from being applied.
 var errRehearsed = errors.New("the write was only rehearsed")
 
-// SetAll is PlaceAll that counts the Sets that came late.
-func (tx *Tx) SetAll(l *SetList) (late int, err error) {
-	err = tx.PlaceAll(l, func(e Effect) {
-		if e == Late {
-			late++
-		}
-	})
-	return late, err
-}
-
 // PlaceAll makes the Sets of a list, in order, and passes the effect of each to note. After an error none is stored.
 func (tx *Tx) PlaceAll(l *SetList, note func(Effect)) error {
 	if len(l.sets) > 1 { // one Set is whole by itself
@@ -132,11 +122,10 @@ const prefetchStep = 16
 
 // rehearseList stages a list, and leaves its objects as they were.
 func (tx *Tx) rehearseList(l *SetList) error {
-	moves := trialMoves{state: &tx.e.mu.state, key: l.key}
+	moves := trialMoves{state: &tx.e.mu.state, key: l.key, moveZone: tx.registry().TrialZones(l.key)}
 	defer moves.undo()
-	// A roaming fence sees the other objects of the list.
-	// Zones are not moved on trial, since a fence could keep what it read of them.
-	dependent := (l.repeats || tx.e.mu.hooks.Fenced(l.key)) && !tx.e.mu.hooks.HoldsZones(l.key)
+	// A fence sees the other objects of the list if it roams, or has them as its zones.
+	dependent := l.repeats || tx.e.mu.hooks.Fenced(l.key)
 	for i := 0; i < len(l.sets) && tx.fits(0); i++ {
 		if i%prefetchStep == 0 {
 			end := min(i+prefetchStep, len(l.sets))
@@ -183,6 +172,8 @@ type trialMoves struct {
 	c       *keyed
 	created bool
 	before  []formerObject
+
+	moveZone func(id []byte, to *collection.Object) // nil unless a fence on the collection has its zones there
 }
 
 type formerObject struct {
@@ -202,9 +193,19 @@ func (t *trialMoves) put(o *collection.Object) {
 	old.ID, old.Text, old.Fields = o.ID, bytes.Clone(old.Text), bytes.Clone(old.Fields)
 	t.before = append(t.before, old)
 	t.c.Put(o)
+	if t.moveZone != nil {
+		t.moveZone(o.ID, o)
+	}
 }
 
 func (t *trialMoves) undo() {
+	for i := len(t.before) - 1; i >= 0 && t.moveZone != nil; i-- {
+		if old := &t.before[i]; old.existed {
+			t.moveZone(old.ID, &old.Object)
+		} else {
+			t.moveZone(old.ID, nil)
+		}
+	}
 	if t.created {
 		t.state.detach(t.c)
 		return

@@ -16,8 +16,11 @@ import (
 
 func (f *fixture) setAll(sets []Set) (late int, err error) {
 	err = f.try(func(tx *Tx) error {
-		late, err = tx.SetAll(NewSetList(sets))
-		return err
+		return tx.PlaceAll(NewSetList(sets), func(e Effect) {
+			if e == Late {
+				late++
+			}
+		})
 	})
 	return late, err
 }
@@ -35,7 +38,10 @@ func (f *fixture) fleet() (objects []string) {
 }
 
 func TestAListHasTheEffectOfItsSets(t *testing.T) {
-	for _, fences := range [][]string{nil, {"WITHIN fleet BOUNDS 0 0 2 2", "WITHIN fleet MARGIN 10 DWELL 5 BOUNDS 1 1 3 3", "NEARBY fleet ROAM fleet * 120000"}} {
+	for _, fences := range [][]string{
+		nil, {"INTERSECTS fleet DETECT enter,exit BUFFER 120000 ZONES FROM fleet"},
+		{"WITHIN fleet BOUNDS 0 0 2 2", "WITHIN fleet MARGIN 10 DWELL 5 BOUNDS 1 1 3 3", "NEARBY fleet ROAM fleet * 120000"},
+	} {
 		whole, single, random := newFixture(t, crashfs.New(1)), newFixture(t, nil), rand.New(rand.NewPCG(1, 2))
 		for i, search := range fences {
 			whole.define(channel(fmt.Sprint(i), search))
@@ -92,6 +98,10 @@ func TestARefusedListLeavesNoTrace(t *testing.T) {
 			list(200, func(i int) *Set { return point("fleet", "0", 1, 1, fmt.Sprint(i), text) }), ErrOutOfMemory},
 		"memory, for meetings within the list": {func(f *fixture) { f.define(channel("r", "NEARBY fleet ROAM fleet * 500")) },
 			list(500, inside), ErrOutOfMemory},
+		"memory, for the fields of one zone": {func(f *fixture) { f.define(channel("z", "INTERSECTS vans ZONES FROM fleet")) },
+			list(200, func(i int) *Set { return point("fleet", "0", 1, 1, fmt.Sprint(i), text) }), ErrOutOfMemory},
+		"memory, for zones within the list": {func(f *fixture) { f.define(channel("z", "INTERSECTS fleet BUFFER 500 ZONES FROM fleet")) },
+			list(500, inside), ErrOutOfMemory},
 	} {
 		for _, exists := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, "/", exists), func(t *testing.T) {
@@ -115,6 +125,26 @@ func TestARefusedListLeavesNoTrace(t *testing.T) {
 				f.check(err)
 			})
 		}
+	}
+}
+
+func TestARefusedListLeavesTheZonesAsTheyWere(t *testing.T) {
+	f := newFixture(t, nil)
+	f.LimitWrites(func() int { return 2 << 20 })
+	f.set(point("fleet", "0", 9, 9))
+	f.define(channel("z", "INTERSECTS fleet DETECT enter BUFFER 500 ZONES FROM fleet"))
+	var sets []Set
+	for i := range 500 {
+		sets = append(sets, *point("fleet", fmt.Sprint(i), 1, 1))
+	}
+	if _, err := f.setAll(sets); !errors.Is(err, ErrOutOfMemory) {
+		t.Fatal(err)
+	}
+	f.set(point("fleet", "a", 1, 1))
+	f.expect()
+	f.set(point("fleet", "a", 9, 9))
+	if events := f.events(); len(events) != 1 {
+		t.Errorf("entering the one zone raised %q", summaries(events))
 	}
 }
 
