@@ -74,6 +74,8 @@ func (x *exchange) readCommand() (command, *refusal) {
 	}
 	words := Split(nil, line, maxWords)
 	switch {
+	case isReport(words, query) && !isTile(text):
+		return command{}, &refusal{http.StatusNotFound, errReport}
 	case len(words) == 0:
 		return command{}, refusef(http.StatusBadRequest, "there is no command: put one in the URL, as in /GET+fleet+truck1, or in the body")
 	case len(words) > maxWords:
@@ -86,6 +88,18 @@ func (x *exchange) readCommand() (command, *refusal) {
 		return tileCommand(text, query)
 	}
 	return command{words, kindPlain}, nil
+}
+
+var errReport = errors.New("nothing was stored: this port takes commands. Send positions to the admin port or the ingest port, " +
+	"at /collections/{key}/osmand, /collections/{key}/owntracks or /collections/{key}/objects")
+
+// isReport recognises a position that was sent to the wrong port: a query alone, a form, JSON, or a path of
+// the HTTP API. As an unknown command it would get 200, and a phone would take it for stored.
+func isReport(words [][]byte, query string) bool {
+	if len(words) == 0 {
+		return query != ""
+	}
+	return bytes.ContainsAny(words[0], "={[") || bytes.HasPrefix(words[0], []byte("collections/"))
 }
 
 // decodeTarget returns a URL's part of the command. Only a path of one word has a query: after a longer
