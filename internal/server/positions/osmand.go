@@ -133,9 +133,11 @@ func (b *Batch) readParameters(p parameters) error {
 	r.time.text = standardTime(r.time.text)
 
 	// Traccar Client sends a heartbeat without a position when it has no fix. Were that refused, it
-	// would be sent again for ever, with every later report waiting behind it.
-	valid, heartbeat := p.take("valid").text, r.lat.text == "" && r.lon.text == "" && r.time.text != ""
-	if r.id.text != "" && (heartbeat || valid == "false" || valid == "0") {
+	// would be sent again for ever, with every later report waiting behind it. Each time that tracking
+	// is turned on, it also sends its token for push messages, which is neither a fault nor a field.
+	valid, token := p.take("valid").text, p.take("notificationToken").text
+	noFix := r.lat.text == "" && r.lon.text == "" && (r.time.text != "" || token != "")
+	if r.id.text != "" && (noFix || valid == "false" || valid == "0") {
 		b.Ignored++
 		return nil
 	}

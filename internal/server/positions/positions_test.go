@@ -148,6 +148,8 @@ var osmAndCases = [][3]string{
 	{"id=a&lat=1&lon=2&timestamp=2023-11-14T23:13:20+01:00", "", `a 1,2 {}` + when},
 	{"", "id=a&timestamp=1700000000&batt=50", "1 ignored"},
 	{"id=a&lat=0&lon=0&valid=false", "", "1 ignored"},
+	{"", "id=a&notificationToken=secret", "1 ignored"},
+	{"", "id=a&lat=1&lon=2&notificationToken=secret", `a 1,2 {}`},
 
 	{"", "", "fault 0 id"},
 	{"id=a", "", "fault 0 lat"},
