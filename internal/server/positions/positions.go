@@ -75,6 +75,14 @@ func (b *Batch) add(s *engine.Set) error {
 	if len(b.Sets) == MaxItems {
 		return fmt.Errorf("%w: it may have %d items", ErrTooMany, MaxItems)
 	}
+	// Fields go into events and listings, whose readers have limits of their own.
+	for _, field := range s.Fields {
+		if field.Value.Kind() == filter.JSON {
+			if err := geo.CheckDepth(field.Value.Text()); err != nil {
+				return b.fault(string(field.Name), err)
+			}
+		}
+	}
 	b.Sets = append(b.Sets, *s)
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"latlng/internal/lang/filter"
+	"latlng/internal/spatial/geo"
 )
 
 func newBatch() *Batch { return &Batch{MaxMembers: 1 << 20} }
@@ -123,6 +124,21 @@ func TestLimits(t *testing.T) {
 	for limit, want := range map[int]error{6: nil, 5: ErrTooMany} {
 		if err := (&Batch{MaxMembers: limit}).ReadObjects([]byte(plain + plain)); !errors.Is(err, want) {
 			t.Errorf("six members in room for %d: %v", limit, err)
+		}
+	}
+}
+
+func TestAFieldMayNestAsDeeplyAsOtherJSON(t *testing.T) {
+	for depth, refused := range map[int]bool{geo.MaxDepth: false, geo.MaxDepth + 1: true} {
+		nested := strings.Repeat("[", depth) + strings.Repeat("]", depth)
+		item, report := newBatch(), newBatch()
+		for _, got := range []string{
+			outcome(item, item.ReadObjects([]byte(`{"id":"a","lat":1,"lon":2,"n":`+nested+"}"))),
+			outcome(report, report.ReadOsmAnd(nil, []byte("id=a&lat=1&lon=2&n="+nested))),
+		} {
+			if refused && got != "fault 0 n" || !refused && got != `a 1,2 {"n":`+nested+"}" {
+				t.Errorf("at depth %d: %.40s", depth, got)
+			}
 		}
 	}
 }
