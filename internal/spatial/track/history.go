@@ -186,12 +186,12 @@ func (h *History) trim(t *track) {
 }
 
 // Track returns a copy of as much of an id's track as has the fixes of a period, and the one before them.
-// Fixes before the horizon are left out.
+// Fixes before the horizon are left out. A period that ends before it begins has none.
 func (h *History) Track(id []byte, p Period, horizon int64) Track {
 	part := new(track)
 	if t := h.byID[string(id)]; t != nil {
 		*part = *t
-		first, last := max(t.seek(p.From)-1, 0), t.seek(p.To)
+		first, last := max(t.seek(p.From)-1, 0), t.seek(max(p.From, p.To))
 		if last < len(t.sealed) {
 			part.open, part.tailLen, last = chunk{}, 0, last+1
 		}

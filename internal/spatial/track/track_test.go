@@ -118,7 +118,6 @@ func TestAgainstModel(t *testing.T) {
 
 func checkPeriod(t *testing.T, h *History, m model, id string, p Period) {
 	t.Helper()
-	p.To = max(p.From, p.To)
 	r := h.Track([]byte(id), p, 0)
 	if !slices.Equal(slices.Collect(r.Fixes(p)), m.fixes(id, p)) {
 		t.Fatalf("%s differs in %v", id, p)
