@@ -20,9 +20,7 @@ func (f *fixture) report(key, id string, ago time.Duration) {
 	f.t.Helper()
 	s := point(key, id, 1, 1)
 	s.At = f.Now() - int64(ago)
-	if err := f.try(func(tx *Tx) error { return tx.Set(s) }); !errors.Is(err, ErrStale) {
-		f.check(err)
-	}
+	f.setEvenIfLate(s)
 }
 
 func (f *fixture) wantFixes(key, id string, want int) {

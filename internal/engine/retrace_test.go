@@ -141,6 +141,30 @@ func (d district) wander(id string, start int64, reports int) (all []*Set) {
 	return all
 }
 
+// addSites stores the same points and triangles in each fixture, for ZONES FROM.
+func (d district) addSites(fixtures ...*fixture) {
+	for i := range 6 {
+		lat, lon := d.anywhere()
+		site := point("sites", fmt.Sprint("s", i), lat, lon, "open", fmt.Sprint(i%2))
+		if i > 1 {
+			site.Geometry, _ = geo.Parse([]byte(d.triangle()))
+		}
+		for _, f := range fixtures {
+			f.set(site)
+		}
+	}
+}
+
+// setEvenIfLate stores reports, and takes a late one for no error.
+func (f *fixture) setEvenIfLate(reports ...*Set) {
+	f.t.Helper()
+	for _, s := range reports {
+		if err := f.try(func(tx *Tx) error { return tx.Set(s) }); !errors.Is(err, ErrStale) {
+			f.check(err)
+		}
+	}
+}
+
 func TestReplayAgreesWithLiveFences(t *testing.T) {
 	const reports = 900
 	compared, underWay := 0, 0
@@ -153,20 +177,11 @@ func TestReplayAgreesWithLiveFences(t *testing.T) {
 		for i := range 4 {
 			all = append(all, d.wander(fmt.Sprint("van", i), start, reports)...)
 		}
-		for i := range 6 {
-			lat, lon := d.anywhere()
-			site := point("sites", fmt.Sprint("s", i), lat, lon, "open", fmt.Sprint(i%2))
-			if i > 1 {
-				site.Geometry, _ = geo.Parse([]byte(d.triangle()))
-			}
-			live.set(site)
-			past.set(site)
-		}
-		searches := map[string]string{}
-		for i := range 8 {
-			name := fmt.Sprint("fence", i)
-			searches[name] = d.fence()
-			live.define(channel(name, searches[name]))
+		d.addSites(live, past)
+		searches := make([]string, 8)
+		for i := range searches {
+			searches[i] = d.fence()
+			live.define(channel(fmt.Sprint("fence", i), searches[i]))
 		}
 		for _, s := range all {
 			live.set(s)
@@ -176,13 +191,10 @@ func TestReplayAgreesWithLiveFences(t *testing.T) {
 		if seed%4 > 0 {
 			d.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 		}
-		for _, s := range all {
-			if err := past.try(func(tx *Tx) error { return tx.Set(s) }); !errors.Is(err, ErrStale) {
-				past.check(err)
-			}
-		}
+		past.setEvenIfLate(all...)
 		visits := live.liveVisits()
-		for name, search := range searches {
+		for i, search := range searches {
+			name := fmt.Sprint("fence", i)
 			past.define(channel(name, search))
 			dwell := past.mu.hooks.Lookup(name).Query.Fence.Dwell
 			for try, p := 0, track.Always; try < 6; try++ {
