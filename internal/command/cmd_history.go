@@ -150,10 +150,21 @@ type Range struct {
 	Limit    int        // 0 for the default
 }
 
+// ParsePeriodEnd is ParseTime for either end of a period. It refuses a number that is negative, or so large
+// that it must be in another unit, since a period of those would look like one in which nothing happened.
+func ParsePeriodEnd(text []byte) (time.Time, error) {
+	const lastYear = 9999 // that RFC 3339 can write
+	t, err := ParseTime(text)
+	if err == nil && (text[0] == '-' || t.Year() > lastYear) {
+		err = args.InvalidBecause(text, "a number is Unix seconds or milliseconds, from 1970 to the year 9999")
+	}
+	return t, err
+}
+
 // option reads one of periodSyntax, and reports whether one came next.
 func (r *Range) option(p *parser, maxLimit int) bool {
 	readTime := func() *time.Time {
-		t, err := ParseTime(p.Next())
+		t, err := ParsePeriodEnd(p.Next())
 		p.Fail(err)
 		return &t
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -67,18 +68,27 @@ func periodEnd(member, text string, given bool) (*time.Time, error) {
 	if !given {
 		return nil, nil
 	}
-	t, err := command.ParseTime([]byte(text))
+	t, err := command.ParsePeriodEnd([]byte(text))
 	if err != nil {
 		return nil, badMember(member, err)
 	}
 	return &t, nil
 }
 
+// periodParameter is periodEnd for the query, where the + of an offset comes as a space unless it was escaped.
+func (x *exchange) periodParameter(name string) (*time.Time, error) {
+	text := x.query.Get(name)
+	if date, clock, ok := strings.Cut(text, "T"); ok {
+		text = date + "T" + strings.Replace(clock, " ", "+", 1)
+	}
+	return periodEnd(name, text, x.query.Has(name))
+}
+
 func getTrack(x *exchange) error {
 	c := &command.Track{Key: []byte(x.r.PathValue("key")), ID: []byte(x.r.PathValue("id"))}
 	var errs [4]error
-	c.From, errs[0] = periodEnd("from", x.query.Get("from"), x.query.Has("from"))
-	c.To, errs[1] = periodEnd("to", x.query.Get("to"), x.query.Has("to"))
+	c.From, errs[0] = x.periodParameter("from")
+	c.To, errs[1] = x.periodParameter("to")
 	c.Limit, errs[2] = x.intParameter("limit", 1, command.MaxFixes)
 	c.MaxPoints, errs[3] = x.intParameter("max_points", 2, command.MaxFixes)
 	if err := cmp.Or(errs[:]...); err != nil {

@@ -40,7 +40,9 @@ func TestTrackIsAFeature(t *testing.T) {
 	c.do(200, get+"?max_points=3").has(summary, `[[[0,0],[1,1],[2,0]],444779.71,5,"0"]`)
 	c.do(200, get+"?limit=4").has(summary, `[[[0,0],[1,0],[1,1],[1,0]],333584.78,4,"1577836804000"]`)
 	c.do(200, get+"?limit=4&cursor=1577836804000").has(summary, `[[2,0],111194.93,1,"0"]`)
+	c.do(200, get+"?from=2020-01-01T01:00:03+01:00&to=2020-01-01T01:00:03%2B01:00").has(summary, `[[1,0],0.00,1,"0"]`)
 
+	c.do(400, get+"?to=1577836802000000").has("member", `"to"`)
 	c.do(400, get+"?from=noon").has("member", `"from"`)
 	c.do(400, get+"?from=2&to=1").has("error", `"the period ends before it begins"`)
 	c.do(400, get+"?cursor=x")
