@@ -79,7 +79,11 @@ func ParseTime(text, zone string) (time.Time, error) {
 	if _, err := time.Parse(time.DateOnly, text); err == nil {
 		text += " 00:00"
 	}
-	return c.parse(text)
+	t, err := c.parse(text)
+	if errors.Is(err, errNoTime) { // whose advice is for a file
+		err = fmt.Errorf("%.100q is neither a date, such as 2026-01-31, nor one with a time of day, nor all the digits of a Unix time", text)
+	}
+	return t, err
 }
 
 func (c *clock) parse(text string) (time.Time, error) {

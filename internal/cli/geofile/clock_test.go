@@ -26,7 +26,7 @@ func TestTimesAsPeopleWriteThem(t *testing.T) {
 		"2026-01-31 12:05 AM": "2026-01-30T23:05:00Z", "2026-01-31 12:05 PM": "2026-01-31T11:05:00Z", "2026-07-01": "2026-06-30T22:00:00Z",
 		"2026-10-25 02:30 CEST": "2026-10-25T00:30:00Z", "2026-10-25 02:30 CET": "2026-10-25T01:30:00Z", "1769868300.25": "2026-01-31T14:05:00.25Z",
 		"2026-10-25 02:30": "came twice", "2026-03-29 02:30": "skipped", "2026-01-31 15:05 EST": "--timezone", "01/02/2026 10:00": "--date-order dmy or mdy",
-		"46053.5": "neither", "1.77E+12": "neither", "15:05": "neither", "2026-02-30 10:00": "no date", "2026-01-31 25:00": "no such time",
+		"46053.5": "neither", "1.77E+12": "neither", "15:05": "neither a date, such as", "2026-02-30 10:00": "no date", "2026-01-31 25:00": "no such time",
 		"260131093000": "another kind", "639054483000000000": "another kind", "173059200000": "1975-06-27T00:00:00Z", "1970-01-01T00:00:00Z": "not after 1970",
 	} {
 		got, err := ParseTime(text, "Europe/Berlin")
@@ -49,6 +49,7 @@ func TestRowsWithTimes(t *testing.T) {
 		{"order shown later", dates + "a,01/13/2026 10:00,1,2", utc, "a 1,2 at 2026-01-02T10:00:00Z\na 1,2 at 2026-01-13T10:00:00Z\nnote …mdy…"},
 		{"order given", dates, Options{At: "t", Timezone: "UTC", DateOrder: "dmy"}, "a 1,2 at 2026-02-01T10:00:00Z"},
 		{"JSON", `{"id":"a","lat":1,"lon":2,"t":1769868300000}`, Options{At: "t"}, "a 1,2 at 2026-01-31T14:05:00Z"},
+		{"only a position", `{"id":"a","lat":1,"lon":2}`, Options{At: "t"}, `bad 1: …no "t" beside the position`},
 		{"a Feature's own", at(`"id":"a","at":"2026-01-31T14:05:00Z"`) + at(`"id":"b","at":"home"`), Options{}, "a 1,2 at 2026-01-31T14:05:00Z\n" + `b 1,2 at="home"`},
 		{"too few times", `{"type":"LineString","id":1,"coordinates":[[1,2],[3,4]],"t":[1769868300]}`, utc, "bad 1: there are 1 times for 2 positions"},
 		{"unknown zone", dates, Options{At: "t", Timezone: "Mars"}, "error --timezone…"},

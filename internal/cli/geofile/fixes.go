@@ -25,7 +25,9 @@ func (r *reader) takeTime() (gjson.Result, error) {
 	var parts []string
 	for _, name := range names {
 		i := indexOfName(r.row.Fields, strings.TrimSpace(name), anyValue)
-		if i == none {
+		if len(r.row.Fields) == 0 {
+			return gjson.Result{}, fmt.Errorf("%w, but there is no %.60q beside the position", errNoTimeField, name)
+		} else if i == none {
 			return gjson.Result{}, fmt.Errorf("%w, but there is no %.60q among %.200q", errNoTimeField, name, strings.Join(namesOf(r.row.Fields), ", "))
 		}
 		value := r.row.Fields[i].JSON
