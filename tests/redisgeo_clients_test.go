@@ -27,8 +27,7 @@ func TestGeoMethodsOfGoClients(t *testing.T) {
 			GeoSearchQuery: goredis.GeoSearchQuery{Longitude: 15, Latitude: 37, BoxWidth: 400, BoxHeight: 400, Count: 1},
 			WithCoord:      true, WithDist: true,
 		}).Result())
-		//nolint:staticcheck // Applications still call it.
-		expect(t, "[{Catania 0 0 0 0}]")(client.GeoRadius(ctx, "sicily", 15, 37, &goredis.GeoRadiusQuery{Radius: 100}).Result())
+		expect(t, "[Catania]")(client.GeoSearch(ctx, "sicily", &goredis.GeoSearchQuery{Longitude: 15, Latitude: 37, Radius: 100}).Result())
 		expect(t, "2")(client.ZCard(ctx, "sicily").Result())
 	}
 
@@ -39,6 +38,8 @@ func TestGeoMethodsOfGoClients(t *testing.T) {
 	defer client.Close()
 	search := client.B().Geosearch().Key("sicily").Fromlonlat(15, 37).Byradius(100).Km().Withcoord().Withdist().Build()
 	expect(t, "[{Catania 15 37.5 55.6132 0}]")(client.Do(ctx, search).AsGeosearch())
+	radius := client.B().GeoradiusRo().Key("sicily").Longitude(15).Latitude(37).Radius(100).Km().Withdist().Build()
+	expect(t, "[{Catania 0 0 55.6132 0}]")(client.Do(ctx, radius).AsGeosearch())
 
 	conn, err := redigo.Dial("tcp", server.Addr)
 	if err != nil {
