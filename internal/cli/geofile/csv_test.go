@@ -33,7 +33,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		{"camel case", with("lat,lon", "gpsLatitude,gpsLongitude"), Options{}, places + "\nnote …"},
 		{"hemispheres", with("52.5", "52.5 N", "-33.9", "S33.9", "13.4", "13°24′E"), Options{}, places},
 		{"x and y", with("lat,lon", "Y,X"), Options{}, places + "\nnote …"},
-		{"chosen", with("lat,lon", "Breite,Länge"), Options{Lat: "breite", Lon: "4"}, places},
+		{"chosen", with("lat,lon", "Breite,Länge"), Options{Lat: "breite", Lon: "länge"}, places},
 		{"typography", with("-33.9", "\u221233.9°"), Options{}, places},
 		{"no header", clean[strings.Index(clean, "\n")+1:], Options{Columns: strings.Split("id,name,lat,lon,visitors,code", ",")}, places},
 		{"totals", clean + "Total,,18.6,164.6,1246.5,\n", Options{}, places + "\nbad 4: …totals…"},

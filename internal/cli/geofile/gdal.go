@@ -111,12 +111,23 @@ func (r *reader) convertFile(ctx context.Context, out *os.File, path, dir string
 	if r.CRS != "" {
 		args = append(args, "-s_srs", crsCode(r.CRS))
 	}
-	complaints, err := ogr2ogr(ctx, out, append(args, "-t_srs", "EPSG:4326")...)
+	convert := func(args []string) (complaints string, err error) {
+		if err := errors.Join(out.Truncate(0), rewind(out)); err != nil {
+			return "", err
+		}
+		return ogr2ogr(ctx, out, args...)
+	}
+	target := []string{"-t_srs", "EPSG:4326"}
+	complaints, err := convert(slices.Concat(args, target))
 	if err != nil && strings.Contains(complaints, "has no coordinate system") {
 		r.noteAt(0, "the file names no coordinate system, so it is read as WGS 84 (--crs names another)", "")
-		if err = errors.Join(out.Truncate(0), rewind(out)); err == nil {
-			complaints, err = ogr2ogr(ctx, out, args...)
-		}
+		target = nil
+		complaints, err = convert(args)
+	}
+	// GDAL writes null for the whole of a shape that has such a height.
+	if err == nil && strings.Contains(complaints, "NaN coordinate") {
+		r.noteAt(0, "every shape is stored without heights, since some of them are not known", "")
+		complaints, err = convert(slices.Concat(args, target, []string{"-dim", "XY"}))
 	}
 	switch {
 	case err != nil:

@@ -71,6 +71,16 @@ func TestGeoPackages(t *testing.T) {
 	})
 }
 
+func TestAnUnknownHeightThroughGDAL(t *testing.T) {
+	g := newGDALFiles(t)
+	g.write("z.shp", `{"id":"a"}`, "-dim", "XYZ")
+	const heightAt = 128 // after the headers of the file and the record, the type, x and y
+	shp := g.content("z.shp")
+	shp = shp[:heightAt] + "\x00\x00\x00\x00\x00\x00\xf8\x7f" + shp[heightAt+8:]
+	file := zipped(t, "z.shp", shp, "z.shx", g.content("z.shx"), "z.dbf", g.content("z.dbf"), "z.prj", g.content("z.prj"))
+	runCases(t, []readCase{{"NaN", file, Options{}, "a 1,2\nnote …without heights…"}})
+}
+
 func TestFlatGeobuf(t *testing.T) {
 	g := newGDALFiles(t)
 	g.write("-f.fgb", `{"name":"a","n":5}`)

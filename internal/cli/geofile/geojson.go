@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -54,8 +53,6 @@ func (d *document) explain(err error) error {
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("line %d: the file ends in the middle of its JSON", d.line())
-	case invalid && strings.Contains(syntax.Err.Error(), "'N' at start of value"):
-		return fmt.Errorf("line %d: invalid JSON: %w; JSON has no NaN or None, so write null", d.lineAt(syntax.ByteOffset), syntax.Err)
 	case invalid:
 		return fmt.Errorf("line %d: invalid JSON: %w", d.lineAt(syntax.ByteOffset), syntax.Err)
 	case errors.Is(err, d.text.fault):

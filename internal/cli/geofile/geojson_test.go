@@ -23,7 +23,7 @@ func TestGeoJSONLayouts(t *testing.T) {
 		{"a bad feature", "{\"features\":[\n" + a + ",\n\n" + `{"type":"Feature",` + "\n" + `"id":"x"},` + b + "]}", Options{},
 			"a 1,2\nbad 4: feature 2: missing geometry\nb 1,2"},
 		{"bad JSON", "{\"features\":[\n" + a + ",\n{oops}]}", Options{}, "a 1,2\nerror line 3: invalid JSON…"},
-		{"bad JSON inside a feature", "{\"features\":[\n{\"id\":1,\n\"x\":NaN}]}", Options{}, "error line 3: invalid JSON: …'N'…"},
+		{"bad JSON inside a feature", "{\"features\":[\n{\"id\":1,\n\"x\":None}]}", Options{}, "error line 3: invalid JSON: …'N'…"},
 		{"late bad byte", "[" + a + "," + strings.Repeat("\n", headSize) + "\"\xe9\"]", Options{}, "a 1,2\nerror line …--encoding windows-1252"},
 		{"repeated member", at(`"id":"x","id":"a"`), Options{}, "a 1,2"},
 		{"cut short", "{\"features\":[\n" + a, Options{}, "a 1,2\nerror line 2: the file ends…"},

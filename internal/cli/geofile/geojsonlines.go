@@ -48,8 +48,13 @@ func (r *reader) record(line int, record string) error {
 		r.begin(line)
 		return r.finish(fmt.Errorf("invalid JSON: %w", errors.Unwrap(json.Unmarshal(data, new(jsontext.Value), lenient))))
 	}
-	if record[0] == '[' || strings.Contains(record, `"features"`) && gjson.Get(record, "features").IsArray() {
+	if record[0] == '[' || strings.Contains(record, `"features"`) && r.isCollection(gjson.Parse(record)) {
 		return r.readDocument(strings.NewReader(record), func(int64) int { return line })
 	}
 	return r.topLevel(line, record)
+}
+
+// isCollection tells a FeatureCollection, even one without its type, from a plain record that lists the features of a place.
+func (r *reader) isCollection(object gjson.Result) bool {
+	return object.Get("features").IsArray() && (isGeoJSON(object) || !r.hasPosition(object, 1))
 }

@@ -228,7 +228,7 @@ func (h *header) checkIsHeader(o *Options) error {
 }
 
 // valueLike fits how a coordinate, a pair of them or a shape begins.
-var valueLike = regexp.MustCompile(`(?i)^[(\[]? *[NSEW]? *[-+\x{2212}]?[.,]?\d|^\{|^\\+x0|^SRID=|^[A-Z ]+\([A-Z( ]*-?[\d.]+ -?\d`)
+var valueLike = regexp.MustCompile(`(?i)^[(\[]? *([NSEW]|north|south|east|west)? *[-+\x{2212}]?[.,]?\d|^\{|^\\+x0|^SRID=|^[A-Z ]+\([A-Z( ]*-?[\d.]+ -?\d`)
 
 // A column is one that can become a field.
 type column struct {

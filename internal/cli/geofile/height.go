@@ -12,7 +12,10 @@ import (
 const unknownHeight = "a point, line or polygon is stored without heights, since not all of them are known"
 
 // unknowns are how programs write that there is no value.
-var unknowns = []string{"", "nan", "-nan", "null", "nil", "none", "na", "n/a", "#n/a", "<na>", `\n`, "-", "--", "?", "unknown", "undefined"}
+var unknowns = []string{
+	"", "nan", "-nan", "nan(ind)", "-nan(ind)", "inf", "-inf", "infinity", "-infinity", "null", "(null)", "nil", "none",
+	"na", "n.a.", "n/a", "#n/a", "<na>", `\n`, "-", "--", "\u2013", "\u2014", ".", "?", "unknown", "undefined", "missing",
+}
 
 func isUnknown(text string) bool {
 	return slices.ContainsFunc(unknowns, func(word string) bool { return strings.EqualFold(text, word) })

@@ -34,6 +34,11 @@ func (a axis) hemisphereIn(cell string) string {
 	return ""
 }
 
+// suggests reports whether a cell would be taken for a hemisphere, or asked about, in a column with a fitting name.
+func (a axis) suggests(cell string) bool {
+	return a.hemisphereIn(cell) != "" || a.hint.MatchString(cell)
+}
+
 // mayNameHemispheres reports whether a column of that name would give hemispheres if it held them.
 func mayNameHemispheres(name string) bool {
 	return hemisphereName.MatchString(words(name)) || latNames.loose.MatchString(words(name)) || lonNames.loose.MatchString(words(name))
@@ -58,7 +63,24 @@ func (p *positions) findHemispheres(s sample) error {
 	var latErr, lonErr error
 	p.lat.side, latErr = p.only(latNamed, "--hemispheres")
 	p.lon.side, lonErr = p.only(lonNamed, "--hemispheres")
+	for i, name := range p.cells {
+		for _, c := range []*coordinate{&p.lat, &p.lon} {
+			if c.side == none && i != p.id && !p.uses(i) && !strings.HasPrefix(name, textMark) && mayNameHemispheres(name) && !p.belongsElsewhere(i, c) {
+				c.suspects = append(c.suspects, i)
+			}
+		}
+	}
 	return cmp.Or(latErr, lonErr, p.checkStrayLetters(s), p.checkLoneSide(&p.lat, &p.lon, s), p.checkLoneSide(&p.lon, &p.lat, s), p.hemisphereInName(&p.lat, &p.lon, s), p.hemisphereInName(&p.lon, &p.lat, s))
+}
+
+// checkSuspects asks about a row that would be stored in the north or the east, while another of its cells seems to say otherwise.
+func (p *positions) checkSuspects(c *coordinate, x float64, cells []string) error {
+	for _, i := range c.suspects {
+		if cell := cellAt(cells, i); x > 0 && c.hint.MatchString(cell) {
+			return ask("%.40q, in %q, may be the hemisphere %s: %s", cell, p.cells[i], c.negative, hemispheresAdvice)
+		}
+	}
+	return nil
 }
 
 // checkStrayLetters asks about a column of N and S and one of E and W that only their values tie to the coordinates.
@@ -151,15 +173,23 @@ var (
 	reversedRule = regexp.MustCompile(`(?i)(\+|positive )(s|w|south|west)\b|\b(s|w|south|west)(\+| positive)`)
 )
 
+func mentions(name, hemisphere string) bool {
+	return slices.ContainsFunc(strings.Fields(words(name)), func(word string) bool { return hemisphereOf(word) == hemisphere })
+}
+
+// hintedBy reports whether some word of a name may mean the negative hemisphere.
+func (a axis) hintedBy(name string) bool {
+	return slices.ContainsFunc(strings.Fields(words(name)), a.hint.MatchString)
+}
+
 // hemisphereInName applies a name such as Longitude (°W).
 func (p *positions) hemisphereInName(c, other *coordinate, s sample) error {
 	name := p.cells[c.column]
-	mentions := func(name, hemisphere string) bool {
-		return slices.ContainsFunc(strings.Fields(words(name)), func(word string) bool { return hemisphereOf(word) == hemisphere })
-	}
 	// With north_lat beside it, south_lat is an edge of a box. With lon_s beside it, the s of lat_s means something else.
 	opposite := func(cell string) bool { return c.names.loose.MatchString(words(cell)) && mentions(cell, c.positive) }
-	if c.side != none || !mentions(name, c.negative) || other.column != c.column && mentions(p.cells[other.column], c.negative) {
+	plain, otherName := mentions(name, c.negative), p.cells[other.column]
+	shared := other.column != c.column && (mentions(otherName, c.negative) || !plain && c.hintedBy(otherName))
+	if c.side != none || !c.hintedBy(name) || shared {
 		return nil
 	}
 	if signRule.MatchString(name) || slices.ContainsFunc(p.cells, opposite) {
@@ -178,12 +208,16 @@ func (p *positions) hemisphereInName(c, other *coordinate, s sample) error {
 			below, above = below || x < 0, above || x > 0
 		}
 	}
-	if below && above {
+	switch {
+	case !plain && above:
+		return ask("%q may name the hemisphere %s (south or west): %s", name, c.negative, hemispheresAdvice)
+	case !plain:
+	case below && above:
 		return ask("%q names the hemisphere %s (south or west), but has numbers of both signs: %s", name, c.negative, hemispheresAdvice)
-	}
-	c.namedSign = 1
-	if below {
+	case below:
 		c.namedSign = -1
+	default:
+		c.namedSign = 1
 	}
 	return nil
 }

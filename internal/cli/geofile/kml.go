@@ -180,11 +180,18 @@ func (p *placemark) collectionJSON(e *element) (string, error) {
 
 func (p *placemark) track(e *element) (tuples [][]string) {
 	p.addData(e.child("ExtendedData"))
-	for _, when := range e.take("when") {
-		p.times = append(p.times, quote(when.text))
+	coords := e.take("coord")
+	for i, when := range e.take("when") {
+		if i < len(coords) && coords[i].text == "" { // which KML allows for a time without a fix
+			p.note("a time of a track that has no position is left out", when.text)
+		} else {
+			p.times = append(p.times, quote(when.text))
+		}
 	}
-	for _, coord := range e.take("coord") {
-		tuples = append(tuples, strings.Fields(strings.ReplaceAll(coord.text, ",", " ")))
+	for _, coord := range coords {
+		if coord.text != "" {
+			tuples = append(tuples, strings.Fields(strings.ReplaceAll(coord.text, ",", " ")))
+		}
 	}
 	return tuples
 }

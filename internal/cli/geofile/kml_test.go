@@ -42,18 +42,24 @@ func TestNamesakesNeverMerge(t *testing.T) {
 	runRows(t, []readCase{{"GPX", "<gpx>" + file.String() + "</gpx>", Options{}, "a 1,2\na-3 1,2\na-2 …\na-4 …\na-2-2 …\nwaypoint-7 1,2\nwaypoint-7-2 1,2"}})
 }
 
+func TestATrackWithAGap(t *testing.T) {
+	const file = "<kml><Placemark><name>a</name><Track><when>1</when><when>2</when><when>3</when><coord>2 1</coord><coord/><coord>4 3</coord></Track></Placemark></kml>"
+	runCases(t, []readCase{{"KML", file, Options{}, `a {"type":"LineString","coordinates":[[2,1],[4,3]]} time=["1","3"]` + "\nnote …no position…"}})
+}
+
 func TestDeclaredEncodings(t *testing.T) {
 	file := func(encoding, name string) string {
 		return `<?xml version="1.0" encoding='` + encoding + `'?><gpx><wpt lat="1" lon="2"><name>` + name + "</name></wpt></gpx>"
 	}
 	cyrillic, _ := charmap.Windows1251.NewEncoder().String("Мост")
+	const note = "\nnote …which the file declares (--encoding…"
 	runCases(t, []readCase{
-		{"ISO-8859-1", file("ISO-8859-1", "M\xfchle"), Options{}, "Mühle 1,2"},
-		{"1251", file("windows-1251", cyrillic), Options{}, "Мост 1,2"},
+		{"ISO-8859-1", file("ISO-8859-1", "M\xfchle"), Options{}, "Mühle 1,2" + note},
+		{"1251", file("windows-1251", cyrillic), Options{}, "Мост 1,2" + note},
 		{"from a .NET string", file("utf-16", "Mühle"), Options{}, "Mühle 1,2"},
-		{"saved again as UTF-8", file("ISO-8859-1", "Mühle"), Options{}, "error …--encoding utf-8"},
+		{"valid as UTF-8 too", file("GB2312", "\xd0\xa1"), Options{}, "小 1,2" + note},
 		{"overruled", file("ISO-8859-1", "Mühle"), Options{Encoding: "utf-8"}, "Mühle 1,2"},
-		{"unknown", file("klingon", "a"), Options{}, `error --encoding "klingon"…`},
+		{"unknown", file("klingon", "a"), Options{}, `error …"klingon"…--encoding…`},
 	})
 }
 

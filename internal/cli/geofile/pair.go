@@ -21,7 +21,11 @@ var (
 
 // splitPair returns the latitude and the longitude that share a cell. Hemispheres overrule the order.
 func splitPair(cell, order string) (lat, lon string, err error) {
-	first, second, ok := cutPair(strings.TrimSpace(strings.Trim(spellAngle(cell), "()[]{}<>")))
+	text := strings.TrimSpace(strings.Trim(spellAngle(cell), "()[]{}<>"))
+	if strings.HasPrefix(text, `"`) || strings.HasPrefix(text, "'") { // a list of strings
+		text = strings.ReplaceAll(text, text[:1], "")
+	}
+	first, second, ok := cutPair(text)
 	if !ok {
 		return "", "", fmt.Errorf("%.100q is not a latitude and a longitude; for WKT or GeoJSON give --geometry", cell)
 	}

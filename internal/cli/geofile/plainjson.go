@@ -63,6 +63,12 @@ func (r *reader) layoutOf(names, cells []string) (*positions, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.lats != nil && cellAt(cells, p.geometry) == "" {
+		// Until a receiver has a fix, its records show nothing of how the others are written.
+		if x, y, err := p.locate(cells); err != nil || x == 0 && y == 0 {
+			return p, nil
+		}
+	}
 	if r.layouts == nil || len(r.layouts) == maxLayouts {
 		r.layouts = map[string]*positions{}
 	}
@@ -104,17 +110,34 @@ func (r *reader) parseRecord(record gjson.Result) error {
 // wrappedRecords returns the one list of records in an object such as {"count":2,"vehicles":[…]}.
 // It returns no name for an object that has a position of its own.
 func (r *reader) wrappedRecords(object gjson.Result) (name string, records gjson.Result) {
-	names, _ := flatten(nil, nil, "", object, maxMemberDepth)
-	if _, err := parseHeader(names, &r.Options); isGeoJSON(object) || !errors.Is(err, errNoPosition) {
+	if isGeoJSON(object) || r.hasPosition(object, maxMemberDepth) {
 		return "", records
 	}
-	for member, value := range object.ForEach {
+	if lists := listsOfRecords(object, "", maxMemberDepth); len(lists) == 1 {
+		return lists[0].Name, gjson.Parse(lists[0].JSON)
+	}
+	return "", records
+}
+
+// listsOfRecords returns the arrays of objects that are nearest the top of an object.
+func listsOfRecords(object gjson.Result, prefix string, depth int) []Field {
+	var own, nested []Field
+	for name, value := range object.ForEach {
 		if value.IsArray() && value.Get("0").IsObject() {
-			if name != "" {
-				return "", records
-			}
-			name, records = member.Str, value
+			own = append(own, Field{prefix + name.Str, value.Raw})
+		} else if value.IsObject() && depth > 1 {
+			nested = append(nested, listsOfRecords(value, prefix+name.Str+".", depth-1)...)
 		}
 	}
-	return name, records
+	if own == nil {
+		return nested
+	}
+	return own
+}
+
+// hasPosition reports whether the names of an object's members, down to a depth, give one.
+func (r *reader) hasPosition(object gjson.Result, depth int) bool {
+	names, _ := flatten(nil, nil, "", object, depth)
+	_, err := parseHeader(names, &r.Options)
+	return !errors.Is(err, errNoPosition)
 }

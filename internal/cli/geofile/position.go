@@ -47,6 +47,8 @@ type coordinate struct {
 	side      int     // the column of hemispheres
 	namedSign float64 // if the column's name says south or west, the sign that its numbers are written with
 	reversed  bool    // --hemispheres counts southwards or westwards
+
+	suspects []int // the columns whose names suggest hemispheres, though they were not taken for such
 }
 
 // positions reads the place of each row of a table, which is a CSV file or plain JSON.
@@ -77,7 +79,7 @@ func (r *reader) newPositions(h *header, s sample) (*positions, error) {
 			p.order = lonFirst
 		}
 	}
-	if err := p.findHemispheres(s); err != nil {
+	if err := cmp.Or(p.findHemispheres(s), p.checkUnitsRow(&p.lat, s), p.checkUnitsRow(&p.lon, s)); err != nil {
 		return nil, err
 	}
 	if err := p.checkSample(s); err != nil {
@@ -133,6 +135,20 @@ func (p *positions) agree(a axis, first, second int, s sample) bool {
 	})
 }
 
+// checkUnitsRow asks about a row of units below the header that changes what the numbers mean, as rad or degrees_west does.
+func (p *positions) checkUnitsRow(c *coordinate, s sample) error {
+	if len(s) == 0 {
+		return nil
+	}
+	switch cell := cellAt(s[0], c.column); {
+	case p.unit == nil && unitInName(cell) != degrees && unitInName(cell) != c.unit:
+		return ask("%.40q, below %q, may be its unit: give that with --unit", cell, p.cells[c.column])
+	case p.Hemispheres == nil && c.side == none && c.namedSign == 0 && c.hintedBy(cell) && !mentions(cell, c.positive) && !strings.ContainsAny(cell, "0123456789"):
+		return ask("%.40q, below %q, may be its hemisphere: %s", cell, p.cells[c.column], hemispheresAdvice)
+	}
+	return nil
+}
+
 // lengthUnit ends the name of a column that cannot hold angles.
 var lengthUnit = regexp.MustCompile(`(?i)[(\[] *([ckm]?m|met(re|er)s|ft|feet|px) *[)\]]$`)
 
@@ -154,10 +170,9 @@ func (p *positions) checkSample(s sample) error {
 	var scaledErr error
 	for _, cells := range s {
 		x, y, err := p.locate(cells)
-		_, doubtful := errors.AsType[question](err)
 		switch {
 		case cellAt(cells, p.geometry) != "":
-		case doubtful:
+		case isQuestion(err):
 			return err
 		case errors.Is(err, errNotDegrees):
 			scaled, scaledErr = scaled+1, cmp.Or(scaledErr, err)
@@ -191,7 +206,7 @@ func (p *positions) noteChoices() {
 	switch {
 	case p.order != "":
 		note("%.60q is read as %s (--pair gives the order)", lat, p.order)
-	case len(p.lats)+len(p.lons) > 2, p.Lat == "" && !latNames.isExact(lat), p.Lon == "" && !lonNames.isExact(lon):
+	case len(p.lats)+len(p.lons) > 2, !strings.EqualFold(p.Lat, lat) && !latNames.isExact(lat), !strings.EqualFold(p.Lon, lon) && !lonNames.isExact(lon):
 		note("the latitude is read from %.60q and the longitude from %.60q (--lat and --lon name others)", lat, lon)
 	}
 	for _, c := range []*coordinate{&p.lat, &p.lon} {
@@ -227,11 +242,11 @@ func (p *positions) locate(cells []string) (x, y float64, err error) {
 	}
 	y, latErr := p.readAxis(&p.lat, lat, cellAt(cells, p.lat.side))
 	x, lonErr := p.readAxis(&p.lon, lon, cellAt(cells, p.lon.side))
-	if err := cmp.Or(latErr, lonErr); err != nil {
+	if err := cmp.Or(latErr, lonErr, p.checkSuspects(&p.lat, y, cells), p.checkSuspects(&p.lon, x, cells)); err != nil {
 		return 0, 0, err
 	}
 	// Near 0,0 only its padding tells NMEA from degrees: 0030.5 is 0°30.5'.
-	padded := strings.HasPrefix(lat, "00") && strings.IndexByte(lat, '.') == 4 && y != 0
+	padded := strings.HasPrefix(lat, "0") && strings.IndexByte(lat, '.') == 4 && y != 0
 	if p.convert == nil && p.unit == nil && p.lat.unit == degrees && (farOut(x, y) || padded) {
 		return 0, 0, notDegrees(x, y, true)
 	}

@@ -95,6 +95,11 @@ type question struct{ error }
 
 func ask(format string, args ...any) error { return question{fmt.Errorf(format, args...)} }
 
+func isQuestion(err error) bool {
+	_, is := errors.AsType[question](err)
+	return is
+}
+
 // AtLine says where an error is, if the file has lines.
 func AtLine(line int, err error) error {
 	if line == 0 {
@@ -177,6 +182,8 @@ func (r *reader) read(file *bufio.Reader) error {
 		return r.readArchive(file)
 	} else if err := refuseBinary(magic); err != nil {
 		return err
+	} else if slices.Contains(shapefileParts[1:], extension(r.Path)) {
+		return errors.New("this is one part of a shapefile: give the .shp file that lies beside it")
 	}
 	return r.readText(file)
 }
@@ -194,6 +201,9 @@ func (r *reader) readText(file io.Reader) (err error) {
 	case len(head) >= 4 && (head[0] == 0) != (head[1] == 0) && (head[0] == 0) == (head[2] == 0) && (head[1] == 0) == (head[3] == 0):
 		return errors.New("line 1: the text is not UTF-8; name its encoding, as in --encoding utf-16le")
 	}
+	if r.text.declared != "" {
+		r.noteAt(0, fmt.Sprintf("the text is read as %.40q, which the file declares (--encoding names another)", r.text.declared), "")
+	}
 	r.Format = settleFormat(r.Format, head)
 	if err := r.checkFlags(); err != nil {
 		return err
@@ -206,7 +216,27 @@ func (r *reader) readText(file io.Reader) (err error) {
 	if code != "" && code != wgs84 && code != webMercator {
 		return r.readReprojected(code)
 	}
+	if err := r.earlyQuestion(); err != nil {
+		return err
+	}
 	return r.readFormat()
+}
+
+// earlyQuestion returns the first that the head of a JSON file raises, so that it is asked before any row is stored.
+func (r *reader) earlyQuestion() error {
+	if r.Format != GeoJSON && r.Format != GeoJSONLines {
+		return nil
+	}
+	err := r.rehearse(bytes.NewReader(r.text.head), r.convert, func(row *Row) error {
+		if isQuestion(row.Err) {
+			return AtLine(row.Line, row.Err)
+		}
+		return nil
+	})
+	if !isQuestion(err) {
+		return nil
+	}
+	return err
 }
 
 // checkFlags refuses those that the format has no use for.
@@ -236,8 +266,10 @@ func (r *reader) readFormat() error {
 	case CSV:
 		return r.readCSV()
 	case GeoJSON:
+		r.allowNaN()
 		return r.readGeoJSON()
 	case GeoJSONLines:
+		r.allowNaN()
 		return r.readGeoJSONLines()
 	case GPX:
 		return r.readGPX()
@@ -268,7 +300,6 @@ const repeatedID = "an id is repeated, and the later row updates its object"
 
 func (r *reader) emit(err error) error {
 	r.row.Err = err
-	_, doubtful := errors.AsType[question](err)
 	switch {
 	case err == nil:
 		r.good++
@@ -279,7 +310,7 @@ func (r *reader) emit(err error) error {
 			}
 		}
 	case r.good > 0:
-	case doubtful:
+	case isQuestion(err):
 		return AtLine(r.row.Line, err)
 	case slices.ContainsFunc(faultsOfAFile, func(fault error) bool { return errors.Is(err, fault) }):
 		if r.hopeless++; r.hopeless == maxHopeless {

@@ -3,11 +3,11 @@ package geofile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -25,9 +25,11 @@ const (
 
 // text is a file as UTF-8, with its lines counted.
 type text struct {
-	source *bufio.Reader
+	source io.Reader
 	head   []byte // how the text begins
 	fault  error  // what ended the text early, once the head or Read has met it
+
+	declared string // the encoding that was taken from the XML declaration, if any
 
 	offset   int64   // bytes read
 	rowStart int64   // offset when the last row was finished
@@ -41,40 +43,33 @@ type text struct {
 // declaration captures the encoding that XML declares.
 var declaration = regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']+)`)
 
-// declaredEncoding returns the name of the one that the file declares, or else UTF-8.
-func declaredEncoding(head []byte) (string, error) {
+// declaredEncoding returns the name of the one that the file declares, or "" for Unicode's, which a byte-order mark tells apart.
+func declaredEncoding(head []byte) string {
 	m := declaration.FindSubmatch(head)
-	// What can be read as ASCII is not UTF-16, which .NET declares for whatever it writes to a string.
 	if m == nil || bytes.HasPrefix(bytes.ToLower(m[1]), []byte("utf")) {
-		return "utf-8", nil
+		return ""
 	}
-	head = head[:bytes.LastIndexByte(head, '>')+1]
-	if utf8.Valid(head) && utf8.RuneCount(head) < len(head) {
-		return "", fmt.Errorf("the file declares the encoding %.40q, but looks like UTF-8: say which it is, as in --encoding utf-8", m[1])
-	}
-	return string(m[1]), nil
+	return string(m[1])
 }
 
 func lookUpEncoding(name string) (encoding.Encoding, error) {
 	named, err := htmlindex.Get(name)
 	if err != nil {
-		return nil, fmt.Errorf("--encoding %.40q is unknown: try windows-1252, utf-16le or shift_jis", name)
+		return nil, fmt.Errorf("the encoding %.40q is unknown: give another with --encoding, such as windows-1252, utf-16le or shift_jis", name)
 	}
 	return named, nil
 }
 
-func newText(r io.Reader, encodingName string) (_ *text, err error) {
-	raw := bufio.NewReaderSize(r, headSize)
+func newText(r io.Reader, encodingName string) (*text, error) {
+	t, raw := new(text), bufio.NewReaderSize(r, headSize)
 	if encodingName == "" {
 		head, err := raw.Peek(headSize)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
-		if encodingName, err = declaredEncoding(head); err != nil {
-			return nil, err
-		}
+		t.declared = declaredEncoding(head)
 	}
-	named, err := lookUpEncoding(encodingName)
+	named, err := lookUpEncoding(cmp.Or(encodingName, t.declared, "utf-8"))
 	if err != nil {
 		return nil, err
 	}
@@ -82,9 +77,9 @@ func newText(r io.Reader, encodingName string) (_ *text, err error) {
 		named = encoding.Nop // its decoder would replace what the validator must see
 	}
 	decoded := transform.NewReader(raw, transform.Chain(unicode.BOMOverride(named.NewDecoder()), encoding.UTF8Validator))
-	t := &text{source: bufio.NewReaderSize(decoded, headSize)}
-	head, err := t.source.Peek(headSize)
-	t.head = bytes.Clone(head)
+	source := bufio.NewReaderSize(decoded, headSize)
+	head, err := source.Peek(headSize)
+	t.source, t.head = source, bytes.Clone(head)
 	t.oldMac = bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0
 	t.mendLineEnds(t.head)
 	if err != nil && !errors.Is(err, io.EOF) {

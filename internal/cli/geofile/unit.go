@@ -24,7 +24,7 @@ var (
 
 	units = []*unit{
 		degrees, nmea, dms,
-		{"radians", "radians", regexp.MustCompile(`\brad(ians?|s)?\b`), math.Pi / 180, false},
+		{"radians", "radians", regexp.MustCompile(`(\b|itude)rad(ians?|s)?\b`), math.Pi / 180, false},
 		{"e7", "degrees scaled by 10^7 (E7)", regexp.MustCompile(`(\b1?|lat|lon|lng|itude|deg)e7\b`), 1e7, true},
 		{"e6", "degrees scaled by 10^6 (E6)", regexp.MustCompile(`(\b1?|lat|lon|lng|itude|deg)e6\b|\bmicrodeg`), 1e6, true},
 		{"e5", "degrees scaled by 10^5 (E5)", regexp.MustCompile(`(\b1?|lat|lon|lng|itude|deg)e5\b`), 1e5, true},

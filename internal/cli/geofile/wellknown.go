@@ -1,6 +1,7 @@
 package geofile
 
 import (
+	"bytes"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ const unknownNumber = math.MaxFloat64
 
 var (
 	unknownText   = strconv.FormatFloat(unknownNumber, 'g', -1, 64)
-	unknownInWKT  = regexp.MustCompile(`(?i)-?\b(nan|null|na)\b`)
+	wktPosition   = regexp.MustCompile(`[^,()]+`)
 	wktBrackets   = strings.NewReplacer("(", "[", ")", "]")
 	errNestedDeep = errors.New("the geometry is nested too deeply")
 )
@@ -47,7 +48,7 @@ func (r *reader) parseShape(cell string) (_ geo.Geometry, err error) {
 	case cell[0] == '{':
 		return r.shape(cell)
 	case strings.HasPrefix(digits, "0"):
-		g, err = r.parseWKB(strings.TrimPrefix(digits, "0x"))
+		g, err = r.parseWKB(strings.TrimPrefix(strings.ToLower(digits), "0x"))
 	default:
 		g, err = r.parseWKT(cell)
 	}
@@ -82,14 +83,32 @@ func (r *reader) parseWKT(text string) (geom.T, error) {
 		return nil, errNestedDeep
 	}
 	g, err := wkt.Unmarshal(text)
-	if err != nil && unknownInWKT.MatchString(text) {
-		g, err = wkt.Unmarshal(unknownInWKT.ReplaceAllString(text, unknownText))
+	if err != nil {
+		if marked, markedErr := wkt.Unmarshal(wktPosition.ReplaceAllStringFunc(text, markUnknownInWKT)); markedErr == nil {
+			return marked, nil
+		}
 	}
 	if err != nil {
 		reason, _, _ := strings.Cut(err.Error(), "\n")
 		return nil, fmt.Errorf("the geometry %.40q is not GeoJSON, WKT or hex WKB: %s", text, reason)
 	}
 	return g, nil
+}
+
+// markUnknownInWKT gives a position whose height is unknown or left out one that the library can read.
+func markUnknownInWKT(position string) string {
+	parts := strings.Fields(position)
+	if len(parts) < 2 || !strings.ContainsAny(parts[0], "0123456789") { // such as POINT Z
+		return position
+	} else if len(parts) == 2 {
+		parts = append(parts, "")
+	}
+	for i, part := range parts {
+		if isUnknown(part) {
+			parts[i] = unknownText
+		}
+	}
+	return strings.Join(parts, " ")
 }
 
 func (r *reader) parseWKB(digits string) (geom.T, error) {
@@ -100,8 +119,13 @@ func (r *reader) parseWKB(digits string) (geom.T, error) {
 	var g geom.T
 	if err == nil {
 		// PostGIS and ISO number the types with heights differently.
-		if g, err = ewkb.Unmarshal(data); errors.As(err, new(wkbcommon.ErrUnsupportedType)) {
-			g, err = wkb.Unmarshal(data)
+		source := bytes.NewReader(data)
+		if g, err = ewkb.Read(source); errors.As(err, new(wkbcommon.ErrUnsupportedType)) {
+			source.Reset(data)
+			g, err = wkb.Read(source)
+		}
+		if err == nil && source.Len() > 0 { // as when MySQL's prefix passes for the start of a point
+			err = errors.New("bytes are left over; have the database write it with ST_AsBinary")
 		}
 	}
 	if err != nil {

@@ -72,7 +72,7 @@ func (s *spool) fill(file io.Writer, objects iter.Seq2[*Object, error]) error {
 				}
 			}
 			row[s.fields[f.Name]] = valueCell(f.JSON)
-			if cell := row[s.fields[f.Name]]; latitude.hemisphereIn(cell) != "" || longitude.hemisphereIn(cell) != "" {
+			if cell := row[s.fields[f.Name]]; latitude.suggests(cell) || longitude.suggests(cell) {
 				s.compass[f.Name] = true
 			}
 		}
