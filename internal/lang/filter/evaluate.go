@@ -151,7 +151,7 @@ func (n *node) eval(s *subject) operand {
 	case n.op == opCoalesce && a.kind == isFault && a.ofZone:
 		return n.b.eval(s)
 	case a.kind == isFault:
-		return a
+		return n.spread(a)
 	case n.op == opNot:
 		return boolean(!a.truthy())
 	case n.op == opConditional && !a.truthy():
@@ -163,7 +163,7 @@ func (n *node) eval(s *subject) operand {
 	}
 	b := n.b.eval(s)
 	if b.kind == isFault {
-		return b
+		return n.spread(b)
 	}
 	switch n.op {
 	case opConditional, opCoalesce:
@@ -184,6 +184,20 @@ func (n *node) eval(s *subject) operand {
 		return boolean(ordered(n.op, a, b))
 	}
 	return arithmetic(n.op, a, b)
+}
+
+// spread passes on an operand's fault. Once a comparison has it, ?? can no longer replace it: without its
+// brackets, "speed > zone.properties.limit ?? 50" would be 50, and so true at any speed, where there is no limit.
+func (n *node) spread(fault operand) operand {
+	if opEqual <= n.op && n.op <= opGreaterOrEqual {
+		fault.ofZone = false
+	}
+	return fault
+}
+
+// joins reports whether + takes v as text. A zone's number in quotes is a number all the same.
+func (v operand) joins() bool {
+	return v.kind == isString && (!v.ofZone || ParseValue([]byte(v.text)).kind != Number)
 }
 
 func (s *subject) member(of operand, name string, optional bool) operand {
@@ -243,7 +257,7 @@ func ordered(op operator, a, b operand) bool {
 }
 
 func arithmetic(op operator, a, b operand) operand {
-	if op == opAdd && (a.kind == isString || b.kind == isString) {
+	if op == opAdd && (a.joins() || b.joins()) {
 		left, right := a.toText(), b.toText()
 		if len(left)+len(right) > maxJoined {
 			return operand{kind: isFault}

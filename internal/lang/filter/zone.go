@@ -19,6 +19,9 @@ func (z Zone) given() bool { return z.ID != "" }
 // that is how a table's empty cell is exported, and it would otherwise compare as 0.
 type zonePart func(Zone) (Value, bool)
 
+// NamesZone reports whether a word of WHERE names a part of the zone.
+func NamesZone(word []byte) bool { return zonePartNamed(word) != nil }
+
 // zonePartNamed returns the part that a word of WHERE or WHEREIN names, or nil.
 func zonePartNamed(word []byte) zonePart {
 	if string(word) == "zone.id" {

@@ -77,7 +77,7 @@ func (p *parser) where() filter.Condition {
 
 // isKeyword tells the word after an expression from a bound or an operator.
 func isKeyword(word []byte) bool {
-	if len(word) == 0 || args.Is(word, "INF") {
+	if len(word) == 0 || args.Is(word, "INF") || filter.NamesZone(word) {
 		return false
 	}
 	c := word[0]

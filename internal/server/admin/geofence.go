@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"latlng/internal/lang/args"
+	"latlng/internal/lang/filter"
 	"latlng/internal/lang/query"
 )
 
@@ -242,7 +243,7 @@ func (c *condition) words() ([]string, error) {
 	switch {
 	case ranged:
 		low := string(*cmp.Or(c.Min, new(word("-inf"))))
-		if beginsWithLetter(low) && !strings.EqualFold(low, "inf") {
+		if beginsWithLetter(low) && !strings.EqualFold(low, "inf") && !filter.NamesZone([]byte(low)) {
 			// The grammar would take it for the next keyword.
 			return nil, badMemberf("min", `text needs quotes of its own, as in "\"a\""`)
 		}

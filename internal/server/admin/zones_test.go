@@ -26,6 +26,8 @@ func TestZonesFromACollection(t *testing.T) {
 		c.do(400, "POST /channels", edited(body, edits...)).has("member", `"`+member+`"`)
 	}
 	c.do(400, "POST /channels", edited(body, "geofence.buffer_property", `"50"`)).has("member", `"geofence.buffer_property"`)
+	const limits = `[{"field":"speed","min":"zone.properties.low","max":"zone.properties.high"}]`
+	c.do(200, "POST /channels", edited(body, "geofence.where", limits)).has("geofence.where", limits)
 	c.do(200, "POST /channels", edited(body, "geofence.zones_from", "", "geofence.zones", openFeatures+"]}"))
 	c.do(400, "PUT /channels/c/zones/shop", point)
 }
