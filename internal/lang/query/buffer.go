@@ -67,17 +67,24 @@ func (p *parser) buffer() {
 	isName := unicode.IsLetter(first) || first == '_'
 	if isName && !args.Is(word, "NAN") && !args.Is(word, "INF") && !args.Is(word, "INFINITY") {
 		p.fence.Buffer.Property = string(p.Next())
-	} else {
-		p.query.buffer = meters(&p.Scanner)
+		return
+	}
+	alone := args.Scan([][]byte{p.Next()})
+	if p.query.buffer = meters(&alone); alone.Err() != nil {
+		p.refuseBuffer(word)
 	}
 }
 
 func (p *parser) checkBuffer() {
 	if name := p.fence.Buffer.Property; name != "" && !p.fence.Zoned {
-		err := args.Invalid([]byte(name)) // in Tile38's words, for a search
-		if p.fenced() {
-			err = args.InvalidBecause([]byte(name), "BUFFER takes metres, or with ZONES the name of a property")
-		}
-		p.Fail(err)
+		p.refuseBuffer([]byte(name))
 	}
+}
+
+func (p *parser) refuseBuffer(word []byte) {
+	err := args.Invalid(word) // in Tile38's words, for a search
+	if p.fenced() {
+		err = args.InvalidBecause(word, "BUFFER takes a number of metres from 0 up, or with ZONES the name of a property")
+	}
+	p.Fail(err)
 }

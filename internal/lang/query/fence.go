@@ -93,8 +93,9 @@ func (p *parser) fenceOption(o option) {
 }
 
 func (p *parser) period(o option) time.Duration {
-	word := p.Peek(0)
-	seconds := p.Seconds()
+	word := p.Next()
+	alone := args.Scan([][]byte{word}) // so that any fault in it is reported with the option's name
+	seconds := alone.Seconds()
 	if seconds <= 0 {
 		p.Fail(args.InvalidBecause(word, optionNames[o]+" takes a number of seconds above 0"))
 	}
@@ -172,6 +173,9 @@ func (p *parser) zones() {
 	collection := p.Next()
 	if p.Keyword("CLIPBY") {
 		p.notAllowed("CLIPBY", why)
+	}
+	if late := keyword(p.Peek(0), optionNames[:]); late >= 0 {
+		p.notAllowed(optionNames[late], "after ZONES: put it before")
 	}
 	switch {
 	case from:
