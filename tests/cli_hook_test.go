@@ -191,3 +191,34 @@ func TestHookToolGrowsZonesOfAFileOrACollection(t *testing.T) {
 		expect(t, `["`+hook+`","wide"]`)(receiver.Next().Get("[hook,zone.id]"), nil)
 	}
 }
+
+func TestHookToolNotesZonesThatNobodyCanEnter(t *testing.T) {
+	t.Parallel()
+	server, receiver := harness.Start(t), harness.NewReceiver(t)
+	client := server.Dial()
+	client.Do("SET", "sites", "a", "FIELD", "radius", 100, "FIELD", "typed", "50m", "POINT", 0, 0)
+	client.Do("SET", "sites", "b", "OBJECT", `{"type":"Feature","properties":{"radius":"20"},"geometry":{"type":"Point","coordinates":[1,1]}}`)
+	client.Do("SET", "sites", "c", "BOUNDS", 0, 0, 1, 1)
+	client.Do("SET", "sites", "d", "STRING", "closed")
+	file := harness.WriteFile(t, "sites.csv", "id,lat,lon\na,0,0\n")
+	const where = " --buffer 5 --where speed>zone.properties.limit"
+	for flags, note := range map[string]string{
+		"--zones-from sitez":                 "note: there is no collection \"sitez\"\n",
+		"--zones-from sites":                 "note: the zone \"a\" is a point, which has no area to enter; --buffer makes it a circle\n",
+		"--zones-from sites --buffer typed":  "note: the zone \"a\" is a point, which has no area to enter; its property typed must be a number of metres\n",
+		"--zones-from sites --buffer radius": "",
+		"--zones-from sites" + where:         "",
+		"FILE --zones" + where:               "",
+		"FILE" + where:                       "note: without --zones or --zones-from there are no zones, and --where reads a field named zone\n",
+	} {
+		words := strings.Fields("hook create h --key fleet --url " + receiver.URL + " " + flags)
+		if i := slices.Index(words, "FILE"); i >= 0 {
+			words[i] = file
+		}
+		tool := server.Tool(words...)
+		tool.Succeeds()
+		if got := tool.Output(); got != "h: saved\n"+note {
+			t.Errorf("%s: got %q, want the note %q", flags, got, note)
+		}
+	}
+}

@@ -65,7 +65,13 @@ func newHookCreateCommand(server *connection) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return connected(cmd, server, func(conn redis.Conn) error { return setHooks(cmd.OutOrStdout(), conn, fences, words) })
+			return connected(cmd, server, func(conn redis.Conn) error {
+				err := setHooks(cmd.OutOrStdout(), conn, fences, words)
+				if err == nil {
+					o.noteIdleZones(cmd, conn)
+				}
+				return err
+			})
 		},
 	}
 	o.addFlags(cmd)
