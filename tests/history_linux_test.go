@@ -23,8 +23,13 @@ import (
 
 // BenchmarkHistoryRestart times a start with 100,000,000 fixes in its snapshot, up to the first answer, beside the
 // time to read that file and checksum it: through one small buffer, and into memory. It is in the page cache throughout.
+// With -short there are a hundredth as many.
 func BenchmarkHistoryRestart(b *testing.B) {
-	const vehicles, reports = 10_000, 10_000
+	const reports = 10_000
+	vehicles := 10_000
+	if testing.Short() {
+		vehicles /= 100
+	}
 	dir, addr, binary := b.TempDir(), harness.FreeAddr(b), harness.Binary(b, "latlng-server")
 	snapshot := writeTracks(b, dir, vehicles, reports)
 	b.Run("checksum", func(b *testing.B) {
@@ -56,11 +61,14 @@ func BenchmarkHistoryRestart(b *testing.B) {
 				return err == nil && conn.Close() == nil
 			})
 			c := harness.Dial(b, addr, nil)
-			harness.Eventually(b, "every fix", func() bool {
-				reply, err := c.Try("HISTORY", "fleet")
-				return err == nil && reply.([]any)[5] == int64(vehicles*reports)
+			harness.Eventually(b, "the first answer", func() bool {
+				_, err := c.Try("HISTORY", "fleet")
+				return err == nil
 			})
 			b.StopTimer()
+			if history := c.Do("HISTORY", "fleet").([]any); history[5] != vehicles*reports {
+				b.Fatalf("the history is %v, want %d fixes", history, vehicles*reports)
+			}
 			_, _ = cmd.Process.Kill(), cmd.Wait()
 			b.StartTimer()
 		}
