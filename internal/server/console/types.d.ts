@@ -23,7 +23,7 @@ interface Collection {
   bbox?: Box;
 }
 
-type ObjectFeature = GeoJSON.Feature<GeoJSON.Geometry, Record<string, unknown>> & { id: string; at?: string };
+type ObjectFeature = GeoJSON.Feature<GeoJSON.Geometry, Record<string, unknown>> & { id: string; at?: string; text?: string };
 
 type FenceFeature = GeoJSON.Feature<
   GeoJSON.Geometry,
@@ -78,6 +78,7 @@ interface Visit {
   entered: string;
   left: string | null;
   duration: number;
+  under_way: boolean;
 }
 
 interface FenceEvent {

@@ -111,6 +111,17 @@ export async function request(path, options = {}) {
 }
 
 /**
+ * Reads JSON so that its numbers keep every digit: a SIM's has 20, and JavaScript's own hold 15.
+ * They are then no use for arithmetic, but JSON.stringify writes them as they came.
+ * @template T
+ * @param {string} text
+ * @returns {T}
+ */
+export function parseExact(text) {
+  return /** @type {T} */ (JSON.parse(text, (_, value, context) => (typeof value === "number" && context?.source ? (JSON.rawJSON?.(context.source) ?? value) : value)));
+}
+
+/**
  * Opens a stream of server-sent events. EventSource would not do, since it cannot send a credential.
  * @template T
  * @param {string} path

@@ -20,7 +20,7 @@ export const dateTime = (time) => calendars.format(new Date(time));
 export const distance = (meters) => (meters < 10_000 ? `${number(Math.round(meters * 10) / 10)} m` : `${number(Math.round(meters / 100) / 10)} km`);
 
 /** @type {(time: string) => string} */
-export const ago = (time) => `${duration(Math.max(1000, Date.now() - Date.parse(time)))} ago`;
+export const ago = (time) => `${duration(Math.max(1000, Date.now() - Date.parse(time)), 1)} ago`;
 
 /** @type {(place: L.LatLng) => string} */
 export const position = ({ lat, lng }) => `${lat.toFixed(5)}, ${lng.toFixed(5)}`;
@@ -31,13 +31,20 @@ export const reason = (error) => (error instanceof Error ? error.message : Strin
 /** @type {(attempt: Attempt) => string} */
 export const outcome = (attempt) => (attempt.status_code ? `HTTP ${attempt.status_code}` : (attempt.error ?? "no reply"));
 
+/** @type {[ms: number, name: string][]} */
+const units = [[86_400_000, "d"], [3_600_000, "h"], [60_000, "min"], [1000, "s"]];
+
 /**
  * @param {number} ms
- * @returns {string} in the largest unit that fits
+ * @param {number} [most] how many units to use, from the largest that fits. With one, 119 minutes are "1 h".
+ * @returns {string}
  */
-export function duration(ms) {
-  /** @type {[number, string][]} */
-  const units = [[86_400_000, "d"], [3_600_000, "h"], [60_000, "min"], [1000, "s"]];
-  const [size, unit] = units.find(([least]) => ms >= least) ?? [1, "ms"];
-  return `${Math.floor(ms / size)} ${unit}`;
+export function duration(ms, most = 2) {
+  const parts = [];
+  let rest = ms;
+  for (const [size, unit] of units.filter(([least]) => ms >= least).slice(0, most)) {
+    if (rest >= size) parts.push(`${Math.floor(rest / size)} ${unit}`);
+    rest %= size;
+  }
+  return parts.join(" ") || `${Math.floor(ms)} ms`;
 }

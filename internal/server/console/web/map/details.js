@@ -1,33 +1,46 @@
 // What the panel says of an object or a fence.
 
 import { address } from "../address.js";
+import { parseExact } from "../api.js";
 import { el, facts } from "../dom.js";
 import { ago, dateTime, distance, number, position } from "../format.js";
 import { placeOf } from "./geometry.js";
 
 /** @import { Child } from "../dom.js" */
 
+/** @type {(text: string) => ObjectFeature} with its fields exact */
+export const parseObject = (text) => ({ ...JSON.parse(text), properties: /** @type {ObjectFeature} */ (parseExact(text)).properties });
+
 /**
- * Reads an object so that its fields' numbers keep every digit: a SIM's has 20, and JavaScript's own hold 15.
  * @param {string} text
- * @returns {ObjectFeature}
+ * @returns {FenceDefinition} with its conditions exact
  */
-export function parseObject(text) {
-  const exact = JSON.parse(text, (_, value, context) => (typeof value === "number" && context?.source ? (JSON.rawJSON?.(context.source) ?? value) : value));
-  return { ...JSON.parse(text), properties: /** @type {ObjectFeature} */ (exact).properties };
+export function parseDefinition(text) {
+  const definition = JSON.parse(text);
+  definition.geofence.where = /** @type {FenceDefinition} */ (parseExact(text)).geofence.where;
+  return definition;
 }
+
+/** @type {(value: unknown) => string} */
+const spell = (value) => (typeof value === "string" && value ? value : JSON.stringify(value));
+
+/** @type {(properties: GeoJSON.GeoJsonProperties | undefined) => [string, string][]} */
+const listed = (properties) => Object.entries(properties ?? {}).map(([name, value]) => [name, spell(value)]);
 
 /**
  * @param {ObjectFeature} object from parseObject
  * @returns {Child[]}
  */
 export function describeObject(object) {
-  const { at, properties } = object;
+  const { at, text, geometry, properties } = object;
   const place = placeOf(object);
-  /** @type {[string, string][]} */
-  const fields = Object.entries(properties).map(([name, value]) => [name, typeof value === "string" && value ? value : JSON.stringify(value)]);
+  const fields = listed(properties);
   const reported = at && `${dateTime(at)} (${Date.parse(at) > Date.now() + 60_000 ? "in the future" : ago(at)})`;
-  return [facts([["Position", place && position(place)], ["Device time", reported], ...fields]), fields.length === 0 && el("p.muted", {}, "It has no fields.")];
+  const height = geometry?.type === "Point" ? geometry.coordinates[2]?.toString() : undefined;
+  return [
+    facts([["Position", place && position(place)], ["Height", height], ["Text", text], ["Device time", reported], ...fields]),
+    fields.length === 0 && el("p.muted", {}, "It has no fields."),
+  ];
 }
 
 /**
@@ -35,8 +48,8 @@ export function describeObject(object) {
  * @returns {string}
  */
 function describeCondition({ field, min, max, op, value, in: choices, expression, script }) {
-  if (choices) return `${field} is one of ${choices.join(", ")}`;
-  return expression ?? script ?? (op ? `${field} ${op} ${value}` : `${field} from ${min} to ${max}`);
+  if (choices) return `${field} is one of ${choices.map(spell).join(", ")}`;
+  return expression ?? script ?? (op ? `${field} ${op} ${spell(value)}` : `${field} from ${spell(min)} to ${spell(max)}`);
 }
 
 /** @type {(meters: number | undefined, field: string | undefined, whose: string) => Child} */
@@ -67,5 +80,6 @@ export function describeFence({ properties: { fence, kind, zone, radius_m, buffe
     ["Dwell", after(g.dwell_s)],
     ["Silent", after(g.silent_s)],
     ["Expires", expires_at && dateTime(expires_at)],
+    ...listed(g.zones?.features[0]?.properties),
   ]);
 }

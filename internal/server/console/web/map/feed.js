@@ -30,6 +30,7 @@ export class Feed {
   /** @type {HTMLElement[]} newest first */
   #rows = [];
   #due = false;
+  #since = 0; // when it first listened to this collection; 0 until then
 
   /**
    * @param {(event: FenceEvent) => void} onEvent
@@ -52,7 +53,7 @@ export class Feed {
   follow(key) {
     if (key === this.#key) return;
     this.#key = key;
-    [this.#rows, this.#listening, this.#gap] = [[], false, undefined];
+    [this.#rows, this.#since, this.#listening, this.#gap] = [[], 0, false, undefined];
     this.#hold.ariaPressed = "false";
     this.#showRows();
     this.#reconnect("the tab was hidden");
@@ -85,6 +86,8 @@ export class Feed {
       this.#add(el("li.gap", {}, `Any events from ${clock(since)} to ${clock(Date.now())} are missing: ${why}.`));
     }
     [this.#listening, this.#gap] = [true, undefined];
+    this.#since ||= Date.now();
+    this.#showRows();
     this.#showState();
     for await (const event of events) {
       if ("skipped" in event) {
@@ -129,7 +132,8 @@ export class Feed {
   /** Adds the new rows and drops the old, without touching the rest, one of which may have the focus. */
   #showRows() {
     if (this.#hold.ariaPressed === "true") return;
-    const rows = this.#rows.length > 0 ? this.#rows : [el("li.empty", {}, "No events yet. They appear here as objects enter and leave fences.")];
+    const none = this.#since ? `No events since ${clock(this.#since)}, when this list began. ` : "";
+    const rows = this.#rows.length > 0 ? this.#rows : [el("li.empty", {}, `${none}Events appear here as objects enter and leave fences.`)];
     for (const old of [...this.#list.children]) {
       if (!rows.some((row) => row === old)) old.remove();
     }

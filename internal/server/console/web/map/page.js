@@ -19,7 +19,8 @@ import { Track } from "./track.js";
 
 /** @import { Pick } from "./selection.js" */
 
-const closestFit = 15; // the zoom at which a lone point is shown
+const closestFit = 15; // the zoom beyond which fitting does not go
+const regionFit = 8; // a zoom at which the base map has coasts and cities around a point
 
 /**
  * @param {Status["tiles"]} tiles
@@ -54,6 +55,7 @@ export class MapPage {
   #drawing;
   #feed;
   #selection;
+  #loneFit; // the zoom at which a collection opens if one point is all there is to see
   #key = "";
   #fitted = ""; // the collection that the view was last fitted to
   #collections = new Poller(3000, (signal) => this.#loadCollections(signal), (error) => render(byId("map-note"), reason(error)));
@@ -61,8 +63,10 @@ export class MapPage {
   /** @param {Status} status */
   constructor({ tiles, resp }) {
     const map = (this.#map = createMap(tiles));
+    this.#loneFit = tiles ? closestFit : regionFit;
     const track = new Track(map, () => this.#scene.redraw());
-    const past = new Past(track, (id) => this.#visit(id));
+    // The view stays on the fence, where the visit was, though the visitor may now be far away.
+    const past = new Past(track, async (id) => this.#selection.offer(this.#key, [await findObject(this.#key, id)]));
     this.#scene = new Scene(map, (frame, labels) => {
       track.paint(frame, labels);
       this.#drawing.paint(frame, labels);
@@ -125,8 +129,18 @@ export class MapPage {
     const key = this.#key || likeliest(collections);
     if (key !== this.#key) this.#follow(key);
     showCollections(collections, this.#key);
-    // The view opens on the objects, if there are any, since one far-flung fence would shrink them to a speck.
-    if (this.#fitted !== key) this.#fit(objectExtent(collections, key) ?? (await fenceExtent(key, signal)));
+    if (this.#fitted !== key) await this.#openView(objectExtent(collections, key), signal);
+  }
+
+  /**
+   * The view opens on the objects, if there are any, since one far-flung fence would shrink them to a speck.
+   * @param {L.LatLngBounds | undefined} objects
+   * @param {AbortSignal} signal
+   */
+  async #openView(objects, signal) {
+    const spread = objects && !objects.getSouthWest().equals(objects.getNorthEast());
+    const fences = spread ? undefined : await fenceExtent(this.#key, signal);
+    this.#fit(objects ?? fences, spread || fences ? closestFit : this.#loneFit);
   }
 
   /** Offers drawing only while the role allows it. */
@@ -148,12 +162,15 @@ export class MapPage {
     this.#fit(bounds);
   }
 
-  /** @param {L.LatLngBounds | undefined} bounds */
-  #fit(bounds) {
+  /**
+   * @param {L.LatLngBounds | undefined} bounds
+   * @param {number} maxZoom
+   */
+  #fit(bounds, maxZoom = closestFit) {
     if (!bounds?.isValid()) return;
     this.#fitted = this.#key;
     const padding = this.#map.getSize().multiplyBy(0.12);
-    this.#map.fitBounds(bounds, { padding, maxZoom: closestFit, animate: false });
+    this.#map.fitBounds(bounds, { padding, maxZoom, animate: false });
   }
 
   /**
@@ -172,7 +189,7 @@ export class MapPage {
     this.#reveal(picks);
   }
 
-  /** @param {string} id of an object that an event or a visit names, which may since have gone */
+  /** @param {string} id of an object that an event names, which may since have gone */
   async #visit(id) {
     this.#reveal([await findObject(this.#key, id)]);
   }

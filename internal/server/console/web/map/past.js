@@ -40,7 +40,7 @@ export class Past {
     this.#onVisit = onVisit;
     this.#span.onchange = () => {
       byId("period-ends").hidden = Boolean(this.#span.value);
-      if (!this.#from.value) [this.#from.value, this.#to.value] = [localTime(Date.now() - hour), localTime(Date.now())];
+      if (!this.#span.value && !this.#from.value) [this.#from.value, this.#to.value] = [localTime(Date.now() - hour), localTime(Date.now())];
       this.#reload();
     };
     this.#from.onchange = this.#to.onchange = () => this.#reload();
@@ -113,6 +113,7 @@ export class Past {
    */
   async #loadVisits(fence, period, earlier, cursor) {
     const { signal } = this.#reading;
+    const again = () => actionButton({ label: "Refresh", subject: "visits", action: () => this.#loadVisits(fence, this.#period(), [], "0") });
     try {
       // A zone is replayed alone, since its fence may have a million others.
       const { geofence } = await loadFence(fence, signal);
@@ -121,13 +122,14 @@ export class Past {
       const page = await request(route`collections/${this.#key}/replay`, { method: "POST", body: { ...period, ...what, cursor }, signal });
       const visits = [...earlier, ...page.visits];
       const more = page.cursor !== "0" && actionButton({ label: "Show more", subject: "visits", action: () => this.#loadVisits(fence, period, visits, page.cursor) });
-      const again = actionButton({ label: "Refresh", subject: "visits", action: () => this.#loadVisits(fence, this.#period(), [], "0") });
+      const { match, where, dwell_s } = geofence;
       this.#say(
-        visits.length === 0 ? el("p.muted", {}, "Nobody was here in this period.") : el("ol.visits", {}, ...visits.map((visit) => this.#row(visit))),
-        el("div.actions", {}, el("span.muted", {}, `As of ${clock(Date.now())}`), more, again),
+        visits.length === 0 ? el("p.muted", {}, "No visits in this period.") : el("ol.visits", {}, ...visits.map((visit) => this.#row(visit))),
+        Boolean(match ?? where ?? dwell_s) && el("p.muted", {}, "Only visits that meet the rules above are listed."),
+        el("div.actions", {}, el("span.muted", {}, `As of ${clock(Date.now())}`), more, again()),
       );
     } catch (error) {
-      if (!signal.aborted) this.#fail(error);
+      if (!signal.aborted) this.#fail(error, el("div.actions", {}, again()));
     }
   }
 
@@ -135,20 +137,24 @@ export class Past {
    * @param {Visit} visit
    * @returns {HTMLElement}
    */
-  #row({ id, entered, left, duration: seconds }) {
+  #row({ id, entered, left, duration: seconds, under_way }) {
     const open = async () => {
       await this.#onVisit(id);
       this.#track.moment = Date.parse(entered);
     };
     const sameDay = left && new Date(left).toDateString() === new Date(entered).toDateString();
     const until = left ? ` to ${sameDay ? clock(left) : dateTime(left)}` : ", and had not left";
-    return el("li", {}, el("button.link", { onclick: () => attempt(open) }, id), ` ${duration(1000 * seconds)}`, el("small", {}, dateTime(entered) + until));
+    const lasted = ` ${duration(1000 * seconds)}${under_way ? ", from before this period" : ""}`;
+    return el("li", {}, el("button.link", { onclick: () => attempt(open) }, id), lasted, el("small", {}, dateTime(entered) + until));
   }
 
-  /** @param {unknown} error */
-  #fail(error) {
+  /**
+   * @param {unknown} error
+   * @param {Child} [retry] needed unless the poller tries again
+   */
+  #fail(error, retry) {
     this.#track.show();
-    this.#say(hasStatus(error, 404) ? el("p.muted", {}, "Nothing is kept of it.") : el("p.error", {}, reason(error)));
+    this.#say(hasStatus(error, 404) ? el("p.muted", {}, "Nothing is kept of it.") : el("p.error", {}, reason(error)), retry);
   }
 
   /** @param {...Child} result */

@@ -1,11 +1,11 @@
 import { actionButton } from "../action.js";
 import { address } from "../address.js";
-import { hasStatus, request, route } from "../api.js";
+import { hasStatus, parseExact, request, route } from "../api.js";
 import { byId, el, render } from "../dom.js";
 import { reason } from "../format.js";
 import { Poller } from "../poller.js";
 import { session, watchSession } from "../session.js";
-import { describeFence, describeObject, parseObject } from "./details.js";
+import { describeFence, describeObject, parseDefinition, parseObject } from "./details.js";
 
 /** @import { Child } from "../dom.js" */
 
@@ -30,8 +30,8 @@ const pathOf = ({ properties: { kind, fence, zone } }) => (zone === undefined ? 
 export async function loadFence(fence, signal) {
   const { kind, fence: name, zone, revision } = fence.properties;
   /** @type {FenceDefinition} */
-  const definition = await request(route`${kind}s/${name}`, { query: { revision, omit: "shapes" }, signal });
-  if (zone !== undefined) definition.geofence.zones = { type: "FeatureCollection", features: [await request(pathOf(fence), { signal })] };
+  const definition = await request(route`${kind}s/${name}`, { query: { revision, omit: "shapes" }, parse: parseDefinition, signal });
+  if (zone !== undefined) definition.geofence.zones = { type: "FeatureCollection", features: [await request(pathOf(fence), { parse: parseExact, signal })] };
   return definition;
 }
 

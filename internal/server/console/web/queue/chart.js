@@ -48,6 +48,6 @@ export function chart(title, note, series, tone) {
     el("h3", {}, title),
     el("p", {}, el("strong", {}, number(series.at(-1)?.value ?? 0)), el("span", {}, note)),
     plot(series, tone),
-    el("p.axis", {}, el("span", {}, `last ${duration(Math.max(1000, length(series)))}`), el("span", {}, `peak ${number(peak(series))}`)),
+    el("p.axis", {}, el("span", {}, `last ${duration(Math.max(1000, length(series)), 1)}`), el("span", {}, `peak ${number(peak(series))}`)),
   );
 }

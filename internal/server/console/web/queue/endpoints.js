@@ -9,7 +9,7 @@ import { attemptCell, countColumns, table } from "./table.js";
 const tones = { healthy: "good", failing: "bad", stalled: "warn" };
 
 /** @type {Shortlist<EndpointQueue>} */
-const shortlist = new Shortlist(({ health }) => health === "failing" || health === "stalled", "failing endpoints");
+const shortlist = new Shortlist(({ health }) => Number(health === "failing" || health === "stalled"), "failing endpoints");
 
 /**
  * @param {EndpointQueue} endpoint

@@ -16,8 +16,9 @@ import { attemptCell, countColumns, table } from "./table.js";
 const failing = ({ last_error, last_success_at }) =>
   last_error !== undefined && (!last_success_at || Date.parse(last_error.time) + last_error.duration_ms > Date.parse(last_success_at));
 
+// One endpoint that is down can fail any number of hooks, which must not crowd out a pause that has been forgotten.
 /** @type {Shortlist<HookQueue>} */
-const shortlist = new Shortlist((hook) => hook.paused || failing(hook), "paused and failing hooks");
+const shortlist = new Shortlist((hook) => (hook.paused ? 2 : Number(failing(hook))), "paused and failing hooks");
 
 /**
  * @param {HookQueue} hook

@@ -97,7 +97,7 @@ export class QueuePage {
     );
     render(byId("queue-actions"), !hook && now.dead_letter > 0 && this.#button({ label: "Redrive all", subject: "dead letters", action: () => redriveAll(hooks) }));
 
-    const part = hook ? "" : this.#filter.value.toLowerCase();
+    const part = hook ? "" : this.#filter.value.trim().toLowerCase();
     const none = hook || part ? "No hook has that name." : "No hooks yet. Draw a zone on the map to create one.";
     showHooks(hooks.filter((row) => row.hook.toLowerCase().includes(part)), none, history, this.#button);
   }

@@ -10,15 +10,15 @@ const step = 50; // rows
  */
 export class Shortlist {
   #limit = step;
-  #urgent;
+  #urgency;
   #urgentName;
 
   /**
-   * @param {(row: Row) => boolean} urgent whether a row needs an operator, however few jobs it has
+   * @param {(row: Row) => number} urgency how much a row needs an operator, however few jobs it has
    * @param {string} urgentName what such rows are called
    */
-  constructor(urgent, urgentName) {
-    this.#urgent = urgent;
+  constructor(urgency, urgentName) {
+    this.#urgency = urgency;
     this.#urgentName = urgentName;
   }
 
@@ -27,7 +27,7 @@ export class Shortlist {
    * @returns {Row[]} in their own order, so that they do not jump about
    */
   pick(rows) {
-    const ranked = rows.toSorted((a, b) => Number(this.#urgent(b)) - Number(this.#urgent(a)) || backlog(b) - backlog(a));
+    const ranked = rows.toSorted((a, b) => this.#urgency(b) - this.#urgency(a) || backlog(b) - backlog(a));
     const kept = new Set(ranked.slice(0, this.#limit));
     return rows.filter((row) => kept.has(row));
   }
