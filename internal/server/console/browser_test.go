@@ -52,6 +52,8 @@ type tab struct {
 	server *harness.Server
 	db     *harness.Client
 
+	restoreTimeouts func() error // lets the requests of the next page that is opened time out
+
 	mu        sync.Mutex
 	faults    []string
 	tolerated []string // parts of the faults that the test provokes
@@ -59,9 +61,18 @@ type tab struct {
 
 func newTab(t *testing.T, browser *rod.Browser, server *harness.Server) *tab {
 	fail := func(v any) { t.Fatal(v) }
-	private := browser.WithPanic(fail).MustIncognito()
-	page := private.MustPage().MustSetViewport(1100, 700, 1, false)
+	// Tabs of one window cost far less than a window each, and share nothing, since each server is another origin.
+	// Emulated focus keeps them all visible.
+	page := browser.WithPanic(fail).MustPage().MustSetViewport(1100, 700, 1, false)
+	if err := (proto.EmulationSetFocusEmulationEnabled{Enabled: true}).Call(page); err != nil {
+		t.Fatal(err)
+	}
 	b := &tab{Page: page.Timeout(3 * harness.Patience).WithPanic(fail), t: t, server: server, db: server.Dial()}
+	// A busy machine must not pass for a server that has stopped: the banner would move all that is below it.
+	var err error
+	if b.restoreTimeouts, err = page.EvalOnNewDocument(`AbortSignal.timeout = () => new AbortController().signal`); err != nil {
+		t.Fatal(err)
+	}
 	origin := server.URL("/")
 	watching, stop := page.WithCancel()
 	wait := watching.EachEvent(
@@ -82,7 +93,7 @@ func newTab(t *testing.T, browser *rod.Browser, server *harness.Server) *tab {
 	t.Cleanup(func() {
 		stop()
 		watcher.Wait()
-		_ = private.Close() // the browser may have gone
+		_ = page.Close() // the browser may have gone
 		for _, fault := range b.faults {
 			if !slices.ContainsFunc(b.tolerated, func(part string) bool { return strings.Contains(fault, part) }) {
 				t.Errorf("the browser reported: %s", fault)
@@ -107,11 +118,18 @@ func (b *tab) tolerateStatus(status int) {
 
 func (b *tab) open(fragment string) { b.MustNavigate(b.server.URL("/" + fragment)) }
 
-// until waits for a JavaScript function to return true.
+// until waits for a JavaScript function to return true. The page repeats it for a second at a time,
+// which costs a busy machine far less than a request for each try.
 func (b *tab) until(what, function string, args ...any) {
 	b.t.Helper()
+	repeated := `async (...args) => {
+		for (let tries = 0; tries < 40; tries++) {
+			if ((` + function + `)(...args)) return true;
+			await new Promise((resolve) => setTimeout(resolve, 25));
+		}
+	}`
 	harness.Eventually(b.t, what, func() bool {
-		result, err := b.Eval(function, args...) // it fails while the page reloads
+		result, err := b.Eval(repeated, args...) // it fails while the page reloads
 		return err == nil && result.Value.Bool()
 	})
 }
@@ -135,17 +153,38 @@ func (b *tab) find(name string) {
 	b.press(input.Enter)
 }
 
+// click waits until nothing covers an element, and clicks it. Both are one step, or a refresh could move it in between.
 func (b *tab) click(selector string) {
 	b.t.Helper()
-	b.sees(selector, "")
-	b.MustElement(selector).MustClick()
+	b.clickNth(selector, 1)
+}
+
+// clickNth makes the nth click of a quick series: the second is that of a double click.
+func (b *tab) clickNth(selector string, n int) {
+	b.t.Helper()
+	b.until("a click on "+selector, `(s, detail) => {
+		const target = document.querySelector(s);
+		if (!target?.checkVisibility() || target.disabled) return false;
+		target.scrollIntoView({ block: "nearest" });
+		const { x, y, width, height } = target.getClientRects()[0];
+		if (!target.contains(document.elementFromPoint(x + width / 2, y + height / 2))) return false;
+		target.focus();
+		target.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, detail }));
+		return true;
+	}`, selector, n)
 }
 
 // fill replaces the text of a field.
 func (b *tab) fill(selector, text string) {
 	b.t.Helper()
-	b.sees(selector, "")
-	b.MustElement(selector).MustSelectAllText().MustInput(text)
+	b.until("the focus in "+selector, `(s) => {
+		const field = document.querySelector(s);
+		field.focus();
+		field.select();
+		return document.activeElement === field;
+	}`, selector)
+	b.press(input.Backspace)
+	b.MustInsertText(text)
 }
 
 func (b *tab) press(keys ...input.Key) { b.Keyboard.MustType(keys...) }

@@ -51,6 +51,7 @@ var scenarios = []scenario{
 	{"changed role", changedRole, onDisk},
 	{"other shapes", otherShapes, nil},
 	{"tracks and visits", tracksAndVisits, nil},
+	{"long visit", longVisit, nil},
 	{"zones from a collection", zonesFromCollection, nil},
 }
 
@@ -98,13 +99,22 @@ func firstLook(b *tab) {
 	_, port, _ := strings.Cut(b.server.Addr, ":")
 	b.sees("#map-empty", "redis-cli -p "+port+" SET")
 	b.sees("#attribution", "Natural Earth")
-	// The map opens on the Sahara, with the Atlantic 110 pixels to the west.
-	b.until("land and sea in their colours", `() => {
+	const groundAt = `(dx, name) => {
 		const canvas = document.querySelector("canvas.sheet");
-		const at = (dx) => canvas.getContext("2d").getImageData(canvas.width / 2 + dx, canvas.height / 2 - 22, 1, 1).data.slice(0, 3).reduce((rgb, c) => 256 * rgb + c);
-		const color = (name) => parseInt(getComputedStyle(document.body).getPropertyValue(name).slice(1), 16);
-		return at(55) === color("--ground") && at(-110) === color("--water");
-	}`)
+		const [r, g, b] = canvas.getContext("2d").getImageData(canvas.width / 2 + dx, canvas.height / 2 - 22, 1, 1).data;
+		return (r << 16 | g << 8 | b) === parseInt(getComputedStyle(document.body).getPropertyValue(name).slice(1), 16);
+	}`
+	b.until("the Sahara", groundAt, 55, "--ground")
+	b.until("the Atlantic", groundAt, -110, "--water")
+
+	b.do("SET fleet truck1 POINT 52.37 4.89 12")
+	b.sees("#position", ", 4.8")
+	b.seesDotAtCentre(true)
+	b.until("the North Sea beside the first position", groundAt, -110, "--water")
+	b.find("truck1")
+	b.sees("#details", "Height12")
+	b.do("SET fleet truck1 STRING parked")
+	b.sees("#details", "Textparked")
 }
 
 func movement(b *tab) {
@@ -340,7 +350,7 @@ func outage(b *tab) {
 // follower answers for the status route, so as to need no cluster.
 func follower(b *tab) {
 	router := b.HijackRequests().MustAdd("*/status", func(h *rod.Hijack) {
-		h.Response.SetBody(`{"version":"1","user":{"name":"default","role":"admin","signed_in":false},
+		h.Response.SetBody(`{"version":"1","user":{"name":"default","role":"admin","signed_in":false},"resp":{"port":9851},
 			"replication":{"role":"follower","leader":"node-a:9851","lag_ms":40}}`)
 	})
 	go router.Run()
@@ -348,6 +358,7 @@ func follower(b *tab) {
 	b.open("")
 	b.sees("#server", "Follower, 40 ms behind")
 	b.sees("#server", "leader node-a:9851")
+	b.sees("#map-empty", "Nothing on the map yet")
 }
 
 func showsTiles(b *tab, host string) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/go-rod/rod/lib/input"
-	"github.com/go-rod/rod/lib/proto"
 
 	"latlng/tests/harness"
 )
@@ -38,6 +37,7 @@ func keptEvents(b *tab) {
 	b.do("SETCHAN yard", yard)
 	b.open("")
 	b.sees("#feed-state", "Live")
+	b.sees("#feed", "No events since")
 	b.do("SET fleet before POINT 52 4")
 	b.sees("#feed li", "enterbefore")
 
@@ -56,21 +56,28 @@ func keptEvents(b *tab) {
 func replacedFence(b *tab) {
 	b.tolerateStatus(http.StatusNotFound)
 	b.tolerateStatus(http.StatusConflict)
-	b.do("SETHOOK yard http://127.0.0.1:1/first", yard)
+	b.do("SETHOOK yard http://127.0.0.1:1/first NEARBY fleet DETECT enter WHEREIN sim 1 89014103211118510720 POINT 52 4 100")
 	b.open("")
 	b.sees("#fences-count", "1 fence in view")
 	b.find("yard")
-	b.sees("#details", "Endpointhttp://127.0.0.1:1/firstDetectsenter")
+	b.sees("#details", "Endpointhttp://127.0.0.1:1/firstDetectsenterWheresim is one of 89014103211118510720")
 	b.do("ALTERHOOK yard URL http://127.0.0.1:1/second")
 	b.sees("#details", "/second")
 
 	// Another hook takes the name while the user is being asked whether to delete the first.
-	asked, answer := b.MustHandleDialog()
-	b.MustEval(`() => void setTimeout(() => document.querySelector('[aria-label="Delete hook yard"]').click())`)
-	asked()
-	b.do("DELHOOK yard")
-	b.do("SETHOOK yard http://127.0.0.1:1/other", yard)
-	answer(true, "")
+	// A real dialog would be dismissed as soon as another test opened a tab.
+	b.MustEval(`() => { window.confirm = () => {
+		const send = (method, path, body) => {
+			const request = new XMLHttpRequest();
+			request.open(method, path, false);
+			request.setRequestHeader("Content-Type", "application/json");
+			request.send(JSON.stringify(body));
+		};
+		send("DELETE", "hooks/yard");
+		send("POST", "hooks", { name: "yard", collection: "fleet", endpoint: "http://127.0.0.1:1/other", geofence: { area: { type: "Point", coordinates: [4, 52] }, radius_m: 100 } });
+		return true;
+	} }`)
+	b.click(`[aria-label="Delete hook yard"]`)
 	b.sees("#notices", "Nothing was deleted")
 	b.sees("#details", "replaced by another of the same name")
 	b.seesNo("#details [data-action^=Delete]")
@@ -92,7 +99,15 @@ func nestedFences(b *tab) {
 	}`)
 	b.click(".choices button:last-child")
 	b.sees("#details h2", "town")
+	const outlined = `(want) => {
+		const canvas = document.querySelector(".leaflet-overlay-pane canvas");
+		const { data } = canvas.getContext("2d").getImageData(0, canvas.height / 2, canvas.width, 1);
+		const ink = parseInt(getComputedStyle(document.body).getPropertyValue("--text").slice(1), 16);
+		return data.some((r, i) => i % 4 === 0 && (r << 16 | data[i + 1] << 8 | data[i + 2]) === ink) === want;
+	}`
+	b.until("the choice to be outlined", outlined, true)
 	b.click("#details .heading button")
+	b.until("the outline to go", outlined, false)
 
 	b.press(input.Enter)
 	b.sees("#details h2", "gate")
@@ -113,9 +128,7 @@ func (b *tab) doubleClick(selector string, effect func()) {
 	b.click(selector)
 	effect()
 	b.seesNo("[aria-busy]")
-	if err := b.Mouse.Click(proto.InputMouseButtonLeft, 2); err != nil {
-		b.t.Fatal(err)
-	}
+	b.clickNth(selector, 2)
 	b.seesNo("[aria-busy]")
 }
 
@@ -130,7 +143,7 @@ func onePressOneAction(b *tab) {
 	b.sees("#hooks .badge", "failing")
 	b.sees("#jobs tr:nth-child(2)", "")
 
-	b.doubleClick(`[aria-label="Pause yard"]`, func() { b.sees("#hooks .badge", "paused") })
+	b.doubleClick(`#hooks [data-action^=pause]`, func() { b.sees("#hooks .badge", "paused") })
 	b.doubleClick(`#jobs [aria-label^="Redrive"]`, func() { b.sees("#notices", "is paused, so nothing is sent") })
 	if got := b.server.HTTP("GET", "/admin/webhook-queue/hooks/yard", "").Get("[paused,pending,dead_letter]").Raw; got != "[true,1,1]" {
 		b.t.Errorf("paused, pending and dead are %s, want one pause and one redrive", got)
@@ -168,7 +181,7 @@ func namesakesInQueue(b *tab) {
 	receiver.Answer(harness.Status(200))
 	b.click(`[aria-label="Redrive deleted yard"]`)
 	b.sees("#notices", "Sending 1 dead letter again")
-	b.seesNo("[aria-busy]")
+	b.sees("#jobs tbody tr:only-child", "new")
 
 	b.click("#jobs button.link")
 	b.sees("#job-dialog", "Objectnew")
@@ -183,16 +196,24 @@ func namesakesInQueue(b *tab) {
 	b.sees("#jobs tbody tr:last-child", "old")
 }
 
+// manyHooks has more failing hooks than the table has rows, and a paused one with no jobs.
 func manyHooks(b *tab) {
-	for i := range 60 {
-		b.do(fmt.Sprintf("SETHOOK hook%02d http://127.0.0.1:1/", i), yard)
+	receiver := harness.NewReceiver(b.t)
+	receiver.Answer(harness.Status(400))
+	for i := range 59 {
+		b.do(fmt.Sprintf("SETHOOK hook%02d", i), receiver.URL, yard)
 	}
+	b.do("SET fleet a POINT 52 4")
+	b.do("SETHOOK hook59", receiver.URL, yard)
 	b.db.Do("PAUSEHOOK", "hook59", "moving house")
 	b.open("#queue")
+	b.sees(".chart", "Dead letters59")
 	b.sees("#hooks", "ago: moving house")
 	b.seesNo(`[aria-label="Test hook58"]`)
 	b.click("#hooks .more button")
 	b.sees("#hooks", "hook58")
+	b.fill("#hook-filter", "hook07 ")
+	b.sees("#hooks tbody tr:only-child", "hook07")
 }
 
 func afterRestart(b *tab) {
