@@ -62,3 +62,37 @@ func TestSearchesFindWhatAScanDoes(t *testing.T) {
 		}
 	}
 }
+
+// FuzzSearch requires that any words are refused, or are a search whose index loses no member of its shape.
+func FuzzSearch(f *testing.F) {
+	f.Add(uint8(GeoSearch), "FROMLONLAT 179.5 84 BYBOX 4000 900 km ASC WITHDIST")
+	f.Add(uint8(GeoSearch), "BYBOX inf 1e308 mi FROMMEMBER 0 DESC COUNT 2")
+	f.Add(uint8(GeoRadius), "-9 38 3e6 m COUNT 3 ANY WITHHASH")
+	f.Add(uint8(GeoRadiusByMember), "7 0 ft WITHCOORD STORE k")
+	c := collection.New()
+	var members []geo.Point
+	for i := range 49 { // a grid with the poles and both sides of the antimeridian
+		members = append(members, geo.Point{Lon: float64(i/7*60 - 180), Lat: float64(i%7*30 - 90)})
+		c.Put(&collection.Object{ID: []byte(strconv.Itoa(i)), Geometry: geo.FromPoint(members[i])})
+	}
+	f.Fuzz(func(t *testing.T, form uint8, line string) {
+		var q Search
+		s := args.Scan(bytes.Fields([]byte(line)))
+		if q.Parse(&s, Form(form%3), nil); s.End() != nil || q.Locate(c.View(), new(collection.Object)) != nil {
+			return
+		}
+		const slack = 1 // metre, within which rounding may decide
+		q.Count = 0
+		var found []geo.Point
+		q.Run(c.View(), func(_ []byte, at geo.Point) bool { found = append(found, at); return true })
+		for _, p := range members {
+			beyond := arc(q.Center, p) - q.radius*float64(q.Unit)
+			if corner := (geo.Point{Lon: q.Center.Lon, Lat: p.Lat}); q.shape == box {
+				beyond = max(arc(q.Center, corner)-q.height/2*float64(q.Unit), arc(corner, p)-q.width/2*float64(q.Unit))
+			}
+			if math.Abs(beyond) > slack && slices.Contains(found, p) != (beyond < 0) {
+				t.Fatalf("%q is wrong about %v, which is %v m beyond its border", line, p, beyond)
+			}
+		}
+	})
+}
