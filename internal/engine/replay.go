@@ -22,8 +22,8 @@ func (s *state) replay(log aof.Log) error {
 	defer history.Close()
 
 	s.beginLoading()
-	l := loader{replayer: replayer{state: s}, decoder: record.Decoder{Only: changesState}}
-	if err := s.hooks.Replay(func() error { return history.Each(l.load) }); err != nil {
+	l := loader{replayer: replayer{state: s}}
+	if err := s.hooks.Replay(func() error { return record.DecodeAhead(history.Each, changesState, l.load) }); err != nil {
 		return fmt.Errorf("replay the log: %w", err)
 	}
 	s.finishLoading()
@@ -58,7 +58,7 @@ type replayer struct {
 func (r *replayer) apply(rec record.Record) error {
 	switch rec := rec.(type) {
 	case *record.SetObject:
-		return r.setObject(rec)
+		return r.setObject(nil, rec)
 	case *record.SetFields:
 		return r.update(rec.Key, rec.ID, func(o *collection.Object) { o.Fields = rec.Fields })
 	case *record.SetDeadline:
@@ -116,7 +116,8 @@ func (r *replayer) update(key, id []byte, change func(*collection.Object)) error
 	return r.store(c, key)
 }
 
-func (r *replayer) setObject(rec *record.SetObject) (err error) {
+// setObject takes the collection if the caller has it at hand.
+func (r *replayer) setObject(c *keyed, rec *record.SetObject) (err error) {
 	o := &r.object
 	*o = collection.Object{ID: rec.ID, Fields: rec.Fields, Deadline: rec.Deadline, At: rec.At}
 	switch point := (geo.Point{Lon: rec.Lon, Lat: rec.Lat}); rec.Form {
@@ -131,7 +132,10 @@ func (r *replayer) setObject(rec *record.SetObject) (err error) {
 			return fmt.Errorf("object %q of %q: %w", rec.ID, rec.Key, err)
 		}
 	}
-	if err = r.store(r.byKey[string(rec.Key)], rec.Key); err != nil || rec.Fix == 0 {
+	if c == nil {
+		c = r.byKey[string(rec.Key)]
+	}
+	if err = r.store(c, rec.Key); err != nil || rec.Fix == 0 {
 		return err
 	}
 	p, _ := positionOf(o.Geometry)

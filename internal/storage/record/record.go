@@ -277,12 +277,15 @@ func (d *Decoder) decode(kind Kind, body []byte) (Record, error) {
 		d.scratch[kind] = kinds[kind].make()
 	}
 	r := d.scratch[kind]
-	d.c.mode, d.c.buf, d.c.err = decoding, body, nil
-	r.fields(&d.c)
-	if d.c.err == nil && len(d.c.buf) > 0 {
-		return nil, ErrNewer
+	return r, d.c.decode(body, r)
+}
+
+func (c *codec) decode(body []byte, into Record) error {
+	c.mode, c.buf, c.err = decoding, body, nil
+	if into.fields(c); c.err == nil && len(c.buf) > 0 {
+		return ErrNewer
 	}
-	return r, d.c.err
+	return c.err
 }
 
 // AppendJSON appends r as a JSON object, for people to read. Secrets and header values are hidden.
