@@ -14,6 +14,12 @@ import (
 // nearest first, and by id at equal distances. The distance to a shape is to
 // its nearest part, and zero from inside it.
 func (v *View) Nearest(p geo.Point, maxMeters float64, yield func(*Object) bool) {
+	v.NearestExpecting(1, p, maxMeters, yield)
+}
+
+// NearestExpecting is Nearest for a caller that is likely to take at least so many. They are then
+// fetched from memory together.
+func (v *View) NearestExpecting(expected int, p geo.Point, maxMeters float64, yield func(*Object) bool) {
 	if maxMeters < 0 {
 		return
 	}
@@ -27,30 +33,34 @@ func (v *View) Nearest(p geo.Point, maxMeters float64, yield func(*Object) bool)
 	if root, ok := v.shapeTree.Root(); ok {
 		f.open(shapeNode, root.Ref)
 	}
-	for len(f.heap) > 0 {
-		c := f.pop()
-		if c.kind == aShape || c.kind == aPoint {
-			if f.found.add(f.resolve(c)); f.found.size == batchCap && !f.flush(yield) {
+	for steps := 0; len(f.heap) > 0; {
+		c := f.takeNearest()
+		if c.kind >= aShape {
+			expected--
+			if f.found.add(f.resolve(c)); (f.found.size == batchCap || expected == 0) && !f.flush(yield) {
 				return
 			}
 			continue
 		}
-		if v.stopped() {
+		if (c.kind == shapeNode || steps%pointSteps == 0) && v.stopped() {
 			return
 		}
-		f.advance(c)
-		if c.kind == pointLeaf {
-			f.push(candidate{distance: c.distance, ref: c.ref, kind: aPoint, member: c.member})
+		if steps++; c.kind == pointLeaf { // it ties with another, so their ids decide
+			c.kind = aPoint
+			f.push(c)
 			continue
 		}
-		// Opening costs more than yielding, which may be all that the caller needs.
-		if !f.flush(yield) {
+		// Opening costs more than yielding, which may now be all that the caller needs.
+		if expected <= 0 && !f.flush(yield) {
 			return
 		}
 		f.openNearest(c)
 	}
 	f.flush(yield)
 }
+
+// pointSteps is how many steps among points are worth a call of stop. One shape can cost far more.
+const pointSteps = 16
 
 // A distance is the bits of an Origin key. Keys are never negative, so the
 // bits sort as the keys do, and integers can be compared without branching.
@@ -129,7 +139,9 @@ func (f *frontier) open(k kind, ref uint32) {
 			members[i] = distanceOf(f.origin.RectKey(entries[i].Box))
 		}
 	}
-	f.pushGroup(candidate{kind: k, ref: ref, first: uint32(first), size: uint8(len(f.members) - first)})
+	group := candidate{kind: k, ref: ref, first: uint32(first), size: uint8(len(f.members) - first)}
+	f.findNearest(&group)
+	f.push(group)
 }
 
 func (f *frontier) reserve(n int) []distance {
@@ -141,10 +153,12 @@ func (f *frontier) reserve(n int) []distance {
 // openNearest follows the nearest entry of a node.
 func (f *frontier) openNearest(group candidate) {
 	node := f.node(group.kind, group.ref)
-	switch ref := node.Entries()[group.member].Ref; {
+	entry := &node.Entries()[group.member]
+	switch ref := entry.Ref; {
 	case !node.Bottom():
 		f.open(group.kind, ref)
 	case group.kind == pointNode:
+		f.contents.points.PrefetchLeaf(entry)
 		f.open(pointLeaf, ref)
 	default:
 		f.contents.read(ref, &f.object)
@@ -152,13 +166,28 @@ func (f *frontier) openNearest(group candidate) {
 	}
 }
 
-// advance takes the nearest member from a group, and puts the rest back.
-func (f *frontier) advance(group candidate) {
-	f.members[group.first+uint32(group.member)] = taken
-	f.pushGroup(group)
+// takeNearest returns the first candidate, and leaves in the heap what remains of its group.
+// A leaf's member that is nearer than all that remains comes back as a point.
+func (f *frontier) takeNearest() candidate {
+	c := f.heap[0]
+	rest := candidate{distance: taken}
+	if c.kind < aShape {
+		f.members[c.first+uint32(c.member)], rest = taken, c
+		f.findNearest(&rest)
+	}
+	if last := len(f.heap) - 1; rest.distance > f.limit {
+		rest, f.heap = f.heap[last], f.heap[:last]
+	}
+	if len(f.heap) > 0 {
+		f.replaceFirst(rest)
+	}
+	if c.kind == pointLeaf && (len(f.heap) == 0 || c.distance < f.heap[0].distance) {
+		c.kind = aPoint
+	}
+	return c
 }
 
-func (f *frontier) pushGroup(group candidate) {
+func (f *frontier) findNearest(group *candidate) {
 	nearest, member := taken, 0
 	for i, d := range f.members[group.first:][:group.size] {
 		if d < nearest {
@@ -166,7 +195,6 @@ func (f *frontier) pushGroup(group candidate) {
 		}
 	}
 	group.distance, group.member = nearest, uint8(member)
-	f.push(group)
 }
 
 // resolve returns an object's handle and, for a point, its position.
@@ -205,19 +233,16 @@ func (f *frontier) push(c candidate) {
 	f.heap[i] = c
 }
 
-func (f *frontier) pop() candidate {
-	heap, n := f.heap, len(f.heap)-1
-	first, last := heap[0], heap[n]
-	i := 0
-	for child := 1; child < n; child = 2*i + 1 {
-		if child+1 < n && f.less(&heap[child+1], &heap[child]) {
+func (f *frontier) replaceFirst(c candidate) {
+	heap, i := f.heap, 0
+	for child := 1; child < len(heap); child = 2*i + 1 {
+		if child+1 < len(heap) && f.less(&heap[child+1], &heap[child]) {
 			child++
 		}
-		if !f.less(&heap[child], &last) {
+		if !f.less(&heap[child], &c) {
 			break
 		}
 		heap[i], i = heap[child], child
 	}
-	heap[i], f.heap = last, heap[:n]
-	return first
+	heap[i] = c
 }

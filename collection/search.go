@@ -70,17 +70,14 @@ func (s *search) run(yield func(*Object) bool) {
 func (s *search) walk(tree *rtree.Tree, ref uint32, inside bool, yield func(*Object) bool) bool {
 	node, shapes := tree.Node(ref), tree == &s.view.shapeTree
 	entries := node.Entries()
-	for i := range entries {
-		e, relation := &entries[i], geo.Inside
+	hits := uint32(1)<<len(entries) - 1
+	if !inside {
+		hits = s.touching(node, shapes)
+	}
+	for ; hits != 0; hits &= hits - 1 {
+		e, relation := &entries[bits.TrailingZeros32(hits)], geo.Inside
 		if !inside {
-			box := e.Box
-			if shapes {
-				box = wrapped(box)
-			}
-			if !s.touches(box) {
-				continue
-			}
-			relation = s.relate(box)
+			relation = s.relate(wrapped(e.Box))
 		}
 		more, whole := true, relation == geo.Inside
 		switch {
@@ -106,6 +103,22 @@ func (s *search) walk(tree *rtree.Tree, ref uint32, inside bool, yield func(*Obj
 		}
 	}
 	return true
+}
+
+// touching returns a bit for each entry of a node that touches the area's boxes.
+func (s *search) touching(node *rtree.Node, shapes bool) (hits uint32) {
+	if !shapes {
+		for i := range s.boxes {
+			hits |= node.Touching(&s.boxes[i])
+		}
+		return hits
+	}
+	for i, e := range node.Entries() {
+		if s.touches(wrapped(e.Box)) {
+			hits |= 1 << i
+		}
+	}
+	return hits
 }
 
 func (s *search) touches(box geo.Rect) bool {

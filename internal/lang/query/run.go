@@ -51,7 +51,7 @@ func (q *Query) Run(view *collection.View, stop func() bool, yield func(*collect
 	case Search:
 		r.texts(view)
 	case Nearby:
-		view.Interruptible(r.stopped).Nearest(q.Center, q.Radius, r.visit)
+		view.Interruptible(r.stopped).NearestExpecting(max(q.limit, q.cursor), q.Center, q.Radius, r.visit)
 	case Within, Intersects:
 		mode := collection.Within
 		if q.Verb == Intersects {

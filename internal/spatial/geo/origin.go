@@ -85,6 +85,27 @@ func keyOf(meters float64) float64 {
 
 // RectKey returns a lower bound for the keys of the points in r.
 func (o *Origin) RectKey(r Rect) float64 {
+	south, north := (r.Min.Lat-o.point.Lat)*radians, (r.Max.Lat-o.point.Lat)*radians
+	west, east := (r.Min.Lon-o.point.Lon)*radians, (r.Max.Lon-o.point.Lon)*radians
+	if south <= -smallAngle || north >= smallAngle || west <= -smallAngle || east >= smallAngle {
+		return o.distantRectKey(r)
+	}
+	// A search mostly measures boxes that are close by. For those, the first terms of each series bound it well.
+	cos := o.cos*(1-keyError) - max(south*(o.sin+south/2), north*(o.sin+north/2))
+	return (leastHaversine(south, north) + o.cos*positivePart(cos)*leastHaversine(west, east)) * (1 - keyError)
+}
+
+// leastHaversine returns a lower bound for the haversines in a range of small angles.
+func leastHaversine(from, to float64) float64 {
+	angle := positivePart(from) + positivePart(-to)
+	x := angle * angle
+	return x * (1.0/4 - x*(1.0/48))
+}
+
+// positivePart is max(x, 0), without the cost of its care for NaN.
+func positivePart(x float64) float64 { return (x + math.Abs(x)) / 2 }
+
+func (o *Origin) distantRectKey(r Rect) float64 {
 	south, cosSouth := o.parallel(r.Min.Lat)
 	north, cosNorth := o.parallel(r.Max.Lat)
 	key := 0.0

@@ -29,9 +29,9 @@ func (n *Node) Bottom() bool { return n.bottom }
 // Entries returns the entries of n, for reading only.
 func (n *Node) Entries() []Entry { return n.entries[:n.size] }
 
-// touching returns a bit for each entry that touches box. It does not branch
+// Touching returns a bit for each entry that touches box. It does not branch
 // on the boxes, whose sides fall too unpredictably for that to be quick.
-func (n *Node) touching(box *geo.Rect) (hits uint32) {
+func (n *Node) Touching(box *geo.Rect) (hits uint32) {
 	for i := range n.Entries() {
 		b := &n.entries[i].Box
 		hit := bit(b.Min.Lon <= box.Max.Lon) & bit(box.Min.Lon <= b.Max.Lon) & bit(b.Min.Lat <= box.Max.Lat) & bit(box.Min.Lat <= b.Max.Lat)

@@ -87,16 +87,27 @@ func (s *Points) Prefetch(handles []uint32) {
 
 // PrefetchLeaves loads the positions in some items of the Tree, whose cache misses then overlap.
 func (s *Points) PrefetchLeaves(items []*Entry) {
-	const pointsPerLine = 4
 	var touched uint64
 	for _, e := range items {
-		l := s.leaves.At(e.Ref)
-		touched += uint64(l.size)
-		for i := uint32(0); i < e.Count; i += pointsPerLine {
-			touched += math.Float64bits(l.points[i].Lon)
-		}
+		touched += s.leaves.At(e.Ref).touchPoints(e.Count)
 	}
 	runtime.KeepAlive(touched)
+}
+
+// PrefetchLeaf loads all of one item of the Tree, its handles too.
+func (s *Points) PrefetchLeaf(e *Entry) {
+	l := s.leaves.At(e.Ref)
+	runtime.KeepAlive(uint64(l.handles[0]+l.handles[leafCap/2]) + l.touchPoints(e.Count))
+}
+
+// touchPoints is given the leaf's size, so that no load waits for it.
+func (l *leaf) touchPoints(size uint32) uint64 {
+	const pointsPerLine = 4
+	touched := uint64(l.size)
+	for i := uint32(0); i < size; i += pointsPerLine {
+		touched += math.Float64bits(l.points[i].Lon)
+	}
+	return touched
 }
 
 func (s *Points) place(handle uint32) (ref, i uint32) {

@@ -52,7 +52,7 @@ func (t *Tree) Append(dst []uint32, box geo.Rect) []uint32 {
 
 func (t *Tree) appendBelow(dst []uint32, ref uint32, box *geo.Rect) []uint32 {
 	n := t.Node(ref)
-	for hits := n.touching(box); hits != 0; hits &= hits - 1 {
+	for hits := n.Touching(box); hits != 0; hits &= hits - 1 {
 		if child := n.entries[bits.TrailingZeros32(hits)].Ref; n.bottom {
 			dst = append(dst, child)
 		} else {
