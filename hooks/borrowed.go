@@ -105,7 +105,7 @@ func (r *Registry) switchZones(e *entry) {
 		needed: func() bool { return true },
 		each: func(v *visit) {
 			if !v.zone.settle() {
-				k.dropVisit(v)
+				r.dropVisit(k, v)
 			}
 		},
 		done: func() { e.switches, r.switches = e.switches-1, r.switches-1 },
@@ -135,6 +135,7 @@ func (r *Registry) handOver(e *entry, h *Hook) {
 			return true
 		})
 		e.zones.Clear()
+		r.clearAccount(&e.stored.zones)
 		r.switchZones(e)
 	}
 }

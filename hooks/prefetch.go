@@ -8,7 +8,7 @@ import (
 )
 
 // prefetchZones bounds the zones that one Prefetch warms. More would push the first out of the cache.
-const prefetchZones = 64
+const prefetchZones = 256
 
 // Prefetch makes it quicker to evaluate each object's arrival at its point, and has no other effect.
 // Among thousands of fences an evaluation mostly waits for memory, and these loads wait together.

@@ -29,12 +29,15 @@ type Registry struct {
 	switches  int // how many of those settle a switch of zones
 	host      Host
 	replaying bool
+	stored    int // the sum of the footprints
 }
 
 // An entry is a definition's place in the registry. It outlasts replacements of the definition.
 type entry struct {
 	hook *Hook
 	due  int64 // the earliest of the hook's deadline, its next dwell and its next silence; 0 if none
+
+	stored footprint
 
 	// Fences only.
 	key     *keyFences
@@ -171,7 +174,7 @@ func (r *Registry) Remove(id uint64) {
 func (r *Registry) Flush() {
 	old := r.byID
 	r.byID, r.byName, r.byKey = map[uint64]*entry{}, map[string]*entry{}, map[string]*keyFences{}
-	r.counts, r.subs, r.sweeps = [3]int{}, subscriptions{}, nil
+	r.counts, r.subs, r.sweeps, r.stored = [3]int{}, subscriptions{}, nil, 0
 	r.sources.byKey, r.sources.unbuilt, r.sources.idle, r.switches = nil, nil, nil, 0
 	r.timers.Clear()
 	r.catalog.clear()
@@ -199,6 +202,7 @@ func (r *Registry) list(e *entry) {
 		r.byName[h.Name] = e
 		r.counts[h.Kind]++
 		r.catalog.add(h)
+		r.account(&e.stored.definition, h.storedBytes())
 	}
 	if h.Query == nil {
 		r.subs.add(h)
@@ -220,6 +224,7 @@ func (r *Registry) unlist(e *entry) {
 		delete(r.byName, h.Name)
 		r.counts[h.Kind]--
 		r.catalog.remove(h)
+		r.clearAccount(&e.stored.definition)
 	}
 	if h.Query == nil {
 		r.subs.remove(h)
@@ -244,4 +249,5 @@ func (r *Registry) erase(e *entry) {
 		return true
 	})
 	e.zones.Clear()
+	r.clearAccount(&e.stored.zones)
 }

@@ -82,9 +82,10 @@ func (r *Registry) sweepFence(e *entry) {
 
 // sweepZone takes the visits of a dead zone out of the lists that they share with the fence's others.
 func (r *Registry) sweepZone(e *entry, z *zone) {
+	k := e.key
 	s := &sweep{
 		visits: &e.visits, next: &visit{zone: z}, only: z, stalls: e,
-		needed: func() bool { return true }, each: e.key.dropVisit,
+		needed: func() bool { return true }, each: func(v *visit) { r.dropVisit(k, v) },
 	}
 	if !z.borrowed || z.visits > fewToDrop {
 		r.sweepLater(s)
@@ -101,10 +102,11 @@ func (r *Registry) sweepZone(e *entry, z *zone) {
 const fewToDrop = 16
 
 // dropVisit takes a visit to a dead zone out of every list.
-func (k *keyFences) dropVisit(v *visit) {
+func (r *Registry) dropVisit(k *keyFences, v *visit) {
 	e := v.zone.owner
 	k.unlink(v)
 	e.visits.remove(v)
+	r.account(&e.stored.visits, -v.storedBytes())
 	if e.waiting != nil {
 		e.waiting.Delete(v)
 	}

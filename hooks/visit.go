@@ -13,15 +13,16 @@ import (
 )
 
 // A visit is one object's stay in one zone. Snapshots read it without a lock, so nothing in it
-// changes but next, which they leave alone.
+// changes but next and unsorted, which they leave alone.
 type visit struct {
-	zone    *zone
-	id      string
-	next    *visit // the object's next visit in this collection
-	entered int64
-	at      int64 // the device's time of entry, if it gave one
-	group   record.Group
-	dwelled bool
+	zone     *zone
+	id       string
+	next     *visit // the object's next visit in this collection
+	entered  int64
+	at       int64 // the device's time of entry, if it gave one
+	group    record.Group
+	dwelled  bool
+	unsorted bool // it is open, and among its set's recent visits
 }
 
 func compareVisits(a, b *visit) int {
@@ -96,6 +97,7 @@ func (r *Registry) openVisit(v *visit, reported int64) {
 	}
 	e.key.visitors[v.id] = v
 	e.visits.add(v)
+	r.account(&e.stored.visits, v.storedBytes())
 	if v.dwellDue() != 0 {
 		e.waiting.Set(v)
 		r.reschedule(e)
@@ -114,6 +116,7 @@ func (r *Registry) unlistVisit(v *visit) {
 	e := v.zone.owner
 	e.key.unlink(v)
 	v.zone.release()
+	r.account(&e.stored.visits, -v.storedBytes())
 	if e.visits.remove(v); r.replaying {
 		e.visits.gatherRecent()
 	}
@@ -146,6 +149,7 @@ func (k *keyFences) unlink(v *visit) {
 // clearVisits empties a fence's own lists of visits. The objects' lists are the caller's to deal with.
 func (r *Registry) clearVisits(e *entry) {
 	e.visits, e.waiting = visitSet{}, nil
+	r.clearAccount(&e.stored.visits)
 	if old := e.silence; old != nil {
 		e.silence = newSilence()
 		e.silence.began = old.began

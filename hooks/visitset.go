@@ -18,13 +18,14 @@ type visitSet struct {
 
 	// In a replay most visits end again before anyone reads. So once one has left the tree, new ones
 	// wait here, and only those that last are sorted. It is nil at any other time.
-	recent map[*visit]struct{}
+	recent []*visit
+	ended  int // how many of those are no longer marked unsorted, and only wait to be dropped
 }
 
 // add takes a visit whose object has no other in its zone.
 func (r *visitSet) add(v *visit) {
 	if r.recent != nil {
-		r.recent[v] = struct{}{}
+		v.unsorted, r.recent = true, append(r.recent, v)
 		return
 	}
 	if r.tree == nil && len(r.few) < fewVisits {
@@ -43,8 +44,11 @@ func (r *visitSet) add(v *visit) {
 
 // remove takes a visit that was added.
 func (r *visitSet) remove(v *visit) {
-	if _, isRecent := r.recent[v]; isRecent {
-		delete(r.recent, v)
+	if v.unsorted {
+		v.unsorted = false
+		if r.ended++; r.ended > len(r.recent)/2 {
+			r.dropEnded()
+		}
 		return
 	}
 	if r.tree != nil {
@@ -62,15 +66,21 @@ func (r *visitSet) remove(v *visit) {
 // gatherRecent puts off sorting the visits to come. Only the caller may read the set until sortRecent.
 func (r *visitSet) gatherRecent() {
 	if r.tree != nil && r.recent == nil {
-		r.recent = map[*visit]struct{}{}
+		r.recent = []*visit{}
 	}
+}
+
+func (r *visitSet) dropEnded() {
+	r.recent, r.ended = slices.DeleteFunc(r.recent, func(v *visit) bool { return !v.unsorted }), 0
 }
 
 func (r *visitSet) sortRecent() {
 	if r.recent == nil {
 		return // and write nothing, since readers share the set
 	}
-	for v := range r.recent {
+	r.dropEnded()
+	for _, v := range r.recent {
+		v.unsorted = false
 		r.tree.Set(v)
 	}
 	r.recent = nil
@@ -86,7 +96,7 @@ func (r *visitSet) frozen() visitSet {
 }
 
 func (r *visitSet) empty() bool {
-	return len(r.few)+len(r.recent) == 0 && (r.tree == nil || r.tree.Len() == 0)
+	return len(r.few)+len(r.recent) == r.ended && (r.tree == nil || r.tree.Len() == 0)
 }
 
 // beforeAll sorts before every visit.

@@ -55,7 +55,7 @@ func (e *Engine) needsCompaction(diskFull bool, backlog, peak int64) bool {
 		return diskFull
 	}
 	// A log that grew because the data did, as in an import, has nothing to drop.
-	needed := e.objectBytes() + backlog
+	needed := e.stateBytes() + backlog
 	return outgrown(needed) && (grown || peak >= needed/4)
 }
 
@@ -68,8 +68,8 @@ func (e *Engine) backlogBytes() (size int64) {
 	return size
 }
 
-// objectBytes estimates what the objects and their tracks would take in a snapshot.
-func (e *Engine) objectBytes() (size int64) {
+// stateBytes estimates what the objects, their tracks and the fences would take in a snapshot.
+func (e *Engine) stateBytes() (size int64) {
 	const framing = 7 // of a record: its kind, its lengths and its absent parts
 	e.mu.RLock()
 	defer e.mu.RUnlock()
@@ -80,7 +80,7 @@ func (e *Engine) objectBytes() (size int64) {
 	for key, h := range e.mu.histories {
 		size += int64(h.Stats().Stored(len(key) + framing))
 	}
-	return size
+	return size + int64(e.mu.hooks.StoredBytes())
 }
 
 // Compact replaces the log by a snapshot, beside writes, and returns when that is durable. With

@@ -115,7 +115,7 @@ func TestTheEstimateOfASnapshotCountsTracks(t *testing.T) {
 		return nil
 	})
 	f.check(f.Compact())
-	if size, _ := f.log.Size(); f.objectBytes() < size*8/10 || f.objectBytes() > size*12/10 {
-		t.Errorf("estimated %d bytes, and the snapshot has %d", f.objectBytes(), size)
+	if size, _ := f.log.Size(); f.stateBytes() < size*8/10 || f.stateBytes() > size*12/10 {
+		t.Errorf("estimated %d bytes, and the snapshot has %d", f.stateBytes(), size)
 	}
 }

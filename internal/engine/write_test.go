@@ -385,8 +385,8 @@ func TestWhenTheLogIsCompacted(t *testing.T) {
 	fill(100)
 	expect(true, "when over half of it is not")
 	f.check(f.Compact())
-	if snapshot, _ := f.log.Size(); math.Abs(float64(f.objectBytes())/float64(snapshot)-1) > 0.05 {
-		t.Errorf("the objects were estimated at %d bytes, and took %d", f.objectBytes(), snapshot)
+	if snapshot, _ := f.log.Size(); math.Abs(float64(f.stateBytes())/float64(snapshot)-1) > 0.05 {
+		t.Errorf("the objects were estimated at %d bytes, and took %d", f.stateBytes(), snapshot)
 	}
 	fill(200)
 	expect(false, "with a log smaller than the snapshot")
