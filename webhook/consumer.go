@@ -53,6 +53,8 @@ type StreamEntry struct {
 	Consumer   string
 	ReadAt     time.Time
 	Deliveries int
+
+	seq uint64 // the batch that must be synced before a consumer gets the event
 }
 
 // A StreamRequest asks for some of a stream's entries.
@@ -233,10 +235,23 @@ func (s Stream) Read(ctx context.Context, r StreamRequest) (entries []StreamEntr
 		again = state.nextChange()
 		return true, nil
 	})
+	if err == nil {
+		err = s.awaitSync(entries)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
 	return entries, again, nil
+}
+
+// awaitSync keeps events from a consumer until no power cut can undo their writes. The gate on replies
+// is not enough, since it waits for no sync under SyncEverySecond.
+func (s Stream) awaitSync(entries []StreamEntry) error {
+	var seq uint64
+	for i := range entries {
+		seq = max(seq, entries[i].seq)
+	}
+	return s.Outbox.log.WaitSynced(seq)
 }
 
 // Ack settles events as delivered, and counts them. An id whose lease has ended or gone to another
@@ -265,7 +280,11 @@ func (s Stream) Held(ctx context.Context, r StreamRequest) ([]StreamEntry, error
 
 // Claim passes held entries to a consumer. next is where a range goes on, or zero if it has no more.
 func (s Stream) Claim(ctx context.Context, r StreamRequest) (entries []StreamEntry, next StreamID, err error) {
-	return s.pick(ctx, &r, func(w *worker, state *stream, h *holding) { w.claim(state, h, &r) })
+	entries, next, err = s.pick(ctx, &r, func(w *worker, state *stream, h *holding) { w.claim(state, h, &r) })
+	if err == nil {
+		err = s.awaitSync(entries)
+	}
+	return entries, next, err
 }
 
 func (s Stream) pick(ctx context.Context, r *StreamRequest, change func(*worker, *stream, *holding)) (entries []StreamEntry, next StreamID, err error) {

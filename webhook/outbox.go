@@ -17,7 +17,8 @@ import (
 // An Outbox queues and delivers jobs. It is safe for concurrent use.
 //
 // Each query and action reflects every batch that was submitted before it. Those about jobs wait while
-// the queue is being loaded. None waits for the log: what it returns may be shown once Log.Last is durable.
+// the queue is being loaded. What one returns may be shown once Log.Last is durable. Only those that hand
+// out an event wait for the log themselves.
 type Outbox struct {
 	log        aof.Log
 	journal    *journal.Journal

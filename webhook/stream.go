@@ -180,7 +180,7 @@ const notAcknowledged = "timeout: no consumer acknowledged it"
 func (w *worker) holdingOf(s *stream, l *lease) *holding {
 	j := l.jobs[0]
 	h := &holding{
-		StreamEntry: StreamEntry{ID: StreamID{Job: j.Number}, Event: j.Job().Body, Deliveries: j.Attempts + 1},
+		StreamEntry: StreamEntry{ID: StreamID{Job: j.Number}, Event: j.Job().Body, Deliveries: j.Attempts + 1, seq: l.seq},
 		definition:  &l.settings.definition, lease: l,
 	}
 	h.expiry.Fire = func() { w.end(s, h, destination.Result{Fault: destination.Timeout, Error: notAcknowledged}) }

@@ -288,3 +288,28 @@ func BenchmarkStreamDrain(b *testing.B) {
 		left -= c.ack(c.read(500)...)
 	}
 }
+
+func TestStreamGivesOutNothingBeforeItsSync(t *testing.T) {
+	r := run(t)
+	h := r.hook("yard", jobsURL)
+	stream := Stream{Outbox: r.outbox, Name: "jobs", Group: "g"}
+	if _, err := stream.CreateGroup(t.Context(), true); err != nil {
+		t.Fatal(err)
+	}
+	r.fake.change(func() { r.fake.holdSync = true })
+	r.enqueue(h, "a")
+	request, got := consumer{name: "ann"}.request(1), make(chan int, 2)
+	go func() {
+		entries, _, _ := stream.Read(t.Context(), request)
+		got <- len(entries)
+	}()
+	r.fake.await(func() bool { return r.fake.waiters == 1 })
+	go func() {
+		entries, _, _ := stream.Claim(t.Context(), request)
+		got <- len(entries)
+	}()
+	r.fake.await(func() bool { return r.fake.waiters == 2 })
+	equal(t, "answers before the sync", len(got), 0)
+	r.fake.change(func() { r.fake.holdSync = false })
+	equal(t, "entries read and claimed", <-got+<-got, 2)
+}
