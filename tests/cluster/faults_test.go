@@ -55,16 +55,20 @@ func (l *load) failOver(f fault) time.Duration {
 	l.awaitProgress()
 	defer l.beginOutage()()
 	var old *node
-	var reader, writer redis.Conn
+	var reader, writer, deleter redis.Conn
+	l.stock()
 	harness.Eventually(l.t, "connections to the leader", func() bool {
 		old, _ = l.whole()
 		reader, _ = dialLeader(old.Addr, harness.Patience)
 		writer, _ = dialLeader(old.Addr, harness.Patience)
-		return reader != nil && writer != nil
+		deleter, _ = dialLeader(old.Addr, harness.Patience)
+		return reader != nil && writer != nil && deleter != nil
 	})
 	defer reader.Close()
 	defer writer.Close()
+	defer deleter.Close()
 
+	beginDeletes(deleter)
 	struck := time.Now()
 	mend := f.strike(l.rig, old)
 	harness.Eventually(l.t, "another node to take a write", func() bool {
@@ -88,6 +92,7 @@ func (l *load) failOver(f fault) time.Duration {
 		}
 	}
 	old.awaitValue(l.t, struck.String(), "probe", "p")
+	l.finishDeletes(deleter, old)
 	return took
 }
 

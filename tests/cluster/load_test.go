@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,24 +22,31 @@ import (
 )
 
 const (
-	movers, registerClients, registers = 4, 4, 3
+	movers, registerClients, registers = 6, 4, 3
 	pipelineDepth                      = 4
 	batchRetries                       = 2
 	// pace leaves the machine to the servers, and lets the webhooks keep up.
 	pace = 25 * time.Millisecond
+	// A slow mover writes once in this many rounds, so that it falls silent and its consumer keeps up.
+	slowRounds = 8
 )
 
 // A load is clients that find the leader, use it, and note what they are told.
 //
 // A mover pipelines transactions that each leave a numbered crumb and move its object inside a fence.
-// So the crumbs say which writes were committed, and there must be just one event for each.
-// Half of the movers belong to a hook with a hold and batches, whose receiver is down during each fault.
+// So the crumbs say which writes were committed, and there must be just one event and one fix for each.
+// Two movers belong to a plain hook, and two to one with a hold and batches, whose receiver is down during
+// each fault. Two slow ones visit a zone of a collection, and their events are pulled from a stream.
 // The other clients read and write a few registers, for the check of linearizability.
 type load struct {
 	*rig
 	receiver *harness.Receiver
 	batches  *harness.Receiver
-	outage   atomic.Bool // of batches
+	silences *harness.Receiver
+	deletes  *harness.Receiver
+	outage   atomic.Bool     // of batches
+	crates   int             // how many the large deletes have removed
+	pulled   map[string]bool // by event id, whether its XACK counted; only for the consumer
 	began    time.Time
 	stop     func()
 	acks     atomic.Int64
@@ -46,7 +54,7 @@ type load struct {
 	notes    sync.Mutex
 	acked    map[string]bool // for each crumb that was sent
 	history  []porcupine.Operation
-	accepted []gjson.Result // by either receiver
+	accepted []gjson.Result // from the plain hook, the batches and the stream
 }
 
 // An access is a write of a value, or a read that returned it. No value is written twice.
@@ -57,6 +65,7 @@ type access struct {
 
 func startLoad(r *rig) *load {
 	l := &load{rig: r, receiver: harness.NewReceiver(r.t), batches: harness.NewReceiver(r.t), began: time.Now(), acked: map[string]bool{}}
+	l.silences, l.deletes, l.pulled = harness.NewReceiver(r.t), harness.NewReceiver(r.t), map[string]bool{}
 	l.receiver.Answer(l.accept)
 	l.batches.Answer(func(w http.ResponseWriter, r harness.Request) {
 		if l.outage.Load() {
@@ -65,15 +74,23 @@ func startLoad(r *rig) *load {
 			l.accept(w, r)
 		}
 	})
-	for _, hook := range []redis.Args{
-		{"moves", l.receiver.URL, "WITHIN", "fleet", "MATCH", "*[02468]"},
-		{"batches", l.batches.URL, "HOLD", "24h", "BATCH", 10, "SCHEDULE", "50ms", "RETRIES", batchRetries, "WITHIN", "fleet", "MATCH", "*[13579]"},
+	for _, command := range []string{
+		"HISTORY trails 36500d",
+		"SET sites yard BOUNDS 0 0 1 1",
+		"SETHOOK moves " + l.receiver.URL + " WITHIN fleet MATCH [01] DETECT inside BOUNDS 0 0 1 1",
+		fmt.Sprint("SETHOOK batches ", l.batches.URL, " HOLD 24h BATCH 10 SCHEDULE 50ms RETRIES ", batchRetries, " WITHIN fleet MATCH [23] DETECT inside BOUNDS 0 0 1 1"),
+		"SETHOOK pulled stream://jobs TIMEOUT 2000 RETRIES forever WITHIN fleet MATCH [45] DETECT inside ZONES FROM sites",
+		"SETHOOK silences " + l.silences.URL + " WITHIN fleet MATCH [45] DETECT silent,back SILENT 0.05 ZONES FROM sites",
+		"SETHOOK deletes " + l.deletes.URL + " BATCH 500 WITHIN crates COMMANDS del BOUNDS 0 0 1 1",
 	} {
-		harness.Eventually(r.t, "a hook to be set", func() bool {
-			_, err := try(r.leader().Addr, "SETHOOK", hook.Add("DETECT", "inside", "BOUNDS", 0, 0, 1, 1)...)
-			return err == nil
-		})
+		words := strings.Fields(command)
+		l.insist(words[0], redis.Args{}.AddFlat(words[1:])...)
 	}
+	// The consumer outlasts the other clients, to empty the stream.
+	var consumer sync.WaitGroup
+	consumer.Go(func() { l.client(r.t.Context(), 0, l.pull) })
+	r.t.Cleanup(consumer.Wait)
+
 	ctx, cancel := context.WithCancel(context.Background())
 	var clients sync.WaitGroup
 	for i := range movers + registerClients {
@@ -88,6 +105,15 @@ func startLoad(r *rig) *load {
 	return l
 }
 
+// insist sends the leader a command that may be repeated, until it is answered.
+func (l *load) insist(command string, args ...any) {
+	l.t.Helper()
+	harness.Eventually(l.t, fmt.Sprint(command, args), func() bool {
+		_, err := try(l.leader().Addr, command, args...)
+		return err == nil
+	})
+}
+
 func (l *load) accept(_ http.ResponseWriter, r harness.Request) {
 	l.notes.Lock()
 	defer l.notes.Unlock()
@@ -99,7 +125,7 @@ func (l *load) accept(_ http.ResponseWriter, r harness.Request) {
 func (l *load) beginOutage() (end func()) {
 	l.t.Helper()
 	awaitFailures := func() {
-		goal := len(l.batches.Requests()) + movers*(batchRetries+1)
+		goal := len(l.batches.Requests()) + 4*(batchRetries+1)
 		l.batches.Until(func(all []harness.Request) bool { return len(all) >= goal })
 	}
 	l.outage.Store(true)
@@ -136,25 +162,58 @@ func (l *load) noteCrumb(id string, acked bool) {
 	l.acked[id] = acked
 }
 
+// slowMovers are those that the hooks with zones match.
+var slowMovers = []int{4, 5}
+
 func (l *load) move(conn redis.Conn, mover, round int) (err error) {
+	const commands = 5 // of one transaction
+	if slices.Contains(slowMovers, mover) && round%slowRounds != 1 {
+		return nil
+	}
 	first := round*pipelineDepth + 1
 	for n := first; n < first+pipelineDepth; n++ {
 		l.noteCrumb(crumb(mover, n), false)
 		err = errors.Join(err, conn.Send("MULTI"), conn.Send("SET", "crumbs", crumb(mover, n), "POINT", 0, 0),
+			conn.Send("SET", "trails", mover, "AT", n, "POINT", 0, 0),
 			conn.Send("SET", "fleet", mover, "FIELD", "n", n, "POINT", rand.Float64(), 0.5), conn.Send("EXEC"))
 	}
 	err = errors.Join(err, conn.Flush())
-	for i := 0; i < 4*pipelineDepth && err == nil; i++ {
+	for i := 0; i < commands*pipelineDepth && err == nil; i++ {
 		var reply any
-		if reply, err = conn.Receive(); err == nil && i%4 == 3 {
-			if results, _ := redis.Strings(reply, nil); !slices.Equal(results, []string{"OK", "OK"}) {
+		if reply, err = conn.Receive(); err == nil && i%commands == commands-1 {
+			if results, _ := redis.Strings(reply, nil); !slices.Equal(results, []string{"OK", "OK", "OK"}) {
 				return fmt.Errorf("EXEC gave %v", reply) // as when the term ends between two commands
 			}
-			l.noteCrumb(crumb(mover, first+i/4), true)
+			l.noteCrumb(crumb(mover, first+i/commands), true)
 			l.acks.Add(1)
 		}
 	}
 	return err
+}
+
+// pull empties the stream. An event must not come again once its XACK has been answered.
+func (l *load) pull(conn redis.Conn, _, _ int) error {
+	for {
+		streams, err := redis.Values(conn.Do("XREADGROUP", "GROUP", "g", "ann", "STREAMS", "jobs", ">"))
+		if errors.Is(err, redis.ErrNil) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, entry := range streams[0].([]any)[1].([]any) {
+			id, event := entry.([]any)[0], gjson.ParseBytes(entry.([]any)[1].([]any)[1].([]byte))
+			eventID := event.Get("event_id").Str
+			if l.pulled[eventID] {
+				l.t.Errorf("an event came again after its XACK: %s", event.Raw)
+			}
+			l.notes.Lock()
+			l.accepted = append(l.accepted, event)
+			l.notes.Unlock()
+			if l.pulled[eventID], err = redis.Bool(conn.Do("XACK", "jobs", "g", id)); err != nil {
+				return err
+			}
+		}
+	}
 }
 
 func (l *load) access(conn redis.Conn, client, round int) (err error) {
@@ -205,6 +264,11 @@ func (l *load) check() {
 			l.t.Errorf("write %s was acknowledged and lost", id)
 		}
 	}
+	if !slices.Equal(state.fixes, state.crumbs) {
+		l.t.Errorf("the %d fixes are not those of the %d committed writes", len(state.fixes), len(state.crumbs))
+	}
+	l.checkSilences()
+	l.checkDeletes()
 	repeats := l.checkEvents(committed)
 	l.checkLinearizable()
 	l.t.Logf("%d writes acknowledged, %d committed, %d webhooks repeated, %d register operations", l.acks.Load(), len(committed), repeats, len(l.history))
@@ -212,6 +276,7 @@ func (l *load) check() {
 
 type state struct {
 	crumbs []string
+	fixes  []string // named like the crumbs that were written with them
 	rest   string
 }
 
@@ -220,15 +285,38 @@ func readState(addr string) (s state, err error) {
 	if err != nil {
 		return s, err
 	}
-	for _, read := range [][]any{{"SCAN", "fleet"}, {"SCAN", "registers"}, {"HOOKS", "*"}, {"OCCUPANTS", "moves"}, {"OCCUPANTS", "batches"}} {
+	for _, read := range [][]any{{"SCAN", "fleet"}, {"SCAN", "registers"}, {"HOOKS", "*"}, {"OCCUPANTS", "moves"}, {"OCCUPANTS", "batches"}, {"OCCUPANTS", "silences"}} {
 		reply, err := try(addr, read[0].(string), read[1:]...)
 		if err != nil {
 			return s, err
 		}
 		s.rest += fmt.Sprintf("%s\n", reply)
 	}
+	if s.fixes, err = readFixes(addr); err != nil {
+		return s, err
+	}
 	s.crumbs, err = redis.Strings(page[1], nil)
 	return s, err
+}
+
+func readFixes(addr string) (fixes []string, err error) {
+	for mover := range movers {
+		for cursor, more := "0", true; more; more = cursor != "0" {
+			page, err := redis.Values(try(addr, "TRACK", "trails", mover, "CURSOR", cursor, "LIMIT", 10_000))
+			if err != nil {
+				return nil, err
+			}
+			for _, fix := range page[1].([]any) {
+				at, err := time.Parse(time.RFC3339, string(fix.([]any)[0].([]byte)))
+				if err != nil {
+					return nil, err
+				}
+				fixes = append(fixes, crumb(mover, int(at.Unix())))
+			}
+			cursor = string(page[0].([]byte))
+		}
+	}
+	return fixes, nil
 }
 
 // settledState waits until the leader has delivered everything and every follower agrees with it.
@@ -247,7 +335,7 @@ func (l *load) settledState() (want state) {
 		}
 		return !slices.ContainsFunc(l.nodes, func(n *node) bool {
 			got, err := readState(n.Addr)
-			return err != nil || got.rest != want.rest || !slices.Equal(got.crumbs, want.crumbs)
+			return err != nil || got.rest != want.rest || !slices.Equal(got.crumbs, want.crumbs) || !slices.Equal(got.fixes, want.fixes)
 		})
 	})
 	return want
@@ -290,6 +378,31 @@ func (l *load) checkEvents(committed map[string]bool) (repeats int) {
 		bodies[id], eventIDs[eventID], latest[mover] = event.Raw, true, n
 	}
 	return repeats
+}
+
+// checkSilences requires that each slow mover's events take turns, from a silent to a last silent.
+func (l *load) checkSilences() {
+	l.t.Helper()
+	var detects map[int][]string // by mover
+	l.silences.Until(func(requests []harness.Request) bool {
+		detects = map[int][]string{}
+		seen := map[string]bool{}
+		for _, r := range requests {
+			if id := r.Get("event_id").Str; !seen[id] {
+				mover, _ := crumbOf(gjson.Parse(r.Body))
+				seen[id], detects[mover] = true, append(detects[mover], r.Get("detect").Str)
+			}
+		}
+		return !slices.ContainsFunc(slowMovers, func(mover int) bool { return len(detects[mover])%2 == 0 })
+	})
+	for mover, all := range detects {
+		for i, detect := range all {
+			if detect != []string{"silent", "back"}[i%2] {
+				l.t.Errorf("event %d of mover %d is a second %s in a row", i, mover, detect)
+				break
+			}
+		}
+	}
 }
 
 func (l *load) checkLinearizable() {
