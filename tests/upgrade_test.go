@@ -29,6 +29,47 @@ func TestTheLastReleasesBacklogOpensAndDrains(t *testing.T) {
 	}
 }
 
+// The release at commit 4e648bd wrote these, and they are never made again. Each has the same dead letter and
+// pending jobs. Their hook is paused, and every network is denied besides.
+func TestTheReleasesDirectoryBackupAndQueueFileOpenWhole(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"directory", "backup", "queue file"} {
+		t.Run(kind, func(t *testing.T) {
+			kept, server := t.TempDir(), harness.New(t, "--webhook-deny-networks", "0.0.0.0/0,::/0")
+			if err := os.CopyFS(kept, os.DirFS("testdata/release-4e648bd")); err != nil {
+				t.Fatal(err)
+			}
+			checks := []struct{ command, path, want string }{
+				{"JOBS", "jobs.#.[hook,id,status,paused,attempts.#.reply]",
+					`[["yard","truck","exhausted",true,["busy"]],["yard","van","pending",true,[]],["yard","van","pending",true,[]]]`},
+				{"SCAN fleet", "objects.#.[id,object.coordinates]", `[["truck",[0.5,0.25]],["van",[5,5,12]]]`},
+				{"FGET fleet truck speed", "value", `43`},
+				{"GET notes a", "object", `"hello"`},
+				{"HOOKS *", "hooks.#.[name,meta]", `[["yard",{"team":"ops"}]]`},
+				{"OCCUPANTS yard", "occupants.#.id", `["truck"]`},
+			}
+			switch kind {
+			case "directory":
+				server.Dir = filepath.Join(kept, "directory")
+			case "backup":
+				harness.StartTool(t, nil, "restore", filepath.Join(kept, "latlng.backup"), "--dir", server.Dir).Succeeds("Restored")
+			default:
+				server.Args = append(server.Args, "--storage", "memory", "--webhook-queue-path", filepath.Join(kept, "queue.sqlite"))
+				checks = checks[:1] // it holds only jobs
+			}
+			for range 2 { // what the first start made of the files must open too
+				server.Start()
+				c := server.Dial()
+				c.Do("OUTPUT", "json")
+				for _, check := range checks {
+					expect(t, check.want)(c.JSON(words(check.command)...).Get(check.path).Raw, nil)
+				}
+				server.Kill()
+			}
+		})
+	}
+}
+
 // A server with memory storage wrote this file, and it is never made again. Its hook is paused, and
 // every network is denied besides.
 func TestAQueueFileOfFormat1OpensWhole(t *testing.T) {
