@@ -36,6 +36,7 @@ var (
 	errWrongData = errors.New("the data is not what some prefix of the batches left")
 	errLostEvent = errors.New("an event is neither delivered, pending nor dead-lettered")
 	errPhantom   = errors.New("an event exists without its write")
+	errLostAck   = errors.New("a consumer's acknowledgement was answered and lost")
 )
 
 // A fault strikes one I/O operation, counted across restarts: it fails, or the machine stops there.
@@ -59,26 +60,40 @@ type lifetime struct {
 	disk     *crashfs.FS
 	engine   *Engine
 	ops      int // on the disks of earlier processes
-	tally
 
 	states []checkpoint // what each batch of writes left in memory
 	acked  uint64       // the last batch that a client has been told of
+	pulled []string     // the jobs whose acknowledgement a consumer has been told of
 
 	mu       sync.Mutex
+	tally    tally
 	batches  []appended
 	attempts map[string]int // by job id
 	accepted map[string]bool
 }
 
 // A tally counts what some lifetimes went through.
-type tally struct {
-	cuts    int
-	resumed int // starts that found a large delete under way
-	inZones int // starts that found a visit to a zone of a collection
-}
+type tally map[occasion]int
 
-func (t *tally) add(more tally) {
-	t.cuts, t.resumed, t.inZones = t.cuts+more.cuts, t.resumed+more.resumed, t.inZones+more.inZones
+type occasion string
+
+const (
+	powerCut   occasion = "power cuts"
+	inDelete   occasion = "starts within a large delete"
+	withZones  occasion = "starts with a visit to a collection's zone"
+	withSilent occasion = "starts with a silent visitor"
+	withFixes  occasion = "starts with fixes"
+	withHeld   occasion = "starts with a failed job under a hold"
+	withPulled occasion = "starts after a consumer's acknowledgement"
+	inBatch    occasion = "requests with several events"
+)
+
+var occasions = []occasion{powerCut, inDelete, withZones, withSilent, withFixes, withHeld, withPulled, inBatch}
+
+func (t tally) add(more tally) {
+	for o, n := range more {
+		t[o] += n
+	}
 }
 
 type checkpoint struct {
@@ -97,12 +112,20 @@ type appended struct {
 func newLifetime(seed uint64, f fault, s sabotage) *lifetime {
 	l := &lifetime{
 		rng: rand.New(rand.NewPCG(seed, 2)), fault: f, sabotage: s, disk: crashfs.New(seed<<20 + uint64(f.at)),
-		states: []checkpoint{{}}, attempts: map[string]int{}, accepted: map[string]bool{},
+		states: []checkpoint{{}}, tally: tally{}, attempts: map[string]int{}, accepted: map[string]bool{},
 	}
 	if seed%4 == 3 {
 		l.policy = aof.SyncEverySecond
 	}
 	return l
+}
+
+func (l *lifetime) count(o occasion, happened bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if happened {
+		l.tally[o]++
+	}
 }
 
 func (l *lifetime) run() error {
@@ -122,6 +145,7 @@ func (l *lifetime) run() error {
 			for more := true; more; l.checkpoint() {
 				more = l.engine.RunTimers() <= 0 && l.rng.IntN(8) > 0
 			}
+			l.pull()
 		default:
 			l.transact(step)
 		}
@@ -148,6 +172,28 @@ func (l *lifetime) transact(step int) {
 	}
 }
 
+// pull reads the stream as a consumer does, and leaves some of its entries unacknowledged.
+func (l *lifetime) pull() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	stream := webhook.Stream{Outbox: l.engine.Outbox(), Name: "jobs", Group: "g"}
+	if n, err := stream.Len(ctx); err != nil || n == 0 {
+		return
+	}
+	_, _ = stream.CreateGroup(ctx, true) // if it fails, so does the read
+	entries, _, _ := stream.Read(ctx, webhook.StreamRequest{Consumer: "ann", Count: 3, Bytes: 1 << 20})
+	for _, entry := range entries {
+		job := gjson.GetBytes(entry.Event, "job_id").Str
+		if l.answer([]string{job}) != http.StatusOK {
+			continue
+		}
+		n, err := stream.Ack(ctx, []webhook.StreamID{entry.ID})
+		if err == nil && n == 1 && l.engine.Wait(l.engine.Last()) == nil && l.policy == aof.SyncAlways {
+			l.pulled = append(l.pulled, job)
+		}
+	}
+}
+
 func (l *lifetime) write(tx *Tx, step int) error {
 	id, name := "van"+strconv.Itoa(l.rng.IntN(4)), "hook"+strconv.Itoa(l.rng.IntN(2))
 	switch n := l.rng.IntN(100); {
@@ -159,6 +205,9 @@ func (l *lifetime) write(tx *Tx, step int) error {
 		}
 		d := &definition.Delivery
 		d.URLs, d.Batch = []string{"http://receiver.test/" + strconv.Itoa(l.rng.IntN(2))}, 4*l.rng.IntN(2)
+		if l.rng.IntN(3) == 0 {
+			d.URLs, d.Batch = []string{"stream://jobs"}, 0
+		}
 		d.HasHold, d.Hold = true, []time.Duration{0, 50 * time.Millisecond, time.Hour}[l.rng.IntN(3)]
 		h, err := hooks.New(definition, query.Options{})
 		if err != nil {
@@ -233,7 +282,7 @@ func dumpState(e *Engine) string {
 		fmt.Fprintln(&b, key, d.retention)
 		d.tracks.Each("", func(t track.Track) bool {
 			if fixes := slices.Collect(t.Fixes(track.Always)); len(fixes) > 0 { // or it only waits for a sweep
-				fmt.Fprintln(&b, t.ID(), fixes)
+				fmt.Fprintln(&b, "track", t.ID(), fixes)
 			}
 			return true
 		})
@@ -293,6 +342,7 @@ func (l *lifetime) dial(context.Context, string, string) (net.Conn, error) {
 			for _, event := range gjson.ParseBytes(body).Array() { // a lone event counts as an array of one
 				jobs = append(jobs, event.Get("job_id").Str)
 			}
+			l.count(inBatch, len(jobs) > 1)
 			fmt.Fprintf(server, "HTTP/1.1 %d -\r\nContent-Length: 0\r\n\r\n", l.answer(jobs))
 		}
 	}()
@@ -332,7 +382,7 @@ func (l *lifetime) end(power bool) {
 	old := l.disk
 	if l.ops += old.Ops(); power {
 		l.disk = old.Crash()
-		l.cuts++
+		l.count(powerCut, true)
 	} else {
 		l.disk = old.Kill()
 	}
@@ -382,10 +432,6 @@ func (l *lifetime) recover() error {
 		return fmt.Errorf("%w: %w", errNoStart, err)
 	}
 	l.engine.step.writes = 1
-	l.resumed += len(l.engine.mu.deletions)
-	if l.visitsASite() {
-		l.inZones++
-	}
 	if last < l.acked {
 		return fmt.Errorf("%w: the log ends at %d, before %d", errLostWrite, last, l.acked)
 	}
@@ -393,7 +439,34 @@ func (l *lifetime) recover() error {
 		return fmt.Errorf("%w:\n%s\nwant\n%s", errWrongData, got, want)
 	}
 	l.acked = last // what a restarted server shows counts as acknowledged
+	l.countRecovered()
 	return l.checkJobs()
+}
+
+func (l *lifetime) countRecovered() {
+	r := l.engine.Read()
+	defer r.Close()
+	var zones, silent bool
+	r.Hooks(hooks.Selector{Kind: record.Webhook}, func(h *hooks.Hook) bool {
+		r.Occupants(h, "", "", func(o hooks.Occupant) bool {
+			zones, silent = zones || h.ZonesFrom() != "", silent || o.SilentSince != 0
+			return true
+		})
+		return true
+	})
+	l.count(withZones, zones)
+	l.count(withSilent, silent)
+	l.count(inDelete, len(l.engine.mu.deletions) > 0)
+	l.count(withFixes, strings.Contains(l.states[len(l.states)-1].dump, "\ntrack "))
+	l.count(withPulled, len(l.pulled) > 0)
+}
+
+// held reports whether a job has failed, and waits under a hold that outlasts the workload.
+func (l *lifetime) held(job webhook.Job) bool {
+	r := l.engine.Read()
+	defer r.Close()
+	h := r.Hook(job.Hook)
+	return h != nil && h.Delivery.Hold == time.Hour && job.Status != webhook.StatusExhausted && len(job.Attempts) > 0
 }
 
 func (l *lifetime) forgetAfter(last uint64) {
@@ -410,6 +483,7 @@ func (l *lifetime) checkJobs() error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoStart, err)
 	}
+	l.count(withHeld, slices.ContainsFunc(page.Jobs, l.held))
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var expected, written []string
@@ -428,6 +502,11 @@ func (l *lifetime) checkJobs() error {
 	for job := range l.attempts {
 		if !slices.Contains(written, job) {
 			return fmt.Errorf("%w: %s was sent", errPhantom, job)
+		}
+	}
+	for _, job := range l.pulled {
+		if queued[job] {
+			return fmt.Errorf("%w: %s", errLostAck, job)
 		}
 	}
 	for _, job := range expected {

@@ -4,7 +4,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,11 +17,15 @@ import (
 	"latlng/internal/storage/vfs/crashfs"
 )
 
-var crashes = flag.Int("crashes", 1500, "how many power cuts TestPowerLoss checks, at least")
+var (
+	crashes   = flag.Int("crashes", 1500, "how many power cuts TestPowerLoss checks, at least")
+	firstSeed = flag.Uint64("first-seed", 0, "the seed of TestPowerLoss's first workload, to repeat a failure or to run in parts")
+)
 
 // sweep runs one seeded workload once for each of its I/O operations and each kind of fault there.
 // It returns what they went through, and the first broken promise.
 func sweep(t *testing.T, seed uint64, s sabotage) (total tally, err error) {
+	total = tally{}
 	for at, struck := 1, true; struck && err == nil; at++ {
 		struck = false
 		for _, fail := range []bool{false, true} {
@@ -36,16 +44,42 @@ func sweep(t *testing.T, seed uint64, s sabotage) (total tally, err error) {
 }
 
 func TestPowerLoss(t *testing.T) {
-	total, seed := tally{}, uint64(0)
-	for ; total.cuts < *crashes || min(total.resumed, total.inZones) < *crashes/10; seed++ {
-		more, err := sweep(t, seed, sabotage{})
-		if err != nil {
-			t.Fatal(err)
+	// The live heap is tiny, so by default the collector would run at nearly every start.
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	var mu sync.Mutex
+	total, workloads := tally{}, uint64(0)
+	lacks := func(o occasion) bool { return total[o] < *crashes/100 }
+	next := func(done tally) (seed uint64, more bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		total.add(done)
+		if t.Failed() || total[powerCut] >= *crashes && (workloads >= 20 || !slices.ContainsFunc(occasions, lacks)) {
+			return 0, false
 		}
-		total.add(more)
+		workloads++
+		return *firstSeed + workloads - 1, true
 	}
-	t.Logf("%d power cuts in %d workloads broke no promise; %d starts were within a large delete, and %d found visits to a collection's zones",
-		total.cuts, seed, total.resumed, total.inZones)
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), 1+*crashes/10_000) {
+		workers.Go(func() {
+			t.Run("worker", func(t *testing.T) {
+				for seed, more := next(nil); more; {
+					done, err := sweep(t, seed, sabotage{})
+					if err != nil {
+						t.Fatal(err)
+					}
+					seed, more = next(done)
+				}
+			})
+		})
+	}
+	workers.Wait()
+	t.Logf("%d workloads from seed %d went through:", workloads, *firstSeed)
+	for _, o := range occasions {
+		if t.Logf("%8d %s", total[o], o); lacks(o) {
+			t.Errorf("there were too few %s", o)
+		}
+	}
 }
 
 // ungated answers at once, as if one of the waits had been left out.

@@ -9,9 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"latlng/collection"
-	"latlng/hooks"
 	"latlng/internal/spatial/geo"
-	"latlng/internal/storage/record"
 )
 
 // The model's part for zones: their buffers, their limits, and the collections that hold them.
@@ -241,17 +239,4 @@ func (l *lifetime) writeSite(tx *Tx) (err error) {
 		err = tx.Set(site)
 	}
 	return err
-}
-
-func (l *lifetime) visitsASite() (found bool) {
-	r := l.engine.Read()
-	defer r.Close()
-	r.Hooks(hooks.Selector{Kind: record.Webhook}, func(h *hooks.Hook) bool {
-		r.Occupants(h, "", "", func(hooks.Occupant) bool {
-			found = h.ZonesFrom() != ""
-			return false
-		})
-		return !found
-	})
-	return found
 }
