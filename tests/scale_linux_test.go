@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"latlng/tests/harness"
 )
 
@@ -108,6 +110,7 @@ func TestBacklogStaysOnDisk(t *testing.T) {
 }
 
 // An hour of churn at full size is 1,000 new objects and 10 new fences a second, run without pause.
+// Their fixes are kept for a second, and each minute has a round of the depot.
 func TestChurnLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	const minutes, settled = 60, 15
@@ -118,16 +121,20 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 	c := server.Dial()
 	c.Want("OK", "SET", "fleet", "resident", "POINT", 50, 50) // so that the collection lives on
 	c.Want(1, "SETCHAN", "resident", "WITHIN", "fleet", "DETECT", "enter,exit", "BOUNDS", 0, 0, 1, 1)
+	c.Want("OK", "HISTORY", "fleet", "1s")
+	depot := newDepot(t, c)
 
 	var early float64
 	for minute := 1; minute <= minutes; minute++ {
 		churn(c, receiver.URL, minute, objects, fences)
+		depot.churn(minute, sized(300, 3000))
 		server.WaitMetric("latlng_objects", 1)
 		server.WaitMetric("latlng_webhook_jobs_pending", 0)
 		server.WaitMetric("latlng_compaction_running", 0)
 		if minute%settled != 0 {
 			continue
 		}
+		server.WaitMetric("latlng_history_tracks", 0)
 		heap, disk := liveHeap(server, c), diskUsed(t, server)
 		t.Logf("minute %d: heap %.1f MB, peak resident %.0f MB, disk %.0f MB", minute, heap, peakResident(t, server), disk)
 		if minute == settled {
@@ -164,5 +171,72 @@ func churn(c *harness.Client, url string, minute, objects, fences int) {
 		return []any{"SET", "fleet", name(i), "EX", 0.01, "POINT", place(i), place(i)}
 	})
 	sendMany(c, objects/2, func(i int) []any { return []any{"DEL", "fleet", name(2 * i)} })
-	c.Want(fences/2, "PDELHOOK", "*")
+	c.Want(fences/2, "PDELHOOK", fmt.Sprint(minute, "-*"))
+}
+
+// A depot has hooks that stay, while their zones, visitors and consumers come and go.
+type depot struct {
+	t        *testing.T
+	c        *harness.Client
+	receiver *harness.Receiver
+}
+
+func newDepot(t *testing.T, c *harness.Client) depot {
+	d := depot{t, c, harness.NewReceiver(t)}
+	c.Want(1, words("SETHOOK arrivals stream://jobs INTERSECTS vans COMMANDS set DETECT enter,silent SILENT 0.01 BUFFER 10 ZONES FROM bays")...)
+	c.Want(1, words("SETHOOK departures "+d.receiver.URL+" HOLD 1h RETRIES 0 SCHEDULE 1ms BATCH 100 WITHIN vans COMMANDS del BOUNDS 0 0 1 1")...)
+	return d
+}
+
+// churn parks new vans in new bays until they fall silent, and then removes both. There must be
+// enough of them for a PDEL to go in steps.
+func (d depot) churn(minute, vans int) {
+	c, name := d.c, func(i int) string { return fmt.Sprintf("%d-%d", minute, i) }
+	c.Want("OK", "HISTORY", "vans", "1h")
+	for _, key := range []string{"bays", "vans"} {
+		sendMany(c, vans, func(i int) []any { return []any{"SET", key, name(i), "POINT", float64(i) / float64(vans), 0.5} })
+	}
+	d.pull(fmt.Sprint("consumer", minute), vans)
+
+	// With no retries, only its hold gets this event through two failures.
+	d.receiver.Answer(harness.Status(http.StatusServiceUnavailable), harness.Status(http.StatusServiceUnavailable), harness.Status(http.StatusOK))
+	c.Want(1, "DEL", "vans", name(0))
+	d.receiver.Take(3)
+	c.Want(vans-1, "PDEL", "vans", "*")
+	requests := 0
+	for left := vans - 1; left > 0; requests++ {
+		left -= len(d.receiver.Next().Events())
+	}
+	if requests == vans-1 {
+		d.t.Errorf("minute %d: no request was a batch", minute)
+	}
+
+	expect(d.t, fmt.Sprint("[retention_s 3600 tracks ", vans, " fixes ", vans, "]"))(fmt.Sprint(c.Do("HISTORY", "vans").([]any)[:6]), nil)
+	c.Want(1, "DROP", "vans")
+	if minute%2 == 0 {
+		c.Want(1, "DROP", "bays")
+	} else {
+		c.Want(vans, "PDEL", "bays", "*")
+	}
+}
+
+// pull requires that each van enters the bay of its own name, and then falls silent there.
+func (d depot) pull(consumer string, vans int) {
+	last := map[string]string{}
+	for left := 2 * vans; left > 0; {
+		streams, ok := d.c.Do("XREADGROUP", "GROUP", "g", consumer, "BLOCK", harness.Patience.Milliseconds()/2, "STREAMS", "jobs", ">").([]any)
+		if !ok {
+			d.t.Fatalf("%d events did not come", left)
+		}
+		ack := []any{"XACK", "jobs", "g"}
+		for _, entry := range streams[0].([]any)[1].([]any) {
+			event := gjson.Parse(entry.([]any)[1].([]any)[1].(string))
+			van, detect := event.Get("id").Str, event.Get("detect").Str
+			if turn := last[van] + ">" + detect; turn != ">enter" && turn != "enter>silent" || event.Get("zone.id").Str != van {
+				d.t.Fatalf("after %q came %s", last[van], event.Raw)
+			}
+			last[van], ack, left = detect, append(ack, entry.([]any)[0]), left-1
+		}
+		d.c.Want(len(ack)-3, ack...)
+	}
 }
