@@ -134,7 +134,9 @@ func (w *worker) release(l *lease) {
 	e.attempts--
 	w.forgetIfUnused(e)
 	w.forgetIfSpent(l.hook)
-	if len(w.spareLeases) < maxPage {
+	// A stream's read takes spare leases by the thousand, and returns them in another order. If those
+	// that batches had grown came back too, every spare one would in time have a batch's buffers.
+	if len(w.spareLeases) < maxPage && (e.stream == nil || cap(l.jobs) == 1) {
 		clear(l.jobs)
 		*l = lease{jobs: l.jobs[:0], verdicts: l.verdicts[:0], outcome: outcome{results: l.outcome.results[:0]}}
 		w.spareLeases = append(w.spareLeases, l)
