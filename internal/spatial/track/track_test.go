@@ -56,13 +56,13 @@ func (m model) check(t *testing.T, s *Snapshot) {
 	}
 }
 
-func restored(t testing.TB, h *History) *History {
+func restored(tb testing.TB, h *History) *History {
 	s, into, part := h.Snapshot(0), NewHistory(), new(Part)
 	defer s.Release()
 	s.Each("", func(r Track) bool {
 		r.Store(part, func() bool {
 			if err := into.Restore([]byte(r.ID()), *part); err != nil {
-				t.Fatal(err)
+				tb.Fatal(err)
 			}
 			return true
 		})
