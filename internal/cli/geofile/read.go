@@ -8,9 +8,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 )
 
 // Options are the flags of latlng import, by which messages name them.
@@ -43,52 +40,6 @@ type Options struct {
 
 	features bool // the rows are for ReadFeatures, and will not be stored
 }
-
-// A Row is an object, or else the reason why some lines are not one.
-type Row struct {
-	Line int // 0 in a file that has no lines
-	Object
-	Err error
-
-	source string // the row's own GeoJSON, if it has any
-	listed bool   // that was an item of a collection
-}
-
-// A Note counts one way in which what was read differs from the file.
-type Note struct {
-	Text  string
-	Count int
-	Line  int    // of the first case, or 0
-	First string // the name or value in the first case, or ""
-}
-
-func (n Note) String() string {
-	var where []string
-	if n.Line > 0 {
-		where = append(where, fmt.Sprintf("line %d", n.Line))
-	}
-	if n.First != "" {
-		where = append(where, fmt.Sprintf("%.60q", n.First))
-	}
-	if where == nil {
-		return "note: " + n.Text
-	} else if n.Count > 1 {
-		where = append(where, fmt.Sprintf("and %d more", n.Count-1))
-	}
-	return fmt.Sprintf("note: %s (%s)", n.Text, strings.Join(where, ", "))
-}
-
-const (
-	// maxFields keeps the search for a free name cheap.
-	maxFields = 16384
-	// maxHopeless is how many rows may show a fault of the whole file before any is good.
-	maxHopeless = 10
-	// maxNotes is more than any file needs whose rows are at all alike.
-	maxNotes = 200
-)
-
-// faultsOfAFile are those that are likely to be in every row if they are in the first few.
-var faultsOfAFile = []error{errNotDegrees, errNoID, errNotGeoJSON, errNoTimeField, errNoTime}
 
 // A question is a doubt that only a flag can settle. Before the first good row it stops the reading, so that nothing is stored.
 type question struct{ error }
@@ -277,105 +228,4 @@ func (r *reader) readFormat() error {
 		return r.readKML()
 	}
 	return fmt.Errorf("--format %q is unknown: give geojson, geojsonl, csv, gpx or kml", r.Format)
-}
-
-// begin starts the next row.
-func (r *reader) begin(line int) {
-	r.rows++
-	r.row = Row{Line: line, Object: Object{ID: r.As, Fields: r.row.Fields[:0]}}
-	if r.RowIDs {
-		r.row.ID = strconv.Itoa(r.rows)
-	}
-}
-
-// finish hands over the row, which is bad if there is an error.
-func (r *reader) finish(err error) error {
-	if err == nil && r.At != "" && r.row.At.IsZero() {
-		return r.finishTimed()
-	}
-	return r.emit(err)
-}
-
-const repeatedID = "an id is repeated, and the later row updates its object"
-
-func (r *reader) emit(err error) error {
-	r.row.Err = err
-	switch {
-	case err == nil:
-		r.good++
-		// With times, an id is meant to repeat.
-		if !r.idsAreGiven() && r.At == "" && !r.Format.isXML() && !r.features {
-			if r.keys.add(&r.row.Object); r.ids.add(r.row.ID) {
-				r.note(repeatedID, r.row.ID)
-			}
-		}
-	case r.good > 0:
-	case isQuestion(err):
-		return AtLine(r.row.Line, err)
-	case slices.ContainsFunc(faultsOfAFile, func(fault error) bool { return errors.Is(err, fault) }):
-		if r.hopeless++; r.hopeless == maxHopeless {
-			return AtLine(r.row.Line, err)
-		}
-	}
-	err = r.visit(&r.row)
-	r.row.At = time.Time{}
-	return err
-}
-
-func (r *reader) note(text, first string) { r.noteAt(r.row.Line, text, first) }
-
-// noteOnStoring is for what holds only of a row that becomes an object.
-func (r *reader) noteOnStoring(text, first string) {
-	if !r.features {
-		r.note(text, first)
-	}
-}
-
-// noteAt counts a case. There must be few different texts, however long the file.
-func (r *reader) noteAt(line int, text, first string) {
-	for i := range r.notes {
-		if r.notes[i].Text == text {
-			r.notes[i].Count++
-			return
-		}
-	}
-	if len(r.notes) < maxNotes {
-		r.notes = append(r.notes, Note{text, 1, line, strings.Clone(first)})
-	}
-}
-
-// addField adds a field whose name is known to be free.
-func (r *reader) addField(name, json string) {
-	switch {
-	case json == absent:
-		r.noteOnStoring("a field of 0 takes no storage: GET leaves it out, and WHERE and FGET read it as 0", name)
-	case nonFinite(json):
-		r.noteOnStoring("NaN, +Inf and -Inf are stored as numbers", name)
-	}
-	r.row.Fields = append(r.row.Fields, Field{name, json})
-}
-
-// addProperties makes fields of what a feature or a waypoint holds.
-func (r *reader) addProperties(properties []Field) error {
-	if len(properties) > maxFields {
-		return fmt.Errorf("more than %d properties", maxFields)
-	}
-	for i, p := range properties {
-		// A new name gives way to any that a later property has of its own.
-		name := freeName(p.Name, func(name string) bool {
-			return r.row.hasField(name) || name != p.Name && slices.ContainsFunc(properties[i:], func(f Field) bool { return f.Name == name })
-		})
-		if name != p.Name && (!r.features || r.row.source == "") {
-			r.note("a property with a reserved or repeated name is renamed", p.Name+" to "+name)
-		}
-		r.addField(name, p.JSON)
-	}
-	return nil
-}
-
-func namesOf(properties []Field) (names []string) {
-	for _, p := range properties {
-		names = append(names, p.Name)
-	}
-	return names
 }
