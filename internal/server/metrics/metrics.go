@@ -102,7 +102,7 @@ func (m *Metrics) Guard(buffers *budget.Pool, throttle *access.Throttle) {
 		s := buffers.Stats()
 		emit(out, "client_buffers_bytes", nil, s.Held, "Memory in the buffers of connections, on both ports.")
 		emit(out, "client_buffers_limit_bytes", nil, s.Limit, "The budget for that memory.")
-		emit(out, "evicted_clients_total", nil, s.Evicted, "Connections closed to keep within that budget.")
+		emit(out, "evicted_clients_total", nil, s.Evicted, "Connections closed to keep within max_client_buffers.")
 		emit(out, "wrong_passwords_total", nil, throttle.Wrong(), "Wrong passwords and tokens, on both ports.")
 	}))
 }
