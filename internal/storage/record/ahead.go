@@ -9,6 +9,8 @@ const (
 	// parcelBytes makes handing a parcel over cheap beside filling it, and lets it stay in the cache.
 	parcelBytes = 64 << 10
 	parcels     = 4
+	// keptBytes is the most that a parcel keeps for reuse. Each would otherwise grow to the largest record.
+	keptBytes = 16 * parcelBytes
 )
 
 // errAbandoned ends the reading for a consumer that has failed.
@@ -64,7 +66,7 @@ func (r *readAhead) add(batch []byte) error {
 		}
 		p := r.parcel
 		p.bodies = append(p.bodies, body...) // if this moves them, earlier records keep the old array
-		rec := p.blank(kind)
+		rec := p.next(kind)
 		if err := r.c.decode(p.bodies[len(p.bodies)-len(body):], rec); err != nil {
 			return fmt.Errorf("%v: %w", kind, err)
 		}
@@ -84,8 +86,7 @@ func (r *readAhead) handOver() bool {
 	if r.parcel = <-r.empty; r.parcel == nil {
 		return false
 	}
-	p := r.parcel
-	p.bodies, p.records, p.used = p.bodies[:0], p.records[:0], [len(kinds)]int{}
+	r.parcel.reset()
 	return true
 }
 
@@ -99,7 +100,15 @@ type parcel struct {
 	used [len(kinds)]int
 }
 
-func (p *parcel) blank(kind Kind) Record {
+func (p *parcel) reset() {
+	if cap(p.bodies) > keptBytes {
+		*p = parcel{} // its records too, since they point into those bytes
+	}
+	p.bodies, p.records, p.used = p.bodies[:0], p.records[:0], [len(kinds)]int{}
+}
+
+// next returns a record to decode into, which may hold the fields of an earlier one.
+func (p *parcel) next(kind Kind) Record {
 	if p.used[kind] == len(p.made[kind]) {
 		p.made[kind] = append(p.made[kind], kinds[kind].make())
 	}

@@ -90,3 +90,16 @@ func TestDecodingAheadStopsWithItsConsumer(t *testing.T) {
 		t.Errorf("got %v after %d calls", err, calls)
 	}
 }
+
+func TestAParcelLetsGoOfAHugeRecord(t *testing.T) {
+	r := readAhead{wanted: notAJob, parcel: new(parcel), full: make(chan *parcel, 1)}
+	r.empty = r.full // so the one parcel comes straight back
+	var b Batch
+	b.Add(&SetObject{Key: key, ID: id, Form: FormString, Text: make([]byte, 2*keptBytes)})
+	if err := r.add(b.Bytes()); err != nil {
+		t.Fatal(err)
+	}
+	if p := r.parcel; cap(p.bodies) > keptBytes || len(p.made[KindSetObject]) > 0 {
+		t.Errorf("it keeps %d bytes, and %d records that point into them", cap(p.bodies), len(p.made[KindSetObject]))
+	}
+}
