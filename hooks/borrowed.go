@@ -135,7 +135,7 @@ func (r *Registry) handOver(e *entry, h *Hook) {
 			return true
 		})
 		e.zones.Clear()
-		r.clearAccount(&e.stored.zones)
+		r.clearAccount(e, &e.stored.zones)
 		r.switchZones(e)
 	}
 }

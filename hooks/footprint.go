@@ -1,6 +1,9 @@
 package hooks
 
-import "latlng/internal/spatial/geo"
+import (
+	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
+)
 
 // A footprint estimates the bytes that the parts of one definition take in a snapshot.
 type footprint struct{ definition, zones, visits int }
@@ -8,21 +11,20 @@ type footprint struct{ definition, zones, visits int }
 // StoredBytes estimates what all definitions, with their zones and visits, take in a snapshot.
 func (r *Registry) StoredBytes() int { return r.stored }
 
-// account adds to one part of a footprint.
-func (r *Registry) account(part *int, bytes int) {
-	*part += bytes
-	r.stored += bytes
+// account adds to one part of e's footprint. A live fence has none, since no snapshot holds it.
+func (r *Registry) account(e *entry, part *int, bytes int) {
+	if !e.hook.live {
+		*part += bytes
+		r.stored += bytes
+	}
 }
 
-func (r *Registry) clearAccount(part *int) { r.account(part, -*part) }
+func (r *Registry) clearAccount(e *entry, part *int) { r.account(e, part, -*part) }
 
 func (h *Hook) storedBytes() int {
-	const framing = 32
-	size := framing + len(h.Name) + len(h.Key)
-	for _, word := range h.Search {
-		size += len(word)
-	}
-	return size
+	var b record.Batch
+	b.Add(&record.SetHook{Hook: h.Hook})
+	return b.Len()
 }
 
 func zoneBytes(feature geo.Geometry) int {

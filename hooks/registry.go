@@ -202,7 +202,7 @@ func (r *Registry) list(e *entry) {
 		r.byName[h.Name] = e
 		r.counts[h.Kind]++
 		r.catalog.add(h)
-		r.account(&e.stored.definition, h.storedBytes())
+		r.account(e, &e.stored.definition, h.storedBytes())
 	}
 	if h.Query == nil {
 		r.subs.add(h)
@@ -224,7 +224,7 @@ func (r *Registry) unlist(e *entry) {
 		delete(r.byName, h.Name)
 		r.counts[h.Kind]--
 		r.catalog.remove(h)
-		r.clearAccount(&e.stored.definition)
+		r.clearAccount(e, &e.stored.definition)
 	}
 	if h.Query == nil {
 		r.subs.remove(h)
@@ -249,5 +249,5 @@ func (r *Registry) erase(e *entry) {
 		return true
 	})
 	e.zones.Clear()
-	r.clearAccount(&e.stored.zones)
+	r.clearAccount(e, &e.stored.zones)
 }

@@ -97,7 +97,7 @@ func (r *Registry) openVisit(v *visit, reported int64) {
 	}
 	e.key.visitors[v.id] = v
 	e.visits.add(v)
-	r.account(&e.stored.visits, v.storedBytes())
+	r.account(e, &e.stored.visits, v.storedBytes())
 	if v.dwellDue() != 0 {
 		e.waiting.Set(v)
 		r.reschedule(e)
@@ -116,7 +116,7 @@ func (r *Registry) unlistVisit(v *visit) {
 	e := v.zone.owner
 	e.key.unlink(v)
 	v.zone.release()
-	r.account(&e.stored.visits, -v.storedBytes())
+	r.account(e, &e.stored.visits, -v.storedBytes())
 	if e.visits.remove(v); r.replaying {
 		e.visits.gatherRecent()
 	}
@@ -149,7 +149,7 @@ func (k *keyFences) unlink(v *visit) {
 // clearVisits empties a fence's own lists of visits. The objects' lists are the caller's to deal with.
 func (r *Registry) clearVisits(e *entry) {
 	e.visits, e.waiting = visitSet{}, nil
-	r.clearAccount(&e.stored.visits)
+	r.clearAccount(e, &e.stored.visits)
 	if old := e.silence; old != nil {
 		e.silence = newSilence()
 		e.silence.began = old.began

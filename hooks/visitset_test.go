@@ -43,3 +43,32 @@ func TestAVisitSetAndItsFrozenCopiesStayInOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestAVisitSetSortsTheRecentVisitsThatLast(t *testing.T) {
+	var (
+		random = rand.New(rand.NewPCG(3, 4))
+		yard   = &zone{name: "yard"}
+		r      = visitSet{tree: newTree(byZoneAndID)}
+		open   []*visit // in order
+	)
+	for step := range 5000 {
+		r.gatherRecent()
+		v := &visit{zone: yard, id: fmt.Sprint(random.IntN(6))}
+		if i, found := slices.BinarySearchFunc(open, v, compareVisits); found {
+			r.remove(open[i])
+			open = slices.Delete(open, i, i+1)
+		} else {
+			r.add(v)
+			open = slices.Insert(open, i, v)
+		}
+		if r.empty() != (len(open) == 0) || len(r.recent) > 2*len(open) {
+			t.Fatalf("step %d: with %d visits open, empty is %v and %d are recent", step, len(open), r.empty(), len(r.recent))
+		}
+		if step%37 != 0 {
+			continue
+		}
+		if got := slices.Collect(r.all); !slices.Equal(got, open) || slices.ContainsFunc(got, func(v *visit) bool { return v.unsorted }) {
+			t.Fatalf("step %d: it yields %d visits, which are not the %d open ones, all marked as sorted", step, len(got), len(open))
+		}
+	}
+}

@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"testing"
 
+	"latlng/internal/lang/query"
 	"latlng/internal/spatial/geo"
+	"latlng/internal/storage/record"
 	"latlng/internal/storage/vfs/crashfs"
 )
 
@@ -52,6 +55,30 @@ func TestFencesAndVisitsCountAsLiveData(t *testing.T) {
 	}
 	if left := f.mu.hooks.StoredBytes(); left != 0 {
 		t.Errorf("%d bytes are counted for no fence", left)
+	}
+}
+
+func TestLiveFencesDoNotCountAsLiveData(t *testing.T) {
+	f := newFixture(t, crashfs.New(1))
+	q, err := query.Parse(words("WITHIN fleet FENCE "+emptyZones), query.Options{})
+	f.check(err)
+	q.Fence.Zones = append(q.Fence.Zones, square(t, "yard", geo.Point{Lon: 0.999001, Lat: 0.999001}))
+	events := 0
+	defer f.Watch(q, func([]byte, uint64) { events++ })()
+	f.set(point("fleet", "van", 1, 1))
+	if stored := f.mu.hooks.StoredBytes(); stored != 0 || events == 0 {
+		t.Errorf("%d bytes are counted for a live fence that raised %d events", stored, events)
+	}
+}
+
+func TestAllOfADefinitionCountsAsLiveData(t *testing.T) {
+	f := newFixture(t, crashfs.New(1))
+	def := channel("yard", "WITHIN fleet BOUNDS 0 0 2 2")
+	def.Meta = []record.Pair{{Name: "notes", Value: strings.Repeat("x", 5000)}}
+	f.define(def)
+	f.check(f.Compact())
+	if size, _ := f.log.Size(); f.stateBytes() < size*9/10 || f.stateBytes() > size {
+		t.Errorf("estimated %d bytes, and the snapshot has %d", f.stateBytes(), size)
 	}
 }
 
