@@ -261,6 +261,9 @@ func (g generator) compareNearest(t *testing.T, v *View, geometries []*Object, m
 	slices.SortStableFunc(want, func(a, b *Object) int { return cmp.Compare(keys[a], keys[b]) })
 	got := collect(func(yield func(*Object) bool) { v.Nearest(p, meters, yield) })
 	expect(t, fmt.Sprint("Nearest ", p, meters), got, want)
+	expected := len(want)/2 + batchCap/2 // too many for a short answer, and too few for a long one
+	got = collect(func(yield func(*Object) bool) { v.NearestExpecting(expected, p, meters, yield) })
+	expect(t, fmt.Sprint("NearestExpecting ", expected, p, meters), got, want)
 }
 
 func TestAgreesWithModel(t *testing.T) {
