@@ -29,7 +29,7 @@ func TestMistypedSubcommandsFail(t *testing.T) {
 
 func TestMisuseShowsTheUsage(t *testing.T) {
 	mustFail(t, "Usage: latlng import KEY FILE", "import", "fleet.csv")
-	mustFail(t, "Usage: latlng hook create NAME FILE", "hook", "create")
+	mustFail(t, "Usage: latlng hook create NAME (FILE | --zones-from KEY)", "hook", "create")
 	mustFail(t, "run latlng export --help", "export", "fleet", "--adr", "x")
 }
 

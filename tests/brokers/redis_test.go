@@ -15,7 +15,8 @@ type redisServer struct{ process }
 func newRedis(tb testing.TB, g *gate) redisServer {
 	return redisServer{process{addr: g.target, dir: tb.TempDir(), args: []string{
 		findProgram(tb, "apt-get install redis-server", "redis-server"), "--bind", "127.0.0.1", "--port", portOf(g.target),
-		"--appendonly", "yes", "--save", "", "--requirepass", password, "--user", "me", "on", ">" + password, "~*", "&*", "+@all",
+		"--appendonly", "yes", "--appendfsync", "always", // otherwise a slow sync makes Redis reply before it writes
+		"--save", "", "--requirepass", password, "--user", "me", "on", ">" + password, "~*", "&*", "+@all",
 	}}}
 }
 
