@@ -34,7 +34,9 @@ func sweep(t *testing.T, seed uint64, s sabotage) (total tally, err error) {
 				if broken := life.run(); broken != nil && err == nil {
 					err = fmt.Errorf("seed %d, %+v: %w", seed, fault{at, fail}, broken)
 				}
+				life.mu.Lock() // a receiver may still be counting its last request
 				total.add(life.tally)
+				life.mu.Unlock()
 				struck = struck || life.ops >= at
 				time.Sleep(2 * time.Second) // for BuntDB's housekeeper to see that it was closed
 			})
