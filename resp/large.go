@@ -6,21 +6,23 @@ import "runtime"
 // collection that waits for one holds up other clients too.
 const copyStep = 256 << 10
 
-// withRoom doubles a large buffer that is nearly full, before an append would copy it all at once.
-func withRoom(buf []byte) []byte {
-	if len(buf) < 4*copyStep || cap(buf)-len(buf) >= copyStep {
-		return buf
+// makeRoom doubles a large buffer that is nearly full, before an append would copy it all at once.
+func (w *Writer) makeRoom() {
+	if len(w.buf) >= 4*copyStep && cap(w.buf)-len(w.buf) < copyStep {
+		w.double()
 	}
-	return doubled(buf)
 }
 
-func doubled(buf []byte) []byte {
-	grown := make([]byte, len(buf), 2*len(buf))
+func (w *Writer) double() {
+	buf := w.buf
+	// Both are live during the copy, and what the budget does not know of counts towards maxmemory.
+	w.report(cap(buf) + 2*len(buf))
+	w.buf = make([]byte, len(buf), 2*len(buf))
 	for from := 0; from < len(buf); from += copyStep {
-		copy(grown[from:], buf[from:min(from+copyStep, len(buf))])
+		copy(w.buf[from:], buf[from:min(from+copyStep, len(buf))])
 		runtime.Gosched()
 	}
-	return grown
+	w.meter()
 }
 
 // moveRight moves buf[start:end] towards the end of buf, which has room for that.
@@ -38,10 +40,15 @@ const meterStep = 64 << 10
 // meter reports a reply that is still being built, since many clients may ask for large ones
 // at once. If that costs the client its connection, every reply is full from then on.
 func (w *Writer) meter() {
-	if w.metered = len(w.buf); w.memory == nil {
+	w.metered = len(w.buf)
+	w.report(footprint(w.buf))
+}
+
+func (w *Writer) report(bytes int) {
+	if w.memory == nil {
 		return
 	}
-	if w.memory.Set(footprint(w.buf)); w.memory.Account.Evicted() {
+	if w.memory.Set(bytes); w.memory.Account.Evicted() {
 		w.limit = -1
 	}
 }

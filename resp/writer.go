@@ -280,7 +280,7 @@ func (w *Writer) value() bool {
 	if top.hidden || w.Full() {
 		return false
 	}
-	if w.buf = withRoom(w.buf); len(w.buf)-w.metered >= meterStep {
+	if w.makeRoom(); len(w.buf)-w.metered >= meterStep {
 		w.meter()
 	}
 	if !w.format.JSON {
