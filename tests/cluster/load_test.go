@@ -18,6 +18,7 @@ import (
 	"github.com/gomodule/redigo/redis"
 	"github.com/tidwall/gjson"
 
+	"latlng/internal/serial"
 	"latlng/tests/harness"
 )
 
@@ -346,6 +347,7 @@ func crumbOf(event gjson.Result) (mover, n int) {
 }
 
 // checkEvents requires one event for each committed write, first seen in order, and counts the repeats.
+// That is the log's order. It is the mover's too, except that a write on a connection which it gave up may commit late.
 func (l *load) checkEvents(committed map[string]bool) (repeats int) {
 	l.t.Helper()
 	awaited, read := maps.Clone(committed), 0
@@ -359,8 +361,10 @@ func (l *load) checkEvents(committed map[string]bool) (repeats int) {
 		return len(awaited) == 0
 	})
 	bodies, eventIDs, latest := map[string]string{}, map[string]bool{}, map[int]int{}
+	latestJob := map[int]uint64{}
 	for _, event := range events {
 		mover, n := crumbOf(event)
+		job, _ := serial.ParseJob(event.Get("job_id").Str)
 		id, eventID := crumb(mover, n), event.Get("event_id").Str
 		switch body, repeated := bodies[id]; {
 		case !committed[id]:
@@ -372,10 +376,10 @@ func (l *load) checkEvents(committed map[string]bool) (repeats int) {
 			continue
 		case eventIDs[eventID]:
 			l.t.Errorf("two events are %s", eventID)
-		case n < latest[mover]:
-			l.t.Errorf("event %s came after %d", id, latest[mover])
+		case job.Number <= latestJob[mover] || n < latest[mover] && l.acked[id]:
+			l.t.Errorf("event %s, job %d, came after %d, job %d", id, job.Number, latest[mover], latestJob[mover])
 		}
-		bodies[id], eventIDs[eventID], latest[mover] = event.Raw, true, n
+		bodies[id], eventIDs[eventID], latest[mover], latestJob[mover] = event.Raw, true, max(n, latest[mover]), job.Number
 	}
 	return repeats
 }
