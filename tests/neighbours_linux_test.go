@@ -53,7 +53,11 @@ var heavyWork = []func(n neighbour) bool{
 			n.do("DELCHAN", "redraw")
 	},
 	func(n neighbour) bool {
-		return n.do("EVALRO", "for i = 1, tonumber(ARGV[1]) do tile38.call('SCAN', 'big', 'MATCH', '*x', 'COUNT') end return 1", 0, 10_000+n.IntN(10_000))
+		scans := 10_000 + n.IntN(10_000)
+		if harness.Race() { // which makes each ten times slower
+			scans /= 10
+		}
+		return n.do("EVALRO", "for i = 1, tonumber(ARGV[1]) do tile38.call('SCAN', 'big', 'MATCH', '*x', 'COUNT') end return 1", 0, scans)
 	},
 	func(n neighbour) bool {
 		// Each of these points is near all the others, so their events would take over a gigabyte.
