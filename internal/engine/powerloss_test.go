@@ -22,11 +22,19 @@ var (
 	firstSeed = flag.Uint64("first-seed", 0, "the seed of TestPowerLoss's first workload, to repeat a failure or to run in parts")
 )
 
-// sweep runs one seeded workload once for each of its I/O operations and each kind of fault there.
+// stride is 1, to strike every I/O operation. With -short, as under the race detector, it is every tenth.
+func stride() int {
+	if testing.Short() {
+		return 10
+	}
+	return 1
+}
+
+// sweep runs one seeded workload once for each step of its I/O operations and each kind of fault there.
 // It returns what they went through, and the first broken promise.
-func sweep(t *testing.T, seed uint64, s sabotage) (total tally, err error) {
+func sweep(t *testing.T, seed uint64, s sabotage, step int) (total tally, err error) {
 	total = tally{}
-	for at, struck := 1, true; struck && err == nil; at++ {
+	for at, struck := 1, true; struck && err == nil; at += step {
 		struck = false
 		for _, fail := range []bool{false, true} {
 			synctest.Test(t, func(*testing.T) {
@@ -50,12 +58,13 @@ func TestPowerLoss(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	var mu sync.Mutex
 	total, workloads := tally{}, uint64(0)
-	lacks := func(o occasion) bool { return total[o] < *crashes/100 }
+	wanted := *crashes / stride()
+	lacks := func(o occasion) bool { return total[o] < wanted/100 }
 	next := func(done tally) (seed uint64, more bool) {
 		mu.Lock()
 		defer mu.Unlock()
 		total.add(done)
-		if t.Failed() || total[powerCut] >= *crashes && (workloads >= 20 || !slices.ContainsFunc(occasions, lacks)) {
+		if t.Failed() || total[powerCut] >= wanted && (workloads >= 20 || !slices.ContainsFunc(occasions, lacks)) {
 			return 0, false
 		}
 		workloads++
@@ -66,7 +75,7 @@ func TestPowerLoss(t *testing.T) {
 		workers.Go(func() {
 			t.Run("worker", func(t *testing.T) {
 				for seed, more := next(nil); more; {
-					done, err := sweep(t, seed, sabotage{})
+					done, err := sweep(t, seed, sabotage{}, stride())
 					if err != nil {
 						t.Fatal(err)
 					}
@@ -122,7 +131,7 @@ func TestPowerLossSuiteNotices(t *testing.T) {
 		t.Run("without "+name, func(t *testing.T) {
 			var err error
 			for seed := uint64(0); seed < 10 && err == nil; seed++ {
-				_, err = sweep(t, seed, c.sabotage)
+				_, err = sweep(t, seed, c.sabotage, 1)
 			}
 			for _, want := range c.want {
 				if errors.Is(err, want) {
