@@ -16,7 +16,9 @@ func (w *Writer) makeRoom() {
 func (w *Writer) double() {
 	buf := w.buf
 	// Both are live during the copy, and what the budget does not know of counts towards maxmemory.
-	w.report(cap(buf) + 2*len(buf))
+	if w.report(cap(buf) + 2*len(buf)); w.Full() {
+		return
+	}
 	w.buf = make([]byte, len(buf), 2*len(buf))
 	for from := 0; from < len(buf); from += copyStep {
 		copy(w.buf[from:], buf[from:min(from+copyStep, len(buf))])

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strconv"
 	"testing"
+
+	"latlng/internal/budget"
 )
 
 func TestAReplyOfManyCopySteps(t *testing.T) {
@@ -23,5 +25,18 @@ func TestAReplyOfManyCopySteps(t *testing.T) {
 	w.End()
 	if len(want) < 10*copyStep || !bytes.Equal(w.Bytes(), want) {
 		t.Errorf("a reply of %d bytes differs from the %d expected", len(w.Bytes()), len(want))
+	}
+}
+
+func TestTheBudgetKnowsOfBothCopiesOfAGrowingReply(t *testing.T) {
+	const size = 4 * copyStep
+	var pool budget.Pool
+	w := NewWriter(Format{}, 4*size)
+	w.memory = &budget.Meter{Account: pool.Open(nil)}
+	w.Begin()
+	w.buf = make([]byte, size)
+	w.String("more")
+	if s := pool.Stats(); s.Taken != 3*size || s.Held != 2*size {
+		t.Errorf("after a reply of %d bytes has doubled, the pool is %+v", size, s)
 	}
 }
