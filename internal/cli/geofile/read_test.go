@@ -184,8 +184,9 @@ var streams = map[Format][3]string{
 
 const streamedFeature = `{"type":"Feature","id":"t%d","properties":{"speed":88},"geometry":{"type":"Point","coordinates":[13.123456,52.123456]}}`
 
-func stream(format Format, rows int) io.Reader {
-	s := streams[format]
+func stream(format Format, rows int) io.Reader { return repeated(streams[format], rows) }
+
+func repeated(s [3]string, rows int) io.Reader {
 	return io.MultiReader(strings.NewReader(s[0]), &generated{row: s[1], rows: rows}, strings.NewReader(s[2]))
 }
 
@@ -194,7 +195,11 @@ func TestMemoryDoesNotGrowWithTheFile(t *testing.T) {
 	for format := range streams {
 		var rows int
 		var heap []int64
-		_, err := Read(stream(format, late), Options{Format: format}, func(row *Row) error {
+		s, perRow := streams[format], int64(6)
+		if format == GPX { // it keeps each name, to number the repeats, so its rows are made far longer than that
+			s[1], perRow = s[1]+"<!--"+strings.Repeat(" ", 500)+"-->", 100
+		}
+		_, err := Read(repeated(s, late), Options{Format: format}, func(row *Row) error {
 			if rows++; rows == early || rows == late {
 				var stats runtime.MemStats
 				runtime.GC()
@@ -205,10 +210,6 @@ func TestMemoryDoesNotGrowWithTheFile(t *testing.T) {
 		})
 		if err != nil {
 			t.Fatal(err)
-		}
-		perRow := int64(6)
-		if format == GPX {
-			perRow = 100 // it keeps each name, to number the repeats
 		}
 		if grown := heap[1] - heap[0]; grown > perRow*(late-early) {
 			t.Errorf("%s: the heap grew by %d bytes", format, grown)
