@@ -147,11 +147,14 @@ func (page *StreamPage) check(ctx context.Context) error {
 }
 
 func (c *ReadGroup) run(x *call) error {
-	if err := c.join(x); err != nil {
-		return err
+	var changes []<-chan struct{}
+	err := c.join(x)
+	if err == nil {
+		changes, err = c.read(c.Context, x)
 	}
-	changes, err := c.read(c.Context, x)
 	switch {
+	case c.Wait > 0 && errors.Is(err, context.Canceled):
+		err = nil // a wait that is ended has no entries, even if it had yet to begin
 	case changes == nil || c.Wait == 0:
 	case x.session == nil:
 		err = c.await(c.Context, x, changes)

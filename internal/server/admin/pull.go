@@ -34,10 +34,12 @@ func (x *exchange) streamGroup() (command.StreamGroup, error) {
 
 // streamFailure gives a stream's refusals their statuses, and takes off the codes that are for Redis clients.
 func streamFailure(err error) error {
+	if errors.Is(err, context.Canceled) { // or the client has gone, and reads nothing
+		return &failure{status: http.StatusServiceUnavailable, text: "the server is stopping"}
+	}
 	for kind, status := range map[error]int{
 		webhook.ErrNoStream: http.StatusNotFound, webhook.ErrNoGroup: http.StatusNotFound,
 		webhook.ErrSecondGroup: http.StatusConflict, webhook.ErrGroupLimit: http.StatusConflict,
-		context.Canceled: http.StatusServiceUnavailable,
 	} {
 		if errors.Is(err, kind) {
 			return &failure{status: status, text: kind.Error()}

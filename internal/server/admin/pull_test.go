@@ -52,14 +52,17 @@ func TestPullKeepsAccountsApart(t *testing.T) {
 	c.as("writer").do(200, "POST "+pullGroup+"/read?account=acme").has("entries.#.event.id", `["b"]`)
 }
 
+// read calls the handler itself, so that the answer is seen even if ctx has ended.
+func (c client) read(ctx context.Context, query string) response {
+	w := httptest.NewRecorder()
+	c.handler.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodPost, c.url+pullGroup+"/read"+query, nil))
+	return response{t: c.t, body: w.Body.String()}
+}
+
 // poll starts a long poll of a stream that has no group, and returns once the poll has given it one.
 func (c client) poll(ctx context.Context) <-chan response {
 	done := make(chan response, 1)
-	go func() {
-		w := httptest.NewRecorder()
-		c.handler.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodPost, c.url+pullGroup+"/read?wait_ms=300000", nil))
-		done <- response{t: c.t, body: w.Body.String()}
-	}()
+	go func() { done <- c.read(ctx, "?wait_ms=300000") }()
 	c.await("GET /streams/jobs", "group", `"g"`)
 	return done
 }
@@ -83,4 +86,16 @@ func TestLongPollEnds(t *testing.T) {
 			(<-polled).has("entries.#.event.id", test.want)
 		})
 	}
+}
+
+func TestReadEndedBeforeItBegins(t *testing.T) {
+	c := start(t)
+	c.command("SETHOOK yard stream://jobs" + pullFence)
+	c.command("SET fleet a POINT 1 1")
+	ended, end := context.WithCancel(t.Context())
+	end()
+	c.read(ended, "?wait_ms=300000").has("entries", "[]")
+	// An empty answer would tell a caller that does not wait that there is no backlog.
+	c.read(ended, "").has("error", `"the server is stopping"`)
+	c.do(200, "POST "+pullGroup+"/read").has("entries.#.deliveries", "[1]")
 }
