@@ -96,14 +96,14 @@ func (m *Metrics) ObserveDelivery(lane record.Lane, d time.Duration) {
 	m.arrival[lane].Observe(d.Seconds())
 }
 
-// Guard shows the figures of what guards both ports. Call it once.
+// Guard shows the figures of what guards the ports. Call it once.
 func (m *Metrics) Guard(buffers *budget.Pool, throttle *access.Throttle) {
 	m.registry.MustRegister(prometheus.CollectorFunc(func(out sink) {
 		s := buffers.Stats()
-		emit(out, "client_buffers_bytes", nil, s.Held, "Memory in the buffers of connections, on both ports.")
+		emit(out, "client_buffers_bytes", nil, s.Held, "Memory in the buffers of connections, on all ports.")
 		emit(out, "client_buffers_limit_bytes", nil, s.Limit, "The budget for that memory.")
 		emit(out, "evicted_clients_total", nil, s.Evicted, "Connections closed to keep within max_client_buffers.")
-		emit(out, "wrong_passwords_total", nil, throttle.Wrong(), "Wrong passwords and tokens, on both ports.")
+		emit(out, "wrong_passwords_total", nil, throttle.Wrong(), "Wrong passwords and tokens, on all ports.")
 	}))
 }
 
