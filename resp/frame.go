@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-
-	"github.com/tidwall/redcon"
 )
 
 // A Request is a command's name and arguments. It has at least one word.
@@ -15,7 +13,7 @@ const (
 	maxInline = 64 << 10
 
 	// Enough for HELLO with a name and a password, and little enough that a
-	// unauthenticated cannot make the server hold memory.
+	// stranger cannot make the server hold memory.
 	strangerRequestBytes = 16 << 10
 	strangerArguments    = 16
 
@@ -45,9 +43,8 @@ func (l requestLimits) exceeded(what string, limit int) error {
 	return fmt.Errorf("the request has more than the limit of %d %s", limit, what)
 }
 
-// A framer finds where a request ends, so that redcon, which trusts lengths and
-// starts afresh on every call, is given only whole requests within the limits.
-// It resumes where it stopped: a request costs the same however it is split.
+// A framer splits requests into words, within the limits. redcon's parser cannot, since it trusts lengths
+// and starts afresh on every call. This resumes where it stopped, so no byte is checked more than twice.
 type framer struct {
 	checked int // bytes of the current request that need no second look
 	missing int // arguments that follow them; 0 until an array's header is read
@@ -66,52 +63,55 @@ func (f *framer) next(data []byte, words [][]byte, limits requestLimits) (_ [][]
 	if data[0] != '*' {
 		return f.inline(data, words, limits)
 	}
-	if size, err = f.array(data, limits); size == 0 {
+	resumed := f.checked > 0
+	all, size, err := f.array(data, words, limits)
+	if size == 0 {
 		return words, 0, err
 	}
-	*f = framer{}
-	// The request's words land in the spare capacity of words, if they fit.
-	_, request, _, _, err := redcon.ReadNextCommand(data[:size], words[len(words):])
-	return append(words, request...), size, err
+	if *f = (framer{}); resumed { // its first words were not kept, since the buffer may have moved
+		return f.next(data, words, limits)
+	}
+	return all, size, nil
 }
 
-func (f *framer) array(data []byte, limits requestLimits) (size int, err error) {
+// array appends the words that it checks, and returns them once the request is whole.
+func (f *framer) array(data []byte, words [][]byte, limits requestLimits) (_ [][]byte, size int, err error) {
 	if f.checked == 0 {
 		n, width, ok := header(data)
 		switch {
 		case !ok:
-			return 0, errArrayLength
+			return nil, 0, errArrayLength
 		case width == 0:
-			return 0, nil
+			return nil, 0, nil
 		case n > int64(limits.arguments):
-			return 0, limits.exceeded("arguments", limits.arguments)
+			return nil, 0, limits.exceeded("arguments", limits.arguments)
 		}
 		f.checked, f.missing = width, int(n)
 	}
 	for ; f.missing > 0; f.missing-- {
 		rest := data[f.checked:]
 		if len(rest) > 0 && rest[0] != '$' {
-			return 0, fmt.Errorf("expected '$', got %q", rest[0])
+			return nil, 0, fmt.Errorf("expected '$', got %q", rest[0])
 		}
 		n, width, ok := header(rest)
 		switch {
 		case !ok:
-			return 0, errBulkLength
+			return nil, 0, errBulkLength
 		case width == 0:
-			return 0, nil
+			return nil, 0, nil
 		case n > int64(limits.bytes-f.checked-width-2):
-			return 0, limits.exceeded("bytes", limits.bytes)
+			return nil, 0, limits.exceeded("bytes", limits.bytes)
 		}
 		end := width + int(n) + 2
 		if len(rest) < end {
-			return 0, nil
+			return nil, 0, nil
 		}
 		if rest[end-2] != '\r' || rest[end-1] != '\n' {
-			return 0, errBulkLength
+			return nil, 0, errBulkLength
 		}
-		f.checked += end
+		words, f.checked = append(words, rest[width:end-2:end-2]), f.checked+end
 	}
-	return f.checked, nil
+	return words, f.checked, nil
 }
 
 // header reads a type byte, a length and CRLF. Its width is 0 if more is needed.

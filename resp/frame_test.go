@@ -71,6 +71,17 @@ func TestFraming(t *testing.T) {
 	}
 }
 
+func BenchmarkFraming(b *testing.B) {
+	const request = "*6\r\n$3\r\nSET\r\n$5\r\nfleet\r\n$7\r\ntruck42\r\n$5\r\nPOINT\r\n$9\r\n33.512345\r\n$11\r\n-112.269312\r\n"
+	data, words := []byte(request), make([][]byte, 0, 8)
+	var f framer
+	for b.Loop() {
+		if _, size, err := f.next(data, words, smallLimits); size != len(data) {
+			b.Fatal(size, err)
+		}
+	}
+}
+
 // However input is split, it means the same, and never outgrows the limits.
 func FuzzFraming(f *testing.F) {
 	for _, c := range framings {
@@ -87,11 +98,11 @@ func FuzzFraming(f *testing.F) {
 func TestFramerNeverLooksBack(t *testing.T) {
 	data := []byte("*3\r\n$1\r\na\r\n$1\r\nb\r\n$1\r\n")
 	var f framer
-	if size, err := f.array(data, smallLimits); size != 0 || err != nil {
+	if _, size, err := f.array(data, nil, smallLimits); size != 0 || err != nil {
 		t.Fatal(size, err)
 	}
 	spoilt := slices.Concat(make([]byte, len(data)-len("$1\r\n")), []byte("$1\r\nc\r\n"))
-	if size, err := f.array(spoilt, smallLimits); size != len(spoilt) {
+	if _, size, err := f.array(spoilt, nil, smallLimits); size != len(spoilt) {
 		t.Errorf("got %d, %v: checked bytes were read again", size, err)
 	}
 }
