@@ -84,17 +84,14 @@ func (s *search) walk(tree *rtree.Tree, ref uint32, inside bool, yield func(*Obj
 		case relation == geo.Disjoint:
 		case whole && yield == nil:
 			s.count += int(e.Count)
+		case yield == nil && node.Bottom() && !shapes:
+			more = s.countLater(e)
 		case s.view.stopped():
 			more = false
 		case !node.Bottom():
 			more = s.walk(tree, e.Ref, whole, yield)
 		case shapes:
 			more = s.shape(e.Ref, whole, yield)
-		case yield == nil:
-			s.border[s.waiting] = e
-			if s.waiting++; s.waiting == len(s.border) {
-				s.countBorder()
-			}
 		default:
 			more = s.leaf(e, whole, yield)
 		}
@@ -138,6 +135,16 @@ func (s *search) relate(box geo.Rect) geo.Relation {
 		return geo.Partial
 	}
 	return s.area.Relate(box)
+}
+
+// countLater adds a leaf to those that wait. That costs less than asking whether to stop, so it asks only when they are due.
+func (s *search) countLater(leaf *rtree.Entry) bool {
+	s.border[s.waiting] = leaf
+	if s.waiting++; s.waiting < len(s.border) {
+		return true
+	}
+	s.countBorder()
+	return !s.view.stopped()
 }
 
 func (s *search) countBorder() {
