@@ -19,6 +19,17 @@ func (r *Registry) account(e *entry, part *int, bytes int) {
 	}
 }
 
+// accountVisit is account for a visit, with a sign of 1 or -1. It asks the zone whether the fence is live,
+// since the definition is seldom in the cache.
+func (r *Registry) accountVisit(v *visit, sign int) {
+	const framing = 30 // mostly its group and its time
+	if z := v.zone; !z.live {
+		bytes := sign * (framing + len(z.name) + len(v.id))
+		z.owner.stored.visits += bytes
+		r.stored += bytes
+	}
+}
+
 func (r *Registry) clearAccount(e *entry, part *int) { r.account(e, part, -*part) }
 
 func (h *Hook) storedBytes() int {
@@ -30,9 +41,4 @@ func (h *Hook) storedBytes() int {
 func zoneBytes(feature geo.Geometry) int {
 	const position = len("[13.404954,52.520008],")
 	return len(feature.Members()) + position*feature.NumPoints()
-}
-
-func (v *visit) storedBytes() int {
-	const framing = 30 // mostly its group and its time
-	return framing + len(v.zone.name) + len(v.id)
 }

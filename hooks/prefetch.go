@@ -37,7 +37,8 @@ func (r *Registry) Prefetch(key []byte, ids [][]byte, points []geo.Point) {
 	geo.Prefetch(areas)
 	touched += k.prefetchVisits(ids, near)
 	for _, handle := range handles {
-		touched += len(k.zones[handle].owner.visits.few)
+		e := k.zones[handle].owner
+		touched += e.stored.visits + e.visits.ended // the first and the last of what a visit touches there
 	}
 	runtime.KeepAlive(touched) // or the compiler would drop the loads
 }

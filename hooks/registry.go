@@ -34,18 +34,18 @@ type Registry struct {
 
 // An entry is a definition's place in the registry. It outlasts replacements of the definition.
 type entry struct {
-	hook *Hook
-	due  int64 // the earliest of the hook's deadline, its next dwell and its next silence; 0 if none
-
+	hook   *Hook
 	stored footprint
 
-	// Fences only.
+	// Fences only. What a visit's start or end touches comes first, to lie in two cache lines.
 	key     *keyFences
-	zones   btree.Map[string, drawnZone] // a fence without ZONES has one, named ""
+	silence *silence // nil without SILENT
 	visits  visitSet
-	waiting *btree.BTreeG[*visit] // the visits whose dwell event is still to come, oldest first
-	silence *silence              // nil without SILENT
-	sweeps  int                   // how many have yet to put those two right; its timers are off until then
+	zones   btree.Map[string, drawnZone] // a fence without ZONES has one, named ""
+	waiting *btree.BTreeG[*visit]        // the visits whose dwell event is still to come, oldest first
+	sweeps  int                          // how many have yet to put those two right; its timers are off until then
+
+	due int64 // the earliest of the hook's deadline, its next dwell and its next silence; 0 if none
 
 	// With ZONES FROM.
 	link     *link

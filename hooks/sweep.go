@@ -106,7 +106,7 @@ func (r *Registry) dropVisit(k *keyFences, v *visit) {
 	e := v.zone.owner
 	k.unlink(v)
 	e.visits.remove(v)
-	r.account(e, &e.stored.visits, -v.storedBytes())
+	r.accountVisit(v, -1)
 	if e.waiting != nil {
 		e.waiting.Delete(v)
 	}
