@@ -49,12 +49,15 @@ func isDelay(err error) bool {
 	return delayed
 }
 
-// settle waits until the fleet may be read.
+// settle waits until the fleet may be read. Like a command it asks again, since Await returns before the last step commits.
 func (f *fixture) settle() {
 	f.t.Helper()
-	r := f.Read()
-	delay, delayed := errors.AsType[*Delay](r.Settled([]byte("fleet")))
-	if r.Close(); delayed {
+	for {
+		r := f.Read()
+		delay, delayed := errors.AsType[*Delay](r.Settled([]byte("fleet")))
+		if r.Close(); !delayed {
+			return
+		}
 		f.check(f.Await(delay, time.Time{}))
 	}
 }
