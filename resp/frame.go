@@ -68,15 +68,17 @@ func (f *framer) next(data []byte, words [][]byte, limits requestLimits) (_ [][]
 	if size == 0 {
 		return words, 0, err
 	}
-	if *f = (framer{}); resumed { // its first words were not kept, since the buffer may have moved
+	if *f = (framer{}); resumed { // it is whole now, so one more pass gets its words
 		return f.next(data, words, limits)
 	}
 	return all, size, nil
 }
 
-// array appends the words that it checks, and returns them once the request is whole.
+// array checks on from where it stopped. Only a pass from the start appends the words: any others
+// would be of no use, and would keep alive a buffer that has since been outgrown.
 func (f *framer) array(data []byte, words [][]byte, limits requestLimits) (_ [][]byte, size int, err error) {
-	if f.checked == 0 {
+	fromStart := f.checked == 0
+	if fromStart {
 		n, width, ok := header(data)
 		switch {
 		case !ok:
@@ -109,7 +111,9 @@ func (f *framer) array(data []byte, words [][]byte, limits requestLimits) (_ [][
 		if rest[end-2] != '\r' || rest[end-1] != '\n' {
 			return nil, 0, errBulkLength
 		}
-		words, f.checked = append(words, rest[width:end-2:end-2]), f.checked+end
+		if f.checked += end; fromStart {
+			words = append(words, rest[width:end-2:end-2])
+		}
 	}
 	return words, f.checked, nil
 }

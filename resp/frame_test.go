@@ -95,14 +95,18 @@ func FuzzFraming(f *testing.F) {
 	})
 }
 
-func TestFramerNeverLooksBack(t *testing.T) {
+func TestFramerResumes(t *testing.T) {
 	data := []byte("*3\r\n$1\r\na\r\n$1\r\nb\r\n$1\r\n")
 	var f framer
 	if _, size, err := f.array(data, nil, smallLimits); size != 0 || err != nil {
 		t.Fatal(size, err)
 	}
 	spoilt := slices.Concat(make([]byte, len(data)-len("$1\r\n")), []byte("$1\r\nc\r\n"))
-	if _, size, err := f.array(spoilt, nil, smallLimits); size != len(spoilt) {
+	words, size, err := f.array(spoilt, nil, smallLimits)
+	if size != len(spoilt) {
 		t.Errorf("got %d, %v: checked bytes were read again", size, err)
+	}
+	if words != nil {
+		t.Errorf("%q would keep this buffer alive, outside the budget, if it were outgrown", words)
 	}
 }
