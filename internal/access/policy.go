@@ -30,7 +30,7 @@ type Login struct {
 
 // Credentials are the secrets that a server accepts. An empty one is not set.
 type Credentials struct {
-	Password   string // guards both ports
+	Password   string // guards every port
 	AdminToken string // guards the HTTP port, and opens only that
 	// These are accepted beside the two above, during a rotation.
 	PreviousPassword, PreviousAdminToken string

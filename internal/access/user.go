@@ -1,6 +1,6 @@
 // Package access decides who a client is and what it may do.
 //
-// A [Policy] turns credentials into a [User]. Both ports, scripts, transactions
+// A [Policy] turns credentials into a [User]. All ports, scripts, transactions
 // and listings then ask that User the same three questions: has it the role,
 // is the collection one of its own, and is the hook or job of its account.
 // Policies and users are immutable, so they need no lock. A [Throttle] slows the guessing of passwords.

@@ -33,7 +33,7 @@ func init() {
 		parse: parseStats,
 	}, spec{
 		name: "DROP", arity: 2, keys: 1, role: access.Write, mode: modeWrite, group: groupCollections,
-		syntax: "key", summary: "Delete a collection, and return 1 if there was one.",
+		syntax: "key", summary: "Delete a collection and its history, and return 1 if there was either.",
 		parse: parseDrop,
 	}, spec{
 		name: "RENAME", arity: 3, keys: 2, role: access.Write, mode: modeWrite, group: groupCollections,
@@ -46,7 +46,7 @@ func init() {
 		parse: parseRename(engine.IfMissing),
 	}, spec{
 		name: "FLUSHDB", arity: -1, role: access.Admin, mode: modeWrite, flags: flagGlobal | flagNoScript, group: groupCollections,
-		syntax: "[SYNC | ASYNC]", summary: "Delete every collection, hook, channel, subscription and webhook job.",
+		syntax: "[SYNC | ASYNC]", summary: "Delete every collection, history, hook, channel, subscription, consumer group and webhook job.",
 		notes: "The option is accepted for Redis clients, and changes nothing.",
 		parse: parseFlush,
 	})

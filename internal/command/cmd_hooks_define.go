@@ -22,7 +22,7 @@ func init() {
 	register(spec{
 		name: "SETHOOK", arity: -4, role: access.Write, mode: modeWrite, flags: flags, group: groupFences,
 		syntax:  "name urls " + commonSyntax + " " + deliverySyntax + " search...",
-		summary: "Create or replace a fence whose events are posted to a URL.",
+		summary: "Create or replace a fence whose events go to a webhook, a broker or a stream.",
 		notes:   "The search is a NEARBY, a WITHIN or an INTERSECTS. Several URLs, with commas between them, are tried in order. The reply is 1, or 0 if nothing changed.",
 		parse:   func(p *parser) command { return parseDefinition(p, record.Webhook) }, redact: redactDelivery,
 	}, spec{
@@ -33,7 +33,7 @@ func init() {
 	}, spec{
 		name: "SETSUB", arity: -5, role: access.Write, mode: modeWrite, flags: flags, group: groupSubscriptions,
 		syntax:  "name urls EVENTS patterns [KEY pattern] " + commonSyntax + " " + deliverySyntax,
-		summary: "Create or replace a subscription, which posts changes of the given types to a URL.",
+		summary: "Create or replace a subscription, which sends changes of the given types to a webhook, a broker or a stream.",
 		notes:   "A new subscription with no SECRET gets one, which is the reply and is never shown again. Otherwise the reply is 1, or 0 if nothing changed.",
 		parse:   func(p *parser) command { return parseDefinition(p, record.Subscription) }, redact: redactDelivery,
 	})

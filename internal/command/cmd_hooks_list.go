@@ -37,7 +37,7 @@ func registerKind(kind record.HookKind) {
 	}
 	if kind != record.Channel {
 		list.notes = "A password in a URL is hidden."
-		remove.notes = "Its unresolved jobs are still delivered; PURGE removes them."
+		remove.notes = "Unresolved jobs are still delivered; PURGE removes them."
 	}
 	if kind == record.Subscription {
 		list.arity, list.syntax, list.group, list.parse = -1, "[pattern]", groupSubscriptions, parseSubs

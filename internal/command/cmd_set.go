@@ -27,8 +27,7 @@ func init() {
 			"The report role may store only points, without NX, XX or RETURN.\n\n" +
 			"AT is the device's own time: RFC 3339, or Unix seconds or milliseconds (from 100000000000 up). " +
 			"A report older than the stored one moves nothing, raises no event and replies nil, though a [history](history.md) keeps its position. " +
-			"A time more than a day ahead is refused, " +
-			"and a stored one that is still over five minutes ahead makes no report late that is not.",
+			"[Late reports](geofences.md#late-reports) has the rules for a clock that is ahead.",
 		parse: parseSet,
 	})
 }

@@ -14,7 +14,8 @@ func init() {
 		name: "MULTI", arity: 1, role: access.Read, mode: modeSession, flags: flagImmediate, group: groupTransactions,
 		summary: "Start queueing commands, to run them as one atomic batch.",
 		notes: "A command that is refused while it is queued, for its syntax, the user's rights or `max_transaction_size`, " +
-			"makes EXEC run nothing. Commands about the connection, the server or the webhook queue cannot be queued.",
+			"makes EXEC run nothing. Commands about the connection, the server or the webhook queue cannot be queued, " +
+			"except XACK and XDEL in a transaction that uses no collection or hook.",
 		parse: plain(multi),
 	}, spec{
 		name: "EXEC", arity: 1, role: access.Read, mode: modeSession, flags: flagImmediate, group: groupTransactions,

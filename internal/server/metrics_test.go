@@ -52,9 +52,15 @@ func TestMetricsManualIsCurrent(t *testing.T) {
 	manual := readDoc(t, path)
 	prose, _, _ := strings.Cut(manual, marker)
 	var current strings.Builder
-	current.WriteString(prose + marker + "\n| Metric | Type | Meaning |\n|---|---|---|\n")
-	for _, m := range regexp.MustCompile(`# HELP (latlng_\w+) (.*)\n# TYPE \w+ (\w+)`).FindAllStringSubmatch(scrape(t), -1) {
-		fmt.Fprintf(&current, "| `%s` | %s | %s |\n", m[1], m[3], m[2])
+	current.WriteString(prose + marker + "\n| Metric | Type | Labels | Meaning |\n|---|---|---|---|\n")
+	for _, m := range regexp.MustCompile(`# HELP (latlng_\w+) (.*)\n# TYPE \w+ (\w+)\n(.*)`).FindAllStringSubmatch(scrape(t), -1) {
+		var labels []string
+		for _, label := range regexp.MustCompile(`[{,](\w+)="`).FindAllStringSubmatch(m[4], -1) {
+			if label[1] != "le" { // every histogram's buckets have it
+				labels = append(labels, "`"+label[1]+"`")
+			}
+		}
+		fmt.Fprintf(&current, "| `%s` | %s | %s | %s |\n", m[1], m[3], strings.Join(labels, ", "), m[2])
 	}
 	if *update {
 		if err := os.WriteFile(path, []byte(current.String()), 0o644); err != nil {

@@ -1,4 +1,4 @@
-// Package server wires the log, the engine, the commands and both ports into one running database.
+// Package server wires the log, the engine, the commands and the ports into one running database.
 //
 // It starts them from the inside out and stops them from the outside in, so nothing
 // is ever asked of a part that is not running. It touches no signal and never exits
@@ -30,7 +30,7 @@ type Server struct {
 	parts    engine.Config // without the log and the publisher, which are an instance's
 	ports    ports
 
-	buffers      budget.Pool // of the connections on both ports
+	buffers      budget.Pool // of the connections on all ports
 	throttle     *access.Throttle
 	positions    positions.Tally
 	certificates currentCertificates

@@ -58,7 +58,7 @@ var queueSeries = []struct {
 }{
 	{"hook_attempts_total", "lane_attempts_total", "Webhook attempts that ended.",
 		func(s webhook.LaneStats) uint64 { return s.Attempts }},
-	{"hook_success_total", "lane_success_total", "Attempts that were answered with 2xx.",
+	{"hook_success_total", "lane_success_total", "Attempts that succeeded: a 2xx, a broker's confirmation or a consumer's acknowledgement.",
 		func(s webhook.LaneStats) uint64 { return s.Successes }},
 	{"hook_failure_total", "lane_failure_total", "Attempts that failed.",
 		func(s webhook.LaneStats) uint64 { return s.Failures }},
@@ -158,7 +158,7 @@ func (c *collector) clients(out sink) {
 	emit(out, "connections_refused_total", nil, s.Refused, "RESP connections refused for max_connections.")
 	emit(out, "protocol_errors_total", nil, s.ProtocolErrors, "Connections closed for a malformed or oversized request.")
 	emit(out, "slow_clients_total", nil, s.SlowClients, "Connections closed for not reading their replies.")
-	emit(out, "slow_subscribers_total", nil, s.SlowSubscribers+c.slowStreams(), "Subscribers, on either port, disconnected for falling behind.")
+	emit(out, "slow_subscribers_total", nil, s.SlowSubscribers+c.slowStreams(), "Subscribers, over RESP or HTTP, disconnected for falling behind.")
 	emit(out, "read_only", nil, bit(c.commands.ReadOnly()), "1 while READONLY is on.")
 	queueFull, diskFull := c.engine.Refusing()
 	for reason, refusing := range map[string]bool{"queue_full": queueFull, "disk_full": diskFull} {
