@@ -7,13 +7,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
-// coordinates reads the nested arrays of a geometry in one pass. The text is
-// known to be valid JSON, so only its shape is checked, and no read can overrun.
+// coordinates reads the nested arrays of a geometry in one pass. No read can overrun, since the
+// text is either known to be valid JSON or ends in a brace, which nothing here takes.
 type coordinates struct {
 	kind   kind
 	text   string // what is left
+	valid  bool   // it is known to be JSON
+	opened bool   // an array has just begun, so no comma is due
 	maxLon float64
 	points []Point // backs all the paths
 	err    error   // the first; after it, no array has more items
@@ -21,26 +25,27 @@ type coordinates struct {
 	known int // how many values come before the first null in any position of this part
 }
 
-func parseCoordinates(k kind, text string) (node, error) {
+// parseCoordinates reads the array at the start of text, and returns what follows it.
+func parseCoordinates(k kind, text string, valid bool) (n node, rest string, err error) {
 	// No position is shorter than [0,0], and each has a bracket.
-	c := coordinates{kind: k, text: text, maxLon: 360, points: make([]Point, 0, min(strings.Count(text, "["), len(text)/5))}
+	c := coordinates{kind: k, text: text, valid: valid, maxLon: 360, points: make([]Point, 0, min(strings.Count(text, "["), len(text)/5))}
 	if k == kindPoint {
 		c.maxLon = 180
 	}
-	n := node{kind: k}
-	if n.simple() && strings.TrimLeft(text[1:], " \t\r\n")[0] == ']' {
-		return node{kind: k + multi, single: true}, nil
+	n = node{kind: k}
+	if inside := skipSpace(text[1:]); n.simple() && inside[0] == ']' {
+		return node{kind: k + multi, single: true}, inside[1:], nil
 	}
 	if n.simple() {
 		c.part(&n)
-		return n, c.err
+		return n, c.text, c.err
 	}
 	for c.open(); c.more(); {
 		child := node{kind: k - multi}
 		c.part(&child)
 		n.children = append(n.children, child)
 	}
-	return n, c.err
+	return n, c.text, c.err
 }
 
 func (c *coordinates) require(ok bool, reason string) {
@@ -67,8 +72,16 @@ func (c *coordinates) failDepth() {
 func (c *coordinates) open() {
 	if c.text[0] != '[' {
 		c.failDepth()
+		return
 	}
-	c.text = c.text[1:]
+	c.text, c.opened = c.text[1:], true
+}
+
+func skipSpace(text string) string {
+	for text[0] <= ' ' && (text[0] == ' ' || text[0] == '\n' || text[0] == '\r' || text[0] == '\t') {
+		text = text[1:]
+	}
+	return text
 }
 
 // more moves to the array's next item, or else leaves the array.
@@ -76,11 +89,17 @@ func (c *coordinates) more() bool {
 	if c.err != nil {
 		return false
 	}
-	for c.text[0] <= ' ' || c.text[0] == ',' {
-		c.text = c.text[1:]
-	}
-	if c.text[0] == ']' {
-		c.text = c.text[1:]
+	text, first := skipSpace(c.text), c.opened
+	switch c.opened = false; {
+	case text[0] == ']':
+		c.text = text[1:]
+		return false
+	case first:
+		c.text = text
+	case text[0] == ',':
+		c.text = skipSpace(text[1:])
+	default:
+		c.fail("a comma is missing")
 		return false
 	}
 	return true
@@ -92,12 +111,12 @@ func (c *coordinates) number() float64 {
 		return x
 	}
 	end := 0
-	for c.text[end] > ' ' && c.text[end] != ',' && c.text[end] != ']' {
+	for end+1 < len(c.text) && c.text[end] > ' ' && c.text[end] != ',' && c.text[end] != ']' {
 		end++
 	}
 	x, err := strconv.ParseFloat(c.text[:end], 64)
 	switch {
-	case err == nil:
+	case err == nil && (c.valid || gjson.Valid(c.text[:end])): // Go has more spellings
 	case c.text[0] == '[':
 		c.failDepth()
 	case errors.Is(err, strconv.ErrRange):
@@ -123,7 +142,10 @@ func shortDecimal(text string) (x float64, length int) {
 	for ; text[i]-'0' <= 9; i, digits = i+1, digits+1 {
 		mantissa = mantissa*10 + int64(text[i]-'0')
 	}
-	if text[i] == '.' {
+	if digits > 1 && text[i-digits] == '0' {
+		return 0, 0
+	}
+	if text[i] == '.' && text[i+1]-'0' <= 9 {
 		for i++; text[i]-'0' <= 9; i, decimals = i+1, decimals+1 {
 			mantissa = mantissa*10 + int64(text[i]-'0')
 		}
@@ -193,7 +215,7 @@ func (c *coordinates) position(n *node, first bool) {
 	count := 0
 	for c.open(); c.more(); {
 		var x float64
-		if count >= 2 && c.text[0] == 'n' {
+		if count >= 2 && strings.HasPrefix(c.text, "null") {
 			c.text, c.known = c.text[len("null"):], min(c.known, count)
 		} else {
 			x = c.number()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
@@ -55,10 +56,35 @@ func Parse(geojson []byte) (Geometry, error) {
 	if err := CheckDepth(geojson); err != nil {
 		return Geometry{}, err
 	}
-	if !gjson.ValidBytes(geojson) {
-		return Geometry{}, &parseError{"invalid data", DescribeBadJSON(geojson)}
+	text := string(geojson)
+	if root, ok := parsePlain(text); ok {
+		return fromNode(root), nil
 	}
-	root, err := parseObject(gjson.ParseBytes(geojson), 0)
+	return parseAny(text)
+}
+
+// parsePlain reads a valid geometry that has only its type and then its coordinates, as the log and
+// most clients write one. Its numbers are then read once, where parseAny passes over them three times.
+func parsePlain(text string) (n node, ok bool) {
+	name, typed := strings.CutPrefix(text, `{"type":"`)
+	if !typed || !strings.HasSuffix(text, "]}") {
+		return n, false
+	}
+	for k := range kindMultiPolygon + 1 {
+		const member = `","coordinates":`
+		if rest, named := strings.CutPrefix(name, kinds[k].name); named && strings.HasPrefix(rest, member+"[") {
+			n, rest, err := parseCoordinates(k, rest[len(member):], false)
+			return n, err == nil && rest == "}"
+		}
+	}
+	return n, false
+}
+
+func parseAny(text string) (Geometry, error) {
+	if !gjson.Valid(text) {
+		return Geometry{}, &parseError{"invalid data", DescribeBadJSON([]byte(text))}
+	}
+	root, err := parseObject(gjson.Parse(text), 0)
 	if err != nil {
 		return Geometry{}, err
 	}
@@ -165,7 +191,7 @@ func parseContent(k kind, content string, nesting int) (n node, err error) {
 	case content[0] != '[':
 		err = &parseError{"invalid " + kinds[k].content, "they must be an array"}
 	case k <= kindMultiPolygon:
-		return parseCoordinates(k, content)
+		n, _, err = parseCoordinates(k, content, true)
 	default:
 		gjson.Parse(content).ForEach(addChild)
 	}

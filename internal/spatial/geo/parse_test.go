@@ -226,6 +226,37 @@ func TestValidFilesReadBack(t *testing.T) {
 	}
 }
 
+// FuzzPlainGeometry checks that the short way to read a geometry takes nothing that the general way refuses, or reads otherwise.
+func FuzzPlainGeometry(f *testing.F) {
+	for _, coordinates := range []string{
+		"[1,2]", "[ 1 ,\t2\r\n]", "[-0.5,1e1,null]", "[1,2.12345678901234567]", "[]", "[[1,2],[3,4]]", "[[[0,0],[1,0],[1,1],[0,0]]]",
+		"[1 2]", "[1,,2]", "[,1,2]", "[1,2,]", "[01,2]", "[-01,2]", "[1.,2]", "[.5,2]", "[+1,2]", "[-,2]", "[0x1p2,2]", "[1,2,inf]", "[1,2,nan]",
+		"[1,2,nul]", "[1,2,nulll]", "[1,\f2]", "[1,2]]", "[]]", "[[1,2][3,4]]", "[[1,2],[3,4]", "[[1,2],]", "[1,2],\"bbox\":[1,2,1,2]", "[1,2]}[]",
+	} {
+		f.Add(coordinates)
+	}
+	f.Fuzz(func(t *testing.T, coordinates string) {
+		for k := range kindMultiPolygon + 1 {
+			in := typed(kinds[k].name, coordinates)
+			root, ok := parsePlain(in)
+			if !ok {
+				continue
+			}
+			if want, err := parseAny(in); err != nil || !reflect.DeepEqual(fromNode(root), want) {
+				t.Errorf("%s was read as %s, not as %s: %v", in, text(fromNode(root)), text(want), err)
+			}
+		}
+	})
+}
+
+func TestTheNormalFormOfAGeometryIsReadTheShortWay(t *testing.T) {
+	for _, in := range []string{somePoint, typed("MultiPoint", "[[1,2,3]]"), typed("Polygon", "[]"), island(24, 5)} {
+		if _, ok := parsePlain(text(parse(t, in))); !ok {
+			t.Errorf("%s is not", in)
+		}
+	}
+}
+
 // FuzzParse checks what the log relies on: the normal form parses to the same geometry.
 func FuzzParse(f *testing.F) {
 	for _, seeds := range []map[string]string{normalForms, refusals} {
