@@ -12,7 +12,7 @@ const MaxSift = 64
 // Sift returns a bit for each point that is in the area. The points are all in box.
 func Sift(a Area, box Rect, points []Point) (inside uint64) {
 	if s, ok := a.(*shape); ok && len(s.circles) == 0 && s.figure.sifts(box) {
-		return s.figure.sift(box, points)
+		return s.figure.sift(points)
 	}
 	for i, p := range points {
 		if a.ContainsPoint(p) {
@@ -37,7 +37,7 @@ func (f *figure) sifts(box Rect) bool {
 
 // sift casts the rays of all the points together, an edge at a time. The edges that matter are chosen
 // once, and the loops over points have no branch: near a border, each would be a coin toss.
-func (f *figure) sift(box Rect, points []Point) (inside uint64) {
+func (f *figure) sift(points []Point) (inside uint64) {
 	var near [MaxSift]Point
 	var from [MaxSift]uint8
 	n := uint64(0)
@@ -48,6 +48,7 @@ func (f *figure) sift(box Rect, points []Point) (inside uint64) {
 	if n == 0 {
 		return 0
 	}
+	box := boundsOf(near[:n]) // the smaller it is, the fewer edges matter
 	var odd, unsure uint64
 	for i := range f.runs {
 		r := &f.runs[i]
