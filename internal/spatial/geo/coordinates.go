@@ -110,7 +110,7 @@ func (c *coordinates) number() float64 {
 		c.text = c.text[length:]
 		return x
 	}
-	end := 0
+	end := 0 // it stops short of the last byte, which closes the array or the object
 	for end+1 < len(c.text) && c.text[end] > ' ' && c.text[end] != ',' && c.text[end] != ']' {
 		end++
 	}

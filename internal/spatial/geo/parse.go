@@ -71,9 +71,11 @@ func parsePlain(text string) (n node, ok bool) {
 		return n, false
 	}
 	for k := range kindMultiPolygon + 1 {
-		const member = `","coordinates":`
-		if rest, named := strings.CutPrefix(name, kinds[k].name); named && strings.HasPrefix(rest, member+"[") {
-			n, rest, err := parseCoordinates(k, rest[len(member):], false)
+		rest, named := strings.CutPrefix(name, kinds[k].name)
+		content, follows := strings.CutPrefix(rest, `","coordinates":`)
+		// A quote is another member, such as bbox. Finding that out afterwards would waste the reading.
+		if named && follows && content[0] == '[' && !strings.Contains(content, `"`) {
+			n, rest, err := parseCoordinates(k, content, false)
 			return n, err == nil && rest == "}"
 		}
 	}
