@@ -43,7 +43,7 @@ type entry struct {
 	visits  visitSet
 	zones   btree.Map[string, drawnZone] // a fence without ZONES has one, named ""
 	waiting *btree.BTreeG[*visit]        // the visits whose dwell event is still to come, oldest first
-	sweeps  int                          // how many have yet to put those two right; its timers are off until then
+	sweeps  int                          // how many have yet to put waiting and silence right; its timers are off until then
 
 	due int64 // the earliest of the hook's deadline, its next dwell and its next silence; 0 if none
 
@@ -202,7 +202,7 @@ func (r *Registry) list(e *entry) {
 		r.byName[h.Name] = e
 		r.counts[h.Kind]++
 		r.catalog.add(h)
-		r.account(e, &e.stored.definition, h.storedBytes())
+		r.account(&h.rules, &e.stored.definition, h.storedBytes())
 	}
 	if h.Query == nil {
 		r.subs.add(h)

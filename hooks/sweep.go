@@ -106,7 +106,7 @@ func (r *Registry) dropVisit(k *keyFences, v *visit) {
 	e := v.zone.owner
 	k.unlink(v)
 	e.visits.remove(v)
-	r.accountVisit(v, -1)
+	r.account(&v.zone.rules, &e.stored.visits, -v.storedBytes())
 	if e.waiting != nil {
 		e.waiting.Delete(v)
 	}

@@ -97,7 +97,7 @@ func (r *Registry) openVisit(v *visit, reported int64) {
 	}
 	e.key.visitors[v.id] = v
 	e.visits.add(v)
-	r.accountVisit(v, 1)
+	r.account(&v.zone.rules, &e.stored.visits, v.storedBytes())
 	if v.dwellDue() != 0 {
 		e.waiting.Set(v)
 		r.reschedule(e)
@@ -116,7 +116,7 @@ func (r *Registry) unlistVisit(v *visit) {
 	e := v.zone.owner
 	e.key.unlink(v)
 	v.zone.release()
-	r.accountVisit(v, -1)
+	r.account(&v.zone.rules, &e.stored.visits, -v.storedBytes())
 	if e.visits.remove(v); r.replaying {
 		e.visits.gatherRecent()
 	}

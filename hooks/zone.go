@@ -40,7 +40,7 @@ func (r *Registry) draw(e *entry, name string, area geo.Area, feature geo.Geomet
 		r.lastZone++
 		drawn.zone = &zone{rules: e.hook.rules, owner: e, name: name, serial: r.lastZone}
 	}
-	r.account(e, &e.stored.zones, zoneBytes(feature)-zoneBytes(drawn.feature))
+	r.account(&e.hook.rules, &e.stored.zones, zoneBytes(feature)-zoneBytes(drawn.feature))
 	drawn.feature = feature
 	drawn.zone.area, drawn.zone.borrowed = area, false
 	drawn.zone.properties = propertiesOf(feature)
@@ -81,7 +81,7 @@ func (r *Registry) DeleteZone(h *Hook, name string) {
 		return
 	}
 	drawn, _ := e.zones.Delete(name)
-	r.account(e, &e.stored.zones, -zoneBytes(drawn.feature))
+	r.account(&e.hook.rules, &e.stored.zones, -zoneBytes(drawn.feature))
 	delete(e.held, name)
 	z.dead = true
 	r.sweepZone(e, z)
